@@ -1,0 +1,47 @@
+"""The errors that pycnn raises on purpose, and the checks on options behind most of them."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Something given to pycnn cannot be used. The message says why and what to do."""
+
+
+class DivergedError(FloatingPointError):
+    """Training produced an infinite or undefined number."""
+
+    def __init__(self, step: int) -> None:
+        super().__init__(step)
+        self.step = step
+
+    def __str__(self) -> str:
+        return (
+            f"training diverged at step {self.step}: the numbers are no longer finite. "
+            "Try a lower learning rate."
+        )
+
+
+def require_whole(name: str, value: object, least: int = 1) -> None:
+    """Refuse anything but a whole number from `least` up."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+
+
+def require_number(
+    name: str, value: object, *, below: float = math.inf, positive: bool = False
+) -> None:
+    """Refuse anything but a number from 0 up to `below`, and 0 too if it must be `positive`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= value < min(below, 1e308)) or (positive and value == 0):  # type: ignore[operator]
+        least = "above 0" if positive else "0 or more"
+        most = f" and below {below:g}" if below < math.inf else ""
+        raise InputError(f"{name} must be a finite number, {least}{most}, not {value!r}")
+
+
+def require_one_of(kind: str, name: object, known: Iterable[str]) -> None:
+    """Refuse a name that is not known, and list those that are."""
+    names = list(known)
+    if name not in names:
+        raise InputError(f"unknown {kind} {name!r}; choose from: {', '.join(names)}")

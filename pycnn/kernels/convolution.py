@@ -1,0 +1,23 @@
+"""Which of the two convolution algorithms a layer gets.
+
+The choice looks at shapes alone. Timing them would be more exact, but the two round
+differently, and a seed must give the same bits on every run.
+"""
+
+from pycnn.arrays import Array
+from pycnn.kernels import fourier, unfold
+
+
+def convolve(
+    x: Array, w: Array, b: Array, stride: int, pad: int
+) -> tuple[Array, unfold.Gradients]:
+    """Slide filters w (F, k, k, C) over x (N, H, W, C) and add b.
+
+    Returns y, and a function from (dy, needs_dx) to (dx, dw, db).
+    """
+    N, H, W, C = x.shape
+    F, k = w.shape[:2]
+    sliding = k * k * C * F / stride**2  # multiplications for each pixel of each picture
+    transforming = (H + 2 * W) * (C + F) + 1.5 * C * F * (1 + k * k / N)
+    algorithm = fourier if N >= 8 and transforming < sliding else unfold
+    return algorithm.convolve(x, w, b, stride, pad)

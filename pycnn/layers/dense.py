@@ -1,0 +1,44 @@
+"""The fully connected layer."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycnn.arrays import Array, Shape
+from pycnn.errors import require_whole
+from pycnn.kernels.products import flatten, multiply
+from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
+
+
+@dataclass
+class Dense(Layer):
+    """Each unit is a weighted sum of all the inputs: y = x w' + b.
+
+    The weights are (units, inputs). A picture is flattened in (y, x, channel) order.
+    """
+
+    units: int
+
+    def __post_init__(self) -> None:
+        require_whole("units", self.units)
+
+    def build(self, input_shape: Shape, rng: np.random.Generator) -> None:
+        weights = random_weights((self.units, math.prod(input_shape)), rng)
+        self.params = [Param("weights", weights), zero_biases(self.units)]
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        w, b = (param.value for param in self.params)
+        return affine(x, w, b, ctx)
+
+
+def affine(x: Array, w: Array, b: Array, ctx: Context) -> tuple[Array, Backward]:
+    """The arithmetic of a dense layer."""
+    flat = flatten(x)  # (N, inputs)
+    y = multiply(flat, w.T) + b  # (N, units)
+
+    def backward(dy: Array) -> tuple[Array | None, list[Array]]:
+        dx = multiply(dy, w).reshape(x.shape) if ctx.needs_dx else None
+        return dx, [dy.T @ flat, dy.sum(axis=0)]
+
+    return y, backward

@@ -1,0 +1,34 @@
+"""Dropout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycnn.arrays import Array
+from pycnn.errors import require_number
+from pycnn.layers.base import Backward, Context, Layer
+
+
+@dataclass
+class Dropout(Layer):
+    """Silence a random share of the numbers in training, so that no unit leans on another.
+
+    The survivors are scaled by 1 / (1 - rate). The mean is then unchanged, and outside
+    training the layer does nothing. Srivastava and others, "Dropout" (2014).
+    """
+
+    rate: float = 0.5
+
+    def __post_init__(self) -> None:
+        require_number("rate", self.rate, below=1)
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        if not ctx.training:
+            return x, lambda dy: (dy, [])
+        kept = ctx.rng.random(x.T.shape, np.float32).T >= self.rate  # batch last, like x
+        mask = kept.astype(x.dtype) / (1 - self.rate)
+
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            return dy * mask, []
+
+        return x * mask, backward

@@ -1,0 +1,53 @@
+"""AlexNet's local response normalisation."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from pycnn.arrays import Array
+from pycnn.errors import require_number, require_whole
+from pycnn.layers.base import Backward, Context, Layer
+
+
+@dataclass
+class LocalResponseNorm(Layer):
+    """Let a strong channel damp its `size` neighbours:
+
+        s = k + alpha / size * (sum of x^2 over the neighbouring channels)
+        y = x / s^beta
+
+    x[i] reaches y[i] directly, and each neighbour's y[j] through s[j]. So dx has two terms.
+    Krizhevsky, Sutskever and Hinton (2012) do not divide alpha by the size; PyTorch does.
+    """
+
+    size: int = 5
+    _: KW_ONLY
+    k: float = 2
+    alpha: float = 1e-4
+    beta: float = 0.75
+
+    def __post_init__(self) -> None:
+        require_whole("size", self.size)
+        require_number("k", self.k, positive=True)
+        require_number("alpha", self.alpha)
+        require_number("beta", self.beta)
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        before, after, weight = self.size // 2, (self.size - 1) // 2, self.alpha / self.size
+        s = self.k + weight * _sum_neighbours(x * x, before, after)
+        damping = s**-self.beta
+        y = x * damping
+
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            ds = -self.beta * dy * y / s
+            return dy * damping + 2 * weight * x * _sum_neighbours(ds, after, before), []
+
+        return y, backward
+
+
+def _sum_neighbours(a: Array, before: int, after: int) -> Array:
+    """Each channel plus so many channels before it and after it, where those exist."""
+    total = a.copy(order="K")
+    for shift in range(1, min(before + 1, a.shape[-1])):
+        total[..., shift:] += a[..., :-shift]
+    for shift in range(1, min(after + 1, a.shape[-1])):
+        total[..., :-shift] += a[..., shift:]
+    return total

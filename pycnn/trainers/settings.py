@@ -1,0 +1,91 @@
+"""A trainer's settings: what they may be, and their plain values for one update."""
+
+from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from pycnn.errors import InputError, require_number, require_one_of
+from pycnn.layers import Param
+from pycnn.trainers.schedules import Schedule
+
+# A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
+Setting = float | Callable[[float], float]
+
+FRACTIONS = {"momentum", "rho", "beta1", "beta2"}
+AMOUNTS = {"learning_rate", "l1_decay", "l2_decay", "weight_decay", "eps"}
+SWITCHES = {"centered", "tf_variant"}
+FOR_THE_WHOLE_NET = {"batch_size", "loss_scale", "state_dtype"}
+
+
+def check_value(name: str, value: Any) -> None:
+    """Refuse a value out of range. Of a function, only a schedule's ends can be seen early."""
+    if isinstance(value, Schedule):
+        check_value(name, value(0))
+        check_value(name, value(1))
+    elif callable(value):
+        return
+    elif name in FRACTIONS:
+        require_number(name, value, below=1)
+    elif name in AMOUNTS:
+        require_number(name, value)
+    elif name == "loss_scale" or (name == "max_norm" and value is not None):
+        require_number(name, value, positive=True)
+    elif name in SWITCHES and value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+
+
+def check(
+    common: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]], params: Sequence[Param]
+) -> None:
+    """Refuse values out of range, and overrides for what does not exist."""
+    for name, value in common.items():
+        check_value(name, value)
+    for param_name, own in overrides.items():
+        require_one_of("parameter", param_name, (param.name for param in params))
+        for name, value in own.items():
+            if name in FOR_THE_WHOLE_NET:
+                raise InputError(f"{name} holds for the whole net, not for {param_name} alone")
+            require_one_of("setting", name, (n for n in common if n not in FOR_THE_WHOLE_NET))
+            check_value(name, value)
+
+
+def resolve(
+    common: Mapping[str, Any],
+    overrides: Mapping[str, Mapping[str, Any]],
+    params: Sequence[Param],
+    progress: float | None,
+) -> list[SimpleNamespace]:
+    """Each parameter's settings at this progress, with its rate multiplier applied."""
+    called: dict[int, Any] = {}  # a function is called once, however many parameters use it
+    resolved = []
+    for param in params:
+        values = {**common, **overrides.get(param.name, {})}
+        changing = [name for name, value in values.items() if callable(value)]
+        for name in changing:
+            if progress is None:
+                raise InputError(
+                    f"{name} is a function of progress, but trainer.progress is not set. "
+                    "pycnn.fit sets it; in a loop of your own, move it from 0 to 1."
+                )
+            key = id(values[name])
+            if key not in called:
+                called[key] = values[name](progress)
+                check_value(name, called[key])
+            values[name] = called[key]
+        s = SimpleNamespace(**values, changing=changing)
+        s.learning_rate *= param.rate_mul
+        # A schedule that touches 0 is only passing through, but a constant 0 freezes.
+        s.frozen = s.learning_rate == 0 and "learning_rate" not in changing
+        resolved.append(s)
+    return resolved
+
+
+def state_type(asked: Any, net_type: Any) -> np.dtype[Any]:
+    """The type of a rule's state: as asked, or else the net's, but float32 at the least."""
+    if asked is None:
+        return np.result_type(net_type, np.float32)
+    name = asked.__name__ if isinstance(asked, type) else str(asked)
+    require_one_of("state_dtype", name, ["float16", "float32", "float64"])
+    return np.dtype(name)

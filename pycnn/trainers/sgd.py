@@ -1,0 +1,27 @@
+"""Stochastic gradient descent, with momentum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycnn.arrays import Array
+from pycnn.trainers.base import Trainer
+from pycnn.trainers.momentum import with_momentum
+from pycnn.trainers.settings import Setting
+
+
+@dataclass(kw_only=True, eq=False)
+class SGD(Trainer):
+    """Roll downhill like a heavy ball: the gradient changes the velocity u, and u moves p.
+
+        u = momentum * u - lr * g
+        p = p + u
+
+    From JavaCNN and the AlexNet code; the idea is Polyak's (1964). PyTorch keeps the rate
+    outside u, which is the same thing until the rate changes.
+    """
+
+    momentum: Setting = 0.9
+
+    def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
+        p[j] += with_momentum(self, i, j, -self.settings[i].learning_rate * gij)
