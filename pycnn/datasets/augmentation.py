@@ -1,0 +1,26 @@
+"""Augmentation: a net that never sees the same picture twice finds it harder to memorise."""
+
+import numpy as np
+
+from pycnn.arrays import Array
+from pycnn.errors import InputError
+
+
+def augment(images: Array, rng: np.random.Generator, *, flip: bool = False) -> Array:
+    """Shift each picture by up to a twelfth of its side; with `flip`, mirror half of them.
+
+    The pixels at the edge fill the gap that a shift leaves.
+    """
+    if images.ndim != 4:
+        raise InputError(f"only pictures, (N, H, W, C), can be augmented; found {images.shape}")
+    count, height, width, channels = images.shape
+
+    def shifted(side: int) -> Array:
+        reach = max(1, round(side / 12))
+        return (np.arange(side) + rng.integers(-reach, reach + 1, (count, 1))).clip(0, side - 1)
+
+    rows, columns = shifted(height), shifted(width)
+    if flip:
+        columns = np.where(rng.random((count, 1)) < 0.5, columns[:, ::-1], columns)
+    rows += height * np.arange(count)[:, None]
+    return images.reshape(-1, channels).take(rows[:, :, None] * width + columns[:, None], axis=0)

@@ -1,0 +1,165 @@
+"""Examples with their labels, and fair ways to divide them."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pycnn.arrays import Array, Shape
+from pycnn.errors import InputError, require_whole
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """`images` (N, H, W, C) or features (N, F), and N `labels`: class numbers, or float targets."""
+
+    images: Array
+    labels: Array
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, indices: Array) -> "Part":
+        """A copy of some of the examples."""
+        return Part(self.images[indices], self.labels[indices])
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A part to learn from, a part to be judged on, and the names of the classes."""
+
+    train: Part = field(repr=False)
+    test: Part = field(repr=False)
+    classes: list[str] | None  # None where the targets are floats
+    notes: list[str] = field(default_factory=list)  # what loading had to assume
+    skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
+    held_out: bool = False  # whether the test part was cut from the training data
+
+    @classmethod
+    def from_arrays(
+        cls,
+        images: ArrayLike,
+        labels: ArrayLike,
+        test_images: ArrayLike | None = None,
+        test_labels: ArrayLike | None = None,
+        *,
+        classes: Sequence[str] | None = None,
+    ) -> "Dataset":
+        """Labels are words, whole numbers (indices into `classes`, if given) or float targets.
+
+        Without test arrays, a stratified fifth becomes the test part.
+
+        >>> data = Dataset.from_arrays(np.zeros((10, 8, 8), np.uint8), ["dog", "cat"] * 5)
+        >>> data.classes, data.shape, len(data.train), len(data.test)
+        (['cat', 'dog'], (8, 8, 1), 8, 2)
+        """
+        parts = [_part(images, labels)]
+        if test_images is not None or test_labels is not None:
+            parts.append(_part(test_images, test_labels))
+        first, last = parts[0].images, parts[-1].images
+        if (first.shape[1:], first.dtype == np.uint8) != (last.shape[1:], last.dtype == np.uint8):
+            raise InputError(
+                f"the training examples are {first.dtype} of shape {first.shape[1:]}, "
+                f"but the test examples {last.dtype} of shape {last.shape[1:]}"
+            )
+        names = None if classes is None else [str(name) for name in classes]
+        if names is not None or parts[0].labels.dtype.kind != "f":
+            names, parts = _number_classes(parts, names)
+        if len(parts) == 2:
+            return cls(parts[0], parts[1], names)
+        rest, fifth = split(parts[0].labels, len(parts[0]) // 5)
+        return cls(parts[0].take(rest), parts[0].take(fifth), names, held_out=True)
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of one example."""
+        return self.train.images.shape[1:]
+
+    def limit(self, count: int) -> "Dataset":
+        """The same data with a stratified `count` of the training examples, at most."""
+        require_whole("limit", count, least=2 * len(self.classes or [0]))
+        order = np.argsort(_turns(self.train.labels, first=2), kind="stable")
+        return replace(self, train=self.train.take(np.sort(order[:count])))
+
+    def fingerprint(self) -> str:
+        """A hash that changes if any pixel, label or class name does."""
+        digest = hashlib.sha256(repr((self.classes, self.shape)).encode())
+        for part in (self.train, self.test):
+            digest.update(np.ascontiguousarray(part.images).data)
+            digest.update(np.ascontiguousarray(part.labels).data)
+        return digest.hexdigest()
+
+
+def split(labels: Array, count: int) -> tuple[Array, Array]:
+    """The indices of the rest, and of about `count` examples that mirror the classes' shares.
+
+    A class with two examples or more is on both sides. The choice never varies, so that runs
+    with different seeds are judged on the same examples.
+    """
+    turns = _turns(labels, first=1)
+    count = min(max(count, np.count_nonzero(turns == 0)), np.count_nonzero(turns < 1))
+    order = np.argsort(turns, kind="stable")
+    return np.sort(order[count:]), np.sort(order[:count])
+
+
+def _turns(labels: Array, *, first: int) -> Array:
+    """Spread each class at random over 0..1, its `first` few at 0 and its last at 1."""
+    groups = np.zeros(len(labels)) if labels.dtype.kind == "f" else labels
+    rng, turns = np.random.default_rng(0), np.empty(len(labels))
+    for group in np.unique(groups):
+        members = rng.permutation(np.flatnonzero(groups == group))
+        turns[members] = (np.arange(len(members)) + 0.5) / len(members)
+        turns[members[-1]] = 1
+        turns[members[: min(first, len(members) - 1)]] = 0
+    return turns
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sort so that numbers count as numbers: 2 before 10, and img2 before img10."""
+
+    def key(name: str) -> tuple[list[str | int], str]:
+        if re.fullmatch(r"-[0-9]{1,18}", name):
+            return ["", int(name)], name
+        pieces = re.split(r"([0-9]{1,18})", name.casefold())
+        return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name
+
+    return sorted(names, key=key)
+
+
+def _part(images: ArrayLike | None, labels: ArrayLike | None) -> Part:
+    x, y = np.asarray(images), np.asarray(labels)
+    if x.ndim not in (2, 3, 4) or x.dtype.kind not in "biuf" or not x.size:
+        raise InputError(
+            "expected numbers of shape (N, H, W, C), (N, H, W) or (N, features), "
+            f"found {x.dtype} of shape {x.shape}"
+        )
+    if y.shape[:1] != x.shape[:1]:
+        raise InputError(f"expected {len(x)} labels, one for each example, found shape {y.shape}")
+    if x.ndim > 2 and x.dtype.kind in "iu" and x.min() >= 0 and x.max() <= 255:
+        x = x.astype(np.uint8, copy=False)
+    return Part(x[..., None] if x.ndim == 3 else x, y)
+
+
+def _number_classes(parts: list[Part], names: list[str] | None) -> tuple[list[str], list[Part]]:
+    """One list of classes for all the parts, and their labels as indices into it."""
+    for part in parts:
+        if part.labels.size != len(part):
+            raise InputError(
+                f"expected one label for each example, found shape {part.labels.shape}; "
+                "for one-hot labels pass labels.argmax(axis=1)"
+            )
+    labels = np.concatenate([part.labels.reshape(-1) for part in parts])
+    if names is None or labels.dtype.kind not in "iuf":
+        words, places = np.unique(labels.astype(str), return_inverse=True)
+        names = natural_order(words.tolist()) if names is None else names
+        numbers = {name: i for i, name in enumerate(names)}
+        if strangers := [word for word in words.tolist() if word not in numbers]:
+            raise InputError(f"the label {strangers[0]!r} is not one of the classes")
+        labels = np.array([numbers[word] for word in words])[places]
+    elif (wrong := labels[~np.isin(labels, range(len(names)))]).size:
+        raise InputError(f"expected labels from 0 to {len(names) - 1}, found {wrong[0]}")
+    pieces = np.split(labels.astype(np.int64), [len(parts[0])])
+    return names, [Part(part.images, y) for part, y in zip(parts, pieces, strict=False)]

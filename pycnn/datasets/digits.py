@@ -1,0 +1,121 @@
+"""From a photographed digit to one like MNIST's: white on black, in 20 x 20, centred in 28 x 28.
+
+A net that has only seen MNIST knows nothing of paper, shadows or thin pens.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image, ImageFilter
+
+from pycnn.arrays import Array
+
+SIDE, BOX = 28, 20
+STROKE = 0.11  # MNIST's usual pen width, as a share of the digit's height
+FAINTEST = 0.08  # ink is at least this much darker than its paper
+
+
+def prepare_digit(picture: Image.Image) -> Array:
+    """(28, 28) bytes from a grey picture; all 0 if it is blank."""
+    pixels = np.asarray(picture)
+    if _is_prepared(pixels):
+        return pixels
+    scale = min(400 / max(picture.size), max(1, 112 / max(picture.size)))
+    size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
+    picture = picture.resize(size, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(1))
+    ink = _ink(np.asarray(picture, np.float32))
+    if not ink.any():
+        return np.zeros((SIDE, SIDE), np.uint8)
+    return _centred(_boxed(_thickened(_cropped(_without_specks(ink)))))
+
+
+def are_digits(images: Array) -> bool:
+    """Whether these pictures were prepared as MNIST's were, to judge by the first hundred."""
+    if images.shape[1:] != (SIDE, SIDE, 1) or images.dtype != np.uint8:
+        return False
+    sample = images[:100, :, :, 0]
+    like = [_is_prepared(x) and abs(max(_cropped(x > 32).shape) - BOX) <= 1 for x in sample]
+    return bool(np.mean(like) > 0.9)
+
+
+def _is_prepared(pixels: Array) -> bool:
+    if pixels.shape != (SIDE, SIDE) or np.median(pixels) > 16 or pixels.max() < 128:
+        return False
+    return max(_cropped(pixels > 64).shape) <= BOX + 2 and np.abs(_off_centre(pixels)).max() <= 1
+
+
+def _ink(grey: Array) -> Array:
+    """How much each pixel stands out from the paper around it, from 0 to 1."""
+    reach = max(grey.shape) // 6
+    dark = _closed(grey, reach) - grey
+    light = grey + _closed(-grey, reach)
+    if np.median(light) < np.median(dark) or light.mean() < 0.7 * dark.mean():
+        grey, dark = 255 - grey, light  # chalk on a board: paper is what most pixels are near
+    ink = dark / (grey + dark + 32)  # as a share of the paper's light, so a shadow changes nothing
+    ink -= np.median(ink)
+    noise, peak = 1.5 * np.median(np.abs(ink)), ink.max()
+    if peak < max(FAINTEST, 8 * noise):
+        return np.zeros_like(ink)
+    strength: Array = ((ink / peak - 0.25) / 0.5).clip(0, 1)
+    return strength
+
+
+def _without_specks(ink: Array) -> Array:
+    """Keep the large patches of ink. Each cell of a coarse grid takes its patch's top number."""
+    step = max(1, max(ink.shape) // 64)
+    rows, columns = (np.arange(0, length, step) for length in ink.shape)
+    mass = np.add.reduceat(np.add.reduceat(ink, rows, axis=0), columns, axis=1)
+    inked = _spread(mass, 1) > 0
+    patch = np.arange(1, mass.size + 1).reshape(mass.shape) * inked
+    while not np.array_equal(patch, grown := _spread(patch, 1) * inked):
+        patch = grown
+    masses = np.bincount(patch.ravel(), mass.ravel())
+    keep = (masses >= 0.15 * masses.max())[patch].repeat(step, axis=0).repeat(step, axis=1)
+    kept: Array = ink * keep[: ink.shape[0], : ink.shape[1]]
+    return kept
+
+
+def _thickened(ink: Array) -> Array:
+    """Widen a thin line, which shrinking would leave too faint."""
+    padded = np.pad(ink, 1)
+    width = 2 * ink.sum() / np.hypot(*np.gradient(padded)).sum()  # area over half the outline
+    reach = max(0, int((STROKE * max(ink.shape) - width) / 2))
+    return _spread(np.pad(ink, reach), reach)
+
+
+def _boxed(ink: Array) -> Array:
+    height, width = (max(1, round(side * BOX / max(ink.shape))) for side in ink.shape)
+    small = Image.fromarray(ink.astype(np.float32)).resize((width, height), Image.Resampling.BOX)
+    return np.rint(np.asarray(small) * (255 / np.max(small))).astype(np.uint8)
+
+
+def _centred(digit: Array) -> Array:
+    top, left = np.clip(np.rint(_off_centre(digit)), 0, SIDE - np.array(digit.shape)).astype(int)
+    frame = np.zeros((SIDE, SIDE), np.uint8)
+    frame[top : top + digit.shape[0], left : left + digit.shape[1]] = digit
+    return frame
+
+
+def _off_centre(pixels: Array) -> Array:
+    """The (down, right) shift that takes the centre of mass to pixel (14, 14)."""
+    shift: Array = SIDE / 2 - (np.indices(pixels.shape) * pixels).sum(axis=(1, 2)) / pixels.sum()
+    return shift
+
+
+def _cropped(ink: Array) -> Array:
+    rows, columns = np.nonzero(ink)
+    return ink[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+
+
+def _closed(grey: Array, reach: int) -> Array:
+    """Paint over every dark mark narrower than 2 * reach. Wide shadows stay."""
+    padded = np.pad(grey, reach, "edge")
+    height, width = grey.shape
+    return -_spread(-_spread(padded, reach), reach)[reach : reach + height, reach : reach + width]
+
+
+def _spread(a: Array, reach: int) -> Array:
+    """Each pixel becomes the largest within `reach` of it."""
+    a = np.pad(a, reach, "edge")
+    for _ in range(2):
+        a = np.ascontiguousarray(sliding_window_view(a, 2 * reach + 1, axis=0).max(axis=-1).T)
+    return a

@@ -1,0 +1,92 @@
+"""One picture: from any file to upright bytes of the shape that a net takes."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from pycnn.arrays import Array, Shape
+from pycnn.datasets.digits import prepare_digit
+from pycnn.datasets.reading import entries
+from pycnn.errors import InputError
+
+FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".tif", ".tiff"}
+SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm"}
+FOREIGN = {".heic", ".heif", ".avif"}  # pictures all the same, so they are named when skipped
+
+
+def is_picture(path: Path) -> bool:
+    """Whether the file's name says that it is a picture."""
+    return path.suffix.lower() in SUFFIXES | FOREIGN and not path.is_dir()
+
+
+def find(folder: Path) -> list[Path]:
+    """The pictures in a folder and the folders within it."""
+    found = []
+    for path in entries(folder):
+        if is_picture(path):
+            found.append(path)
+        elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
+            found += find(path)
+    return found
+
+
+def measure(path: Path) -> Shape:
+    """(height, width, channels), from the file's header."""
+    with _opened(path) as picture:
+        sideways = picture.getexif().get(0x0112) in (5, 6, 7, 8)  # EXIF's orientation
+        height, width = picture.size if sideways else picture.size[::-1]
+        return height, width, 1 if Image.getmodebase(picture.mode) == "L" else 3
+
+
+def read(path: Path) -> Image.Image:
+    """The picture upright and opaque, as 8-bit grey or RGB."""
+    with _opened(path) as stored:
+        picture = ImageOps.exif_transpose(stored) or stored
+        if picture.mode.startswith("I") or picture.mode == "F":
+            values = np.nan_to_num(np.asarray(picture, np.float32))
+            white = 65535 if picture.mode != "F" else 1 if values.max() <= 1 else 255
+            return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
+        if picture.has_transparency_data:
+            picture = _flatten(picture.convert("RGBA"))
+        return picture.convert("L" if Image.getmodebase(picture.mode) == "L" else "RGB")
+
+
+def prepare(picture: Image.Image | Array, shape: Shape, preparation: str = "resize") -> Array:
+    """Bytes of `shape`: the whole picture resized, or a "digit" redrawn as MNIST's are."""
+    if isinstance(picture, np.ndarray):
+        picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
+    picture = picture.convert("L" if shape[2] == 1 else "RGB")
+    if preparation == "digit":
+        return prepare_digit(picture)[..., None]
+    picture = picture.resize((shape[1], shape[0]), Image.Resampling.BICUBIC, reducing_gap=3)
+    return np.asarray(picture).reshape(shape)
+
+
+def _flatten(picture: Image.Image) -> Image.Image:
+    """Lay a transparent picture on white, or on black if its ink is light."""
+    grey, alpha = np.asarray(picture.convert("L"), np.float32), np.asarray(picture.getchannel("A"))
+    light = (grey * alpha).sum() > 128 * alpha.sum()
+    ground = Image.new("RGBA", picture.size, "black" if light else "white")
+    return Image.alpha_composite(ground, picture)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about odd metadata, which we do not need
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path, formats=FORMATS) as picture:
+                yield picture
+    except Image.UnidentifiedImageError as error:
+        kind = f"a {path.suffix[1:].upper()} picture; convert it to JPEG or PNG"
+        raise InputError(kind if path.suffix.lower() in FOREIGN else "not a picture") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(f"too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels") from error
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+        raise InputError(f"unreadable: {error}") from error

@@ -1,0 +1,41 @@
+"""What every format's reader shares: the caller's wishes, the report back, and the limit."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pycnn.arrays import Shape
+from pycnn.errors import InputError
+
+MOST_PIXELS = 4 * 2**30
+PIXEL_LIMIT = "4 GiB of decoded pixels"
+
+Progress = Callable[[str, float], None]  # what is under way, and the share of it that is done
+
+
+@dataclass
+class Reading:
+    """One call of `load`."""
+
+    size: tuple[int, int] | None = None  # (height, width)
+    gray: bool = False
+    preparation: str = "resize"  # or "digit"; see pictures.prepare
+    progress: Progress = lambda task, done: None
+    notes: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def require_modest(source: object, shape: Shape) -> None:
+    """Refuse an array of pixels past the limit, before it is made."""
+    if (pixels := math.prod(shape)) > MOST_PIXELS:
+        raise InputError(
+            f"{source} is too large: {' x '.join(map(str, shape))} is {pixels // 2**20:,} MiB, "
+            f"and the limit is {PIXEL_LIMIT}"
+        )
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, in order, without what operating systems and notebooks leave there."""
+    litter = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir")
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(litter))
