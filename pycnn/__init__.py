@@ -1,4 +1,54 @@
-from pycnn.layers import *
-from pycnn.losses import *
+"""pycnn: a small CNN trainer in NumPy, written to be read. Start with layers/base.py."""
+
+from pycnn import datasets, schedules
+from pycnn.checks import CheckError, check_layer, check_trainer
+from pycnn.datasets import Dataset
+from pycnn.errors import DivergedError, InputError
+from pycnn.experiments.comparison import compare
+from pycnn.experiments.evaluation import evaluate
+from pycnn.experiments.fitting import fit
+from pycnn.experiments.history import History
+from pycnn.experiments.modelfile import load, save
+from pycnn.experiments.prediction import predict
+from pycnn.layers import (
+    Context,
+    Conv,
+    Dense,
+    Dropout,
+    Layer,
+    LocalResponseNorm,
+    Maxout,
+    MaxPool,
+    Param,
+    ReLU,
+    Sigmoid,
+    Tanh,
+    TreeDense,
+)
+from pycnn.losses import SVM, Loss, Regression, Softmax
 from pycnn.net import Net
-from pycnn.trainers import *
+from pycnn.parallel import set_threads
+from pycnn.trainers import (
+    SGD,
+    Adadelta,
+    Adagrad,
+    Adam,
+    Nesterov,
+    RMSProp,
+    Setting,
+    Trainer,
+    TrainResult,
+    WindowGrad,
+)
+from pycnn.version import __version__
+
+__all__ = [  # noqa: RUF022 (in reading order)
+    "Layer", "Param", "Context", "ReLU", "Sigmoid", "Tanh", "Dense", "Conv", "MaxPool", "Maxout",
+    "Dropout", "LocalResponseNorm", "TreeDense",
+    "Loss", "Softmax", "SVM", "Regression", "Net",
+    "Trainer", "TrainResult", "Setting", "schedules",
+    "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
+    "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",
+    "check_layer", "check_trainer", "CheckError", "InputError", "DivergedError",
+    "set_threads", "__version__",
+]  # fmt: skip

@@ -47,7 +47,7 @@ class ClassLoss(Loss):
 class Softmax(ClassLoss):
     """Turn scores into probabilities, and charge for surprise at the true class:
 
-        p = exp(s) / sum(exp(s))        loss = -log p[y]        ds = p - (1 at y)
+    p = exp(s) / sum(exp(s))        loss = -log p[y]        ds = p - (1 at y)
     """
 
     def outputs(self, scores: Array) -> Array:
@@ -64,7 +64,7 @@ class Softmax(ClassLoss):
 class SVM(ClassLoss):
     """Charge each wrong class for coming within 1 of the true one:
 
-        loss = sum over wrong classes of max(0, s - s[y] + 1)
+    loss = sum over wrong classes of max(0, s - s[y] + 1)
     """
 
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:

@@ -160,7 +160,9 @@ class Net:
         _require_finite("y", targets)
         targets = self.loss.targets(targets, outputs)
         if len(targets) != count:
-            raise InputError(f"expected {count} targets, one for each example, found {len(targets)}")
+            raise InputError(
+                f"expected {count} targets, one for each example, found {len(targets)}"
+            )
         return targets
 
     def _as_numbers(self, x: Array) -> Array:

@@ -1,7 +1,10 @@
 """Tables as text."""
 
 import unicodedata
-from collections.abc import Sequence
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
 
 
 def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -18,3 +21,16 @@ def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
 def _width(text: str) -> int:
     """Columns on a terminal, where a Chinese character takes two."""
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """A CSV file that spreadsheets open as UTF-8, and in which no text becomes a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    content = text.getvalue()
+    return content.encode("ascii" if content.isascii() else "utf-8-sig", "backslashreplace")
+
+
+def _inert(cell: object) -> object:
+    risky = isinstance(cell, str) and re.match(r"\s*[=+@-]", cell)
+    return f"'{cell}" if risky and not re.fullmatch(r"-[0-9.]+", str(cell)) else cell

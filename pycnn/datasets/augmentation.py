@@ -6,8 +6,10 @@ from pycnn.arrays import Array
 from pycnn.errors import InputError
 
 
-def augment(images: Array, rng: np.random.Generator, *, flip: bool = False) -> Array:
-    """Shift each picture by up to a twelfth of its side; with `flip`, mirror half of them.
+def augment(
+    images: Array, rng: np.random.Generator, *, shift: bool = True, flip: bool = False
+) -> Array:
+    """`shift` each picture by up to a twelfth of its side, and `flip` half of them left to right.
 
     The pixels at the edge fill the gap that a shift leaves.
     """
@@ -16,7 +18,7 @@ def augment(images: Array, rng: np.random.Generator, *, flip: bool = False) -> A
     count, height, width, channels = images.shape
 
     def shifted(side: int) -> Array:
-        reach = max(1, round(side / 12))
+        reach = max(1, round(side / 12)) if shift else 0
         return (np.arange(side) + rng.integers(-reach, reach + 1, (count, 1))).clip(0, side - 1)
 
     rows, columns = shifted(height), shifted(width)

@@ -45,7 +45,10 @@ def read(path: Path, reading: Reading) -> Dataset:
         if records:
             pictures = [r[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1) for r in records]
             images = np.empty((sum(map(len, records)), 32, 32, 3), np.uint8)
-            arrays += [np.concatenate(pictures, out=images), np.concatenate([r[:, 0] for r in records])]
+            arrays += [
+                np.concatenate(pictures, out=images),
+                np.concatenate([r[:, 0] for r in records]),
+            ]
     return Dataset.from_arrays(*arrays, classes=CLASSES)
 
 
@@ -56,7 +59,11 @@ def _unpack(path: Path, reading: Reading) -> dict[str, bytes]:
             for member in archive:
                 name = Path(member.name).name
                 require_modest(path, (sum(map(len, batches.values())) + member.size,))
-                if member.isfile() and BATCH.fullmatch(name) and (data := archive.extractfile(member)):
+                if (
+                    member.isfile()
+                    and BATCH.fullmatch(name)
+                    and (data := archive.extractfile(member))
+                ):
                     batches[name] = data.read()
                     reading.progress(f"unpacking {path.name}", min(1, len(batches) / 6))
             file.read(2**20)  # to the end, where gzip compares its checksum

@@ -23,7 +23,9 @@ def fetch(name: str, progress: Progress) -> Path:
             if unpacked.is_dir() and len(cifar.find(unpacked)) == 6:
                 return unpacked
     for file in remote.files:
-        copies = [path for path in (folder / file.removesuffix(".gz"), folder / file) if path.exists()]
+        copies = [
+            path for path in (folder / file.removesuffix(".gz"), folder / file) if path.exists()
+        ]
         if not copies:
             _download(remote, folder / file, progress)
         elif not is_genuine(copies[0], remote, file):
@@ -85,4 +87,6 @@ def _try(url: str, draft: Path, remote: Remote, progress: Progress) -> str | Non
     if is_genuine(draft, remote, draft.name):
         return None
     with draft.open("rb") as file:
-        return "a web page, not the data" if b"<html" in file.read(999).lower() else "wrong checksum"
+        return (
+            "a web page, not the data" if b"<html" in file.read(999).lower() else "wrong checksum"
+        )

@@ -67,7 +67,9 @@ def read(source: PathLike, reading: Reading) -> Dataset:
 
 def known_name(source: PathLike) -> str | None:
     """The set that a string names. A folder called mnist is "./mnist"."""
-    name = source.lower().replace("_", "-").replace("-10", "10") if isinstance(source, str) else None
+    name = (
+        source.lower().replace("_", "-").replace("-10", "10") if isinstance(source, str) else None
+    )
     return name if name in catalog.NAMES else None
 
 
@@ -97,7 +99,11 @@ def _read_folder(folder: Path, reading: Reading) -> Dataset:
     inner = [path for path in entries(folder) if path.is_dir() or pictures.is_picture(path)]
     if not inner and table.find(folder, "train"):
         return table.read(folder, reading)
-    if len(inner) == 1 and inner[0].is_dir() and not any(map(pictures.is_picture, entries(inner[0]))):
+    if (
+        len(inner) == 1
+        and inner[0].is_dir()
+        and not any(map(pictures.is_picture, entries(inner[0])))
+    ):
         return _read_folder(inner[0], reading)  # the folder that unpacking wraps around the data
     return folders.read(folder, reading)
 
@@ -106,7 +112,11 @@ def _named(data: Dataset, folder: Path) -> Dataset:
     """IDX files have no class names, but Fashion-MNIST is known by its labels' checksum."""
     labels = idx.find(folder).get(("", "test", "labels"))
     if labels and download.is_genuine(labels, catalog.FASHION, "t10k-labels-idx1-ubyte.gz"):
-        return replace(data, classes=catalog.FASHION.classes) if len(data.classes or []) == 10 else data
+        return (
+            replace(data, classes=catalog.FASHION.classes)
+            if len(data.classes or []) == 10
+            else data
+        )
     return data
 
 

@@ -17,7 +17,9 @@ def read(path: Path) -> Dataset:
     arrays = {name.lower(): array for name, array in found.items()}
     parts = ["train", "test"] if {"x_test", "y_test"} & set(arrays) else ["train"]
     try:
-        if missing := [f"{a}_{part}" for part in parts for a in "xy" if f"{a}_{part}" not in arrays]:
+        if missing := [
+            f"{a}_{part}" for part in parts for a in "xy" if f"{a}_{part}" not in arrays
+        ]:
             raise InputError(f"it has no {' or '.join(missing)}, only {list(found)}")
         images = _as_bytes([arrays[f"x_{part}"] for part in parts])
         labels = [_as_labels(arrays[f"y_{part}"]) for part in parts]

@@ -8,9 +8,7 @@ from pycnn.arrays import Array
 from pycnn.kernels import fourier, unfold
 
 
-def convolve(
-    x: Array, w: Array, b: Array, stride: int, pad: int
-) -> tuple[Array, unfold.Gradients]:
+def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> tuple[Array, unfold.Gradients]:
     """Slide filters w (F, k, k, C) over x (N, H, W, C) and add b.
 
     Returns y, and a function from (dy, needs_dx) to (dx, dw, db).

@@ -27,13 +27,13 @@ class TreeDense(Layer):
     tree: list[Any]
 
     def __post_init__(self) -> None:
-        leaves = _nodes(self.tree)[0]
+        leaves = nodes(self.tree)[0]
         if isinstance(self.tree, int) or sorted(leaves) != list(range(len(leaves))):
             raise InputError(f"a tree must list each class from 0 up once, not {self.tree!r}")
 
     def build(self, input_shape: Shape, rng: np.random.Generator) -> None:
         shape = (1, math.prod(input_shape))
-        self._nodes = _nodes(self.tree)
+        self._nodes = nodes(self.tree)
         offsets = []
         for i, leaves in enumerate(self._nodes):
             # A node is a leaf unless the next one, its first child, starts with the same class.
@@ -58,12 +58,12 @@ class TreeDense(Layer):
         return y, backward
 
 
-def _nodes(tree: Any) -> list[list[int]]:
+def nodes(tree: Any) -> list[list[int]]:
     """The classes under each node: the root first, and each node before its children."""
     if isinstance(tree, int):
         return [[tree]]
     if not isinstance(tree, list | tuple) or not tree:
         raise InputError(f"a tree holds class numbers and lists of them, not {tree!r}")
-    children = [_nodes(child) for child in tree]
+    children = [nodes(child) for child in tree]
     leaves = [leaf for child in children for leaf in child[0]]
     return [leaves, *(node for child in children for node in child)]

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from time import perf_counter
 from types import SimpleNamespace
@@ -68,6 +68,7 @@ class Trainer(ABC):
         self.progress: float | None = None  # from 0 to 1, for settings that are functions
         self.settings: list[SimpleNamespace] = []  # each parameter's, for the current batch
         self.states: dict[tuple[str, int], Array] = {}
+        self._watch: Callable[[int], None] = _ignore  # sees each batch's gradient before its step
         self._gathered = 0  # examples since the last update
 
     @abstractmethod
@@ -132,6 +133,7 @@ class Trainer(ABC):
 
     def _step(self, *, threads: bool) -> tuple[float, float]:
         """Update every parameter, a block at a time. Returns the L1 and L2 penalties."""
+        self._watch(self._gathered)
         self.t += 1
         params = self.net.params
         blocks = [(i, j) for i, p in enumerate(params) for j in parallel.blocks(p.value.size)]
@@ -165,3 +167,7 @@ class Trainer(ABC):
             p[j] *= 1 - shrink
         self.update(i, j, g.astype(self.state_dtype, copy=False), p)
         return l1_penalty, l2_penalty
+
+
+def _ignore(examples: int) -> None:
+    pass

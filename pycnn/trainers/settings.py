@@ -8,7 +8,7 @@ import numpy as np
 
 from pycnn.errors import InputError, require_number, require_one_of
 from pycnn.layers import Param
-from pycnn.trainers.schedules import Schedule
+from pycnn.schedules import Schedule
 
 # A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
 Setting = float | Callable[[float], float]

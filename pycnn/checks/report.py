@@ -1,0 +1,33 @@
+"""Comparing what some code gave with what it should have, and saying where they differ most."""
+
+import numpy as np
+
+from pycnn.arrays import Array
+
+
+class CheckError(AssertionError):
+    """A layer or a trainer breaks its contract."""
+
+
+def require_close(
+    what: str,
+    found: Array,
+    expected: Array,
+    how: tuple[str, str],
+    cause: str,
+    *,
+    rtol: float = 1e-9,
+) -> None:
+    """Raise if the arrays differ. `how` says how each was obtained."""
+    if np.shape(found) != np.shape(expected):
+        raise CheckError(
+            f"{what} has shape {np.shape(found)} {how[0]}, but {np.shape(expected)} {how[1]}. "
+            f"Likely cause: {cause}."
+        )
+    excess = np.abs(found - expected) - rtol * (np.abs(expected) + 1e-2 * np.abs(expected).max())
+    if not (excess <= 1e-12).all():
+        worst = np.unravel_index(np.argmax(excess), excess.shape)  # a NaN counts as the largest
+        raise CheckError(
+            f"{what}[{', '.join(map(str, worst))}] is {found[worst]:.7g} {how[0]}, "
+            f"but {expected[worst]:.7g} {how[1]}. Likely cause: {cause}."
+        )

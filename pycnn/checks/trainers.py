@@ -1,0 +1,123 @@
+"""What the training loop relies on a rule for. No check can know which rule you meant."""
+
+from typing import Any
+
+import numpy as np
+
+from pycnn.arrays import Array
+from pycnn.checks.report import CheckError, require_close
+from pycnn.layers import Dense, Tanh
+from pycnn.losses import Regression
+from pycnn.net import Net
+from pycnn.trainers import Trainer
+
+STEPS, BATCH = 6, 16
+
+
+def check_trainer(cls: type[Trainer], **options: Any) -> None:
+    """Raise CheckError unless the rule, made with these options, keeps a trainer's contract.
+
+    >>> from pycnn import RMSProp
+    >>> check_trainer(RMSProp, centered=True)
+    """
+    if not (isinstance(cls, type) and issubclass(cls, Trainer)) or cls.__abstractmethods__:
+        raise CheckError(f"{cls!r} must be a subclass of Trainer with an update method")
+    try:
+        with np.errstate(all="ignore"):
+            _check_survives_no_gradient(cls, options)
+            _check_descends(cls, options)
+            _check_any_blocks(cls, options)
+            _check_settings(cls, options)
+            _check_resumes(cls, options)
+    except CheckError as error:
+        raise CheckError(f"{cls.__name__}: {error}") from None
+
+
+def _check_survives_no_gradient(cls: type[Trainer], options: dict[str, Any]) -> None:
+    trainer = _new(cls, options)
+    before = _weights(trainer)
+    trainer.train(np.zeros((BATCH, 4)), np.zeros((BATCH, 2)))
+    if not np.isfinite(after := _weights(trainer)).all():
+        cause = "0 / 0; add an eps to what you divide by"
+        require_close("p", after, before, ("after a gradient of 0", "before it"), cause)
+
+
+def _check_descends(cls: type[Trainer], options: dict[str, Any]) -> None:
+    trainer = _new(cls, options)
+    start, before = _weights(trainer), trainer.net.cost(*_examples())
+    if np.array_equal(_trained(trainer, 1), start):
+        raise CheckError("no weight moved. Likely cause: p = ... where p[j] = ... belongs.")
+    costs = []
+    for _ in range(STEPS):
+        costs.append(trainer.net.cost(*_examples()))
+        _trained(trainer, 1)
+    if not min(costs) < before:
+        raise CheckError(
+            f"the loss went from {before:.7g} to {costs[-1]:.7g}. Likely cause: the step goes "
+            "with the gradient and not against it, or the default rate is far too high."
+        )
+
+
+def _check_any_blocks(cls: type[Trainer], options: dict[str, Any]) -> None:
+    single = _new(cls, options)
+
+    def one_by_one(i: int, j: slice, gij: Array, p: Array) -> None:
+        for k, g in zip(range(p.size)[j], gij, strict=True):
+            cls.update(single, i, k, g, p)
+
+    single.update = one_by_one  # type: ignore[method-assign, assignment]
+    cause = (
+        "state or p is used without [j], a sum or norm runs over the block, "
+        "or update counts its own calls (use self.t)"
+    )
+    try:
+        found = _trained(single, STEPS)
+    except (TypeError, ValueError, IndexError) as error:
+        raise CheckError(f"with an integer j: {error}. Likely cause: {cause}.") from error
+    expected = _trained(_new(cls, options), STEPS)
+    require_close("p", found, expected, ("with an integer j", "with a slice"), cause)
+
+
+def _check_settings(cls: type[Trainer], options: dict[str, Any]) -> None:
+    plain = _new(cls, options)
+    given = {name: value for name, value in plain.options().items() if type(value) is float}
+    others = {name: value / 2 for name, value in given.items()}
+    overrides = {param.name: given for param in plain.net.params}
+    overridden = _new(cls, options | others | {"overrides": overrides})
+    cause = "update reads self.NAME, which skips schedules and overrides; use self.settings[i].NAME"
+    how = "with its settings given as overrides", "with them given plainly"
+    require_close("p", _trained(overridden, STEPS), _trained(plain, STEPS), how, cause)
+
+
+def _check_resumes(cls: type[Trainer], options: dict[str, Any]) -> None:
+    first = _new(cls, options)
+    _trained(first, STEPS)
+    second = _new(cls, options)
+    second.t, second.states = first.t, {key: a.copy() for key, a in first.states.items()}
+    for new, old in zip(second.net.params, first.net.params, strict=True):
+        new.value[...] = old.value
+    cause = "it remembers something on self; keep it in self.state(name, i), which is saved"
+    how = "after a resume", "without one"
+    require_close("p", _trained(second, STEPS), _trained(first, STEPS), how, cause)
+
+
+def _new(cls: type[Trainer], options: dict[str, Any]) -> Trainer:
+    net = Net((4,), [Dense(5), Tanh(), Dense(2)], loss=Regression(), dtype=np.float64)
+    trainer = cls(net, **options | {"batch_size": BATCH})
+    trainer.progress = 0.5
+    return trainer
+
+
+def _examples() -> tuple[Array, Array]:
+    x = np.random.default_rng(1).normal(size=(BATCH, 4))
+    return x, x[:, :2] - x[:, 2:]
+
+
+def _trained(trainer: Trainer, steps: int) -> Array:
+    for _ in range(steps):
+        trainer.train(*_examples())
+    return _weights(trainer)
+
+
+def _weights(trainer: Trainer) -> Array:
+    return np.concatenate([param.value.ravel() for param in trainer.net.params])

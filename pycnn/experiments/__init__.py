@@ -1,0 +1,1 @@
+"""Whole experiments: the training loop, what it records, the files it leaves, and races."""
