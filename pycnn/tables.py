@@ -1,9 +1,9 @@
 """Tables as text."""
 
-import unicodedata
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pycnn.arrays import Array, Shape
 from pycnn.errors import InputError, require_whole
+from pycnn.tables import format_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,14 @@ class Dataset:
     def shape(self) -> Shape:
         """The shape of one example."""
         return self.train.images.shape[1:]
+
+    def summary(self) -> str:
+        """A table of the classes, with their numbers of examples."""
+        parts, rows = (self.train, self.test), [["class", "train", "test"]]
+        for i, name in enumerate(self.classes or []):
+            rows.append([name, *(f"{np.sum(part.labels == i):,}" for part in parts)])
+        rows.append(["all", *(f"{len(part):,}" for part in parts)])
+        return f"{format_table(rows)}\nshape: {self.shape}"
 
     def limit(self, count: int) -> "Dataset":
         """The same data with a stratified `count` of the training examples, at most."""

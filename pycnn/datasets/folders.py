@@ -58,6 +58,8 @@ def _labelled(folder: Path, reading: Reading) -> dict[Path, str]:
     """Each picture's class: its folder's name, or else its own name up to the first _."""
     found = {}
     for inner in filter(Path.is_dir, entries(folder)):
+        if inner.name == "runs" and all(map(Path.is_dir, entries(inner))):
+            continue  # our own plots, from `pycnn train .`
         found |= (members := dict.fromkeys(pictures.find(inner), inner.name))
         if not members:
             reading.notes.append(f"{inner} holds no pictures, so it is not a class")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from pycnn.arrays import Array, Shape
 from pycnn.datasets.digits import prepare_digit
@@ -83,7 +83,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(path, formats=FORMATS) as picture:
                 yield picture
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         kind = f"a {path.suffix[1:].upper()} picture; convert it to JPEG or PNG"
         raise InputError(kind if path.suffix.lower() in FOREIGN else "not a picture") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:

@@ -10,6 +10,8 @@ from pycnn.datasets.loading import read
 from pycnn.datasets.reading import Progress, Reading
 from pycnn.errors import InputError
 from pycnn.experiments.prediction import class_names, picture_shape, probabilities
+from pycnn.experiments.record import part_of, read_record
+from pycnn.experiments.source import Source
 from pycnn.files import PathLike
 from pycnn.net import Net
 from pycnn.tables import format_table
@@ -54,6 +56,10 @@ class Evaluation:
             "try a lower learning rate, more epochs, or better balanced classes"
         ]
 
+    def examples(self) -> Array:
+        """The first example of each class."""
+        return self.images[np.unique(self.labels, return_index=True)[1]]
+
     def table(self) -> str:
         """A line for each class, and one for all."""
         counts = dict(zip(self.classes, self.confusion.sum(axis=1), strict=True))
@@ -94,3 +100,20 @@ def load_for(net: Net, source: PathLike, progress: Progress = Reading.progress) 
     return replace(
         data, test=Part(np.broadcast_to(images, (len(images), *net.input_shape)), labels)
     )
+
+
+def data_for(net: Net, run: PathLike, source: str | None, progress: Progress) -> Dataset:
+    """What to score a run on. Its own data is loaded as it was, so the test part is the same."""
+    record = read_record(run)
+    if record and (source is None or Source(source).anchored().data == record["data"]):
+        data = part_of(record, Source).load(progress)
+        if data.fingerprint() != record["data_hash"]:
+            data.notes.append(
+                "the data has changed, so the net may have learned some test examples"
+            )
+        if data.shape == net.input_shape:
+            return data
+        source = record["data"]
+    if source is None:
+        raise InputError(f"{run} does not record its data; name the data to score it on")
+    return load_for(net, source, progress)

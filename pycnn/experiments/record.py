@@ -9,12 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pycnn.errors import InputError
+from pycnn.experiments.history import History
 from pycnn.experiments.modelfile import FORMAT, require_format
 from pycnn.experiments.recipe import Recipe
 from pycnn.experiments.source import Source
 from pycnn.files import PathLike, replacing
 from pycnn.trainers import Trainer
 from pycnn.version import __version__
+
+RUN_FILES = ("checkpoint.npz", "run.json", "history.csv", "model.npz", "loss.png")
 
 Record = dict[str, Any]
 Settings = TypeVar("Settings", Recipe, Source)
@@ -64,6 +67,15 @@ def read_record(run: PathLike) -> Record | None:
     return record
 
 
+def read_history(run: PathLike) -> History:
+    """The history of a run folder, or the one in a CSV file."""
+    folder = folder_of(run)
+    path = folder if folder.suffix.lower() == ".csv" else folder / "history.csv"
+    if not path.is_file():
+        raise InputError(f"{run} is not a run folder: it has no history.csv")
+    return History.load(path)
+
+
 def folder_of(run: PathLike) -> Path:
     """A run's folder, given that or one of its files."""
     path = Path(run)
@@ -78,6 +90,3 @@ def title_of(record: Record) -> str:
         f"{net} on {Path(record['data']).name}: {Path(record['trainer']).name}, "
         f"rate {record['learning_rate']:g} ({record['schedule']}), batch {record['batch_size']}"
     ) + "".join(f", {name} {record[name]:g}" for name in decays)
-
-
-RUN_FILES = ("checkpoint.npz", "run.json", "history.csv", "model.npz", "loss.png")

@@ -1,7 +1,5 @@
 """A run: training that keeps a folder up to date, so that it can be stopped at any moment."""
 
-import itertools
-import re
 import secrets
 import shutil
 from collections.abc import Callable, Sequence
@@ -18,8 +16,16 @@ from pycnn.experiments.fitting import Step, adopt
 from pycnn.experiments.history import History
 from pycnn.experiments.interrupts import uninterrupted
 from pycnn.experiments.modelfile import save
+from pycnn.experiments.naming import name_of, numbered
 from pycnn.experiments.recipe import Recipe
-from pycnn.experiments.record import RUN_FILES, Record, new_record, part_of, write_record
+from pycnn.experiments.record import (
+    RUN_FILES,
+    Record,
+    new_record,
+    part_of,
+    read_record,
+    write_record,
+)
 from pycnn.experiments.source import Source
 from pycnn.trainers import Trainer
 
@@ -56,6 +62,8 @@ class Run:
         """Pick a run up from its checkpoint. `moved` is where its data is now."""
         if not (folder / "checkpoint.npz").is_file():
             raise InputError(f"{folder} is not a run folder: it has no checkpoint.npz")
+        if (read_record(folder) or {}).get("status") == "diverged":
+            raise InputError(f"{folder} diverged, and would again; start anew with a lower --lr")
         trainer, history, record = checkpoint.read(folder / "checkpoint.npz", custom)
         source = part_of(record, Source)
         source = replace(source, data=moved).anchored() if moved else source
@@ -112,12 +120,9 @@ class Run:
 
     def _found(self, out: Path | None) -> None:
         """Fill a hidden folder, then rename it: that fails if another run has taken the name."""
-        words = (
-            Path(self.record["data"]).name.partition(".")[0],
-            type(self.trainer).__name__.lower(),
+        places = (
+            [out] if out else numbered(name_of(self.record["data"], type(self.trainer).__name__))
         )
-        name = re.sub(r"[^\w-]+", "_", "-".join(words))
-        places = [out] if out else (Path("runs", f"{name}-{n}") for n in itertools.count(1))
         parent = out.parent if out else Path("runs")
         self.folder = draft = parent / f".{secrets.token_hex(4)}.part"
         try:

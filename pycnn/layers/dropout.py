@@ -25,7 +25,7 @@ class Dropout(Layer):
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         if not ctx.training:
             return x, lambda dy: (dy, [])
-        kept = ctx.rng.random(x.T.shape, np.float32).T >= self.rate  # batch last, like x
+        kept = self.rate <= ctx.rng.random(x.T.shape, np.float32).T  # batch last, like x
         mask = kept.astype(x.dtype) / (1 - self.rate)
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:

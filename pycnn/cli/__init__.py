@@ -1,0 +1,51 @@
+"""The `pycnn` command: flags in, library calls out.
+
+matplotlib takes longer to import than all the rest, so a command imports `plots` when it draws.
+"""
+
+import io
+import sys
+from collections.abc import Sequence
+
+import click
+
+from pycnn.cli import console, teaching, training, using
+from pycnn.cli.mistakes import explain
+from pycnn.version import __version__
+
+__all__ = ["main"]
+
+COMMANDS = [
+    *(training.train, training.resume, training.compare),
+    *(using.data, using.evaluate, using.predict),
+    *(teaching.plot, teaching.show, teaching.check, teaching.demo, teaching.draw),
+]
+
+
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="pycnn")
+def pycnn() -> None:
+    """Train small convolutional nets, and see how they work.
+
+    Start with:  pycnn train mnist --trainer adam
+    """
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    """Run a command and exit. A user's mistake gets a message; a fault of ours, a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = pycnn.main(args, "pycnn", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        console.result(error.format_message())
+        status = 0
+    except click.Abort:
+        status = 130
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        console.note(f"error: {message}")
+        status = 2 if isinstance(error, click.UsageError) else 1
+    sys.exit(status or 0)

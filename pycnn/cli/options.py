@@ -1,0 +1,131 @@
+"""The flags that several commands share."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from pycnn.experiments import usercode
+from pycnn.experiments.layerlist import PRESETS
+from pycnn.experiments.recipe import AUGMENTS, LOSSES, SCHEDULES, TUNED
+from pycnn.parallel import set_threads
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+TRAINER_HELP = f"{', '.join(TUNED)}, or FILE.py:NAME."
+NET_HELP = f'{", ".join(PRESETS)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator that adds all of these."""
+
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+def converted(convert: Callable[[Any], object]) -> Callable[[object, object, Any], object]:
+    """A click callback that passes a flag's value, if it was given, through a function."""
+    return lambda ctx, flag, value: None if value is None else convert(value)
+
+
+def sides(text: str) -> tuple[int, ...]:
+    """The numbers of 28x28x1 or 28,28,1."""
+    if not re.fullmatch(r"\(?[0-9]{1,9}( *[xX,] *[0-9]{1,9})*,?\)?", text):
+        raise click.BadParameter(f"expected whole numbers such as 32 or 48x64, found {text!r}")
+    return tuple(map(int, re.findall(r"[0-9]+", text)))
+
+
+def _size(text: str) -> tuple[int, int]:
+    if len(numbers := sides(text)) > 2:
+        raise click.BadParameter("expected a side, or HEIGHTxWIDTH; --gray sets the channels")
+    return numbers[0], numbers[-1]
+
+
+def _settings(texts: tuple[str, ...]) -> dict[str, Any]:
+    found = {}
+    for text in texts:
+        name, equals, value = (piece.strip() for piece in text.partition("="))
+        if not (name and equals):
+            raise click.BadParameter(f"expected SETTING=VALUE, such as momentum=0.5, not {text!r}")
+        try:
+            found[name] = json.loads(value.lower() if value in ("True", "False") else value)
+        except ValueError:  # a word without its quotes, or a number as people type it: .5
+            found[name] = float(value) if re.fullmatch(r"-?\.[0-9]+|[0-9]+\.", value) else value
+    return found
+
+
+def out(default: str) -> Callable[[Command], Command]:
+    """--out, and where files go without it."""
+    return click.option("--out", type=PATH, metavar="DIR", help=f"Default: {default}.")
+
+
+def one_of(names: Any) -> click.Choice[str]:
+    """A choice in any letter case."""
+    return click.Choice(list(names), case_sensitive=False)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+code = click.option(
+    "--code",
+    multiple=True,
+    metavar="FILE.py",
+    help="Run this file to get layers or a trainer of your own.",
+)
+threads = click.option(
+    "--threads",
+    type=int,
+    expose_value=False,
+    callback=converted(set_threads),
+    help="Default: one for each core. The result does not depend on it.",
+)
+source = together(
+    click.option(
+        "--size", metavar="N|HxW", callback=converted(_size), help="Resize the pictures to this."
+    ),
+    click.option("--gray", "--grey", is_flag=True, help="Drop the pictures' colour."),
+    click.option("--limit", type=int, metavar="N", help="Train on a stratified N examples."),
+)
+recipe = together(
+    click.option("--epochs", type=int, help="Passes over the data. Small data gets more."),
+    click.option("--batch-size", type=int, help="Default: 128, and less for small data."),
+    click.option(
+        "--schedule",
+        type=one_of(SCHEDULES),
+        default="linear",
+        help="How the rate falls. Default: linear.",
+    ),
+    click.option("--warmup", type=float, help="The share of the run in which the rate rises."),
+    click.option("--l1-decay", type=float, help="L1 penalty; it is divided by the batch size."),
+    click.option("--l2-decay", type=float, help="L2: PyTorch's weight_decay times the batch size."),
+    click.option("--weight-decay", type=float, help="Decoupled decay, as in AdamW."),
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="[PARAMETER.]SETTING=VALUE",
+        callback=converted(_settings),
+        help="Any other setting: centered=true, conv1.weights.learning_rate=0.",
+    ),
+    click.option("--loss", type=one_of(LOSSES), default="softmax", help="Default: softmax."),
+    click.option(
+        "--augment",
+        type=one_of(AUGMENTS),
+        is_flag=False,
+        flag_value="auto",
+        help="Shift and flip at random. Alone, it flips only colour pictures.",
+    ),
+)
+
+
+def code_files(code: tuple[str, ...], *choices: str) -> list[str]:
+    """The files of --code, and those that --net and --trainer name."""
+    named = [usercode.file_of(choice) for choice in choices if usercode.is_reference(choice)]
+    return list(dict.fromkeys([*code, *named]))

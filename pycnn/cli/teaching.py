@@ -1,0 +1,134 @@
+"""The commands that explain: curves, the inside of a net, checks and demos."""
+
+import importlib
+from pathlib import Path
+
+import click
+
+from pycnn import demos
+from pycnn.arrays import Array, Shape
+from pycnn.checks import CheckError
+from pycnn.cli import console, options
+from pycnn.errors import InputError, require_one_of
+from pycnn.experiments import checking, modelfile
+from pycnn.experiments.evaluation import data_for, evaluate
+from pycnn.experiments.prediction import predict
+from pycnn.experiments.record import folder_of, read_history, read_record, title_of
+from pycnn.experiments.usercode import classes_in
+from pycnn.net import Net
+from pycnn.tables import format_table
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True, type=options.PATH)
+@click.option(
+    "--out",
+    "-o",
+    type=options.PATH,
+    help="A .png, .svg or .pdf file, or a folder. Default: RUN/loss.png, or curves.png for several.",
+)
+def plot(runs: tuple[Path, ...], out: Path | None) -> None:
+    """Draw the loss curves of one run, or of several together."""
+    from pycnn import plots
+
+    folders = list(dict.fromkeys(map(folder_of, runs)))
+    histories = {str(folder): read_history(folder) for folder in folders}
+    record = read_record(folders[0]) if len(folders) == 1 else None
+    if out is None:
+        out = folders[0] / "loss.png" if record else Path("curves.png")
+    elif out.is_dir() or not out.suffix[1:].isalpha():
+        out /= "loss.png"
+    title = title_of(record) if record else "Training and validation"
+    console.result(str(plots.save(plots.loss_curves(histories, title=title), out)))
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@click.option("--image", type=options.PATH, help="Look at this picture, and not at a test example.")
+@click.option("--data", help="The data to score. Default: what the run was trained on.")
+@options.together(options.out("RUN/show"), options.threads, options.code)
+def show(
+    run: Path, image: Path | None, data: str | None, out: Path | None, code: tuple[str, ...]
+) -> None:
+    """Draw a trained net's filters, activations, saliency, confusion, mistakes and vitals."""
+    from pycnn import plots
+
+    net, record = modelfile.load(run, custom=classes_in(code)), read_record(run)
+    picture = _picture(net, image) if image else None
+    figures = {"filters": plots.filters(net)}
+    try:
+        scored = evaluate(net, data_for(net, run, data, console.progress))
+        figures |= {"confusion": plots.confusion(scored), "mistakes": plots.mistakes(scored)}
+        picture = scored.examples() if picture is None else picture
+    except InputError as error:
+        if data:
+            raise
+        console.note(f"note: the pictures that need data are left out (see --data): {error}")
+    if picture is not None:
+        figures["activations"] = plots.activations(net, picture)
+        figures["saliency"] = plots.saliency(net, picture)
+    if record:
+        figures["vitals"] = plots.vitals(read_history(run))
+    folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
+    for name, figure in figures.items():
+        console.result(str(plots.save(figure, folder / f"{name}.png")))
+
+
+def _picture(net: Net, file: Path) -> Array:
+    first = predict(net, file)[0]
+    if first.picture is None:
+        raise InputError(f"{file} is {first.problem}")
+    return first.picture
+
+
+@click.command()
+@click.argument("target", metavar="[FILE.py[:NAME]]", required=False)
+@click.option(
+    "--shape",
+    metavar="HxWxC",
+    callback=options.converted(options.sides),
+    help="One example's shape. Default: 6x5x4 for a layer, 28x28x1 for a list.",
+)
+def check(target: str | None, shape: Shape | None) -> None:
+    """Check the gradients and manners of layers and trainers: yours, or pycnn's."""
+    failed = False
+    for name, case in checking.cases(target, shape):
+        try:
+            case()
+            console.result(f"ok      {name}")
+        except CheckError as error:
+            failed = True
+            console.result(f"FAILED  {error}".replace(" Likely", "\n        Likely"))
+    if failed:
+        raise SystemExit(1)
+
+
+@click.command()
+@click.argument("name", required=False)
+@options.together(options.out("runs/demos"), options.threads)
+def demo(name: str | None, out: Path | None) -> None:
+    """Run a short demonstration; without a NAME, list them."""
+    if name is None:
+        return console.result(format_table(list(demos.DEMOS.items()), left=2))
+    require_one_of("demo", name.lower(), demos.DEMOS)
+    module = importlib.import_module(f"pycnn.demos.{name.lower()}")
+    (folder := out or Path("runs", "demos")).mkdir(parents=True, exist_ok=True)
+    console.note(f"The code is {module.__file__}")
+    for path in module.main(folder):
+        console.result(str(path))
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@options.code
+def draw(run: Path, code: tuple[str, ...]) -> None:
+    """Draw a digit with the mouse, and watch a trained net read it."""
+    import matplotlib.pyplot as plt
+
+    from pycnn.plots.sketchpad import Sketchpad
+    from pycnn.plots.window import open_window
+
+    net = modelfile.load(run, custom=classes_in(code))
+    pad = Sketchpad(open_window("pycnn draw", 10, 7), net)
+    plt.show()
+    del pad  # until here, since matplotlib holds its callbacks only weakly

@@ -1,0 +1,112 @@
+"""The commands that look at data, and put a trained net to work."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pycnn.cli import console, options
+from pycnn.errors import InputError
+from pycnn.experiments import evaluation, modelfile, prediction
+from pycnn.experiments.naming import name_of
+from pycnn.experiments.source import Source
+from pycnn.experiments.usercode import classes_in
+from pycnn.files import replacing
+from pycnn.tables import csv_bytes, format_table
+
+
+@click.command()
+@click.argument("data")
+@options.together(options.source, options.out("runs/DATA-data"), options.as_json)
+def data(out: Path | None, as_json: bool, **flags: Any) -> None:
+    """Say what DATA holds and what was skipped, and draw a sheet of samples."""
+    from pycnn import plots
+
+    source = Source(**flags).anchored()
+    loaded = source.load(console.progress)
+    console.notes_on(loaded, most=None)
+    sheet = plots.samples(loaded, title=f"{Path(source.data).name}: training examples")
+    path = plots.save(sheet, (out or Path("runs", name_of(source.data, "data"))) / "samples.png")
+    if as_json:
+        found = {"classes": loaded.classes, "shape": loaded.shape}
+        found |= {"train": len(loaded.train), "test": len(loaded.test)}  # type: ignore[dict-item]
+        skipped = [{"file": file, "reason": reason} for file, reason in loaded.skipped.items()]
+        console.result_json({**found, "skipped": skipped})
+    else:
+        console.result(loaded.summary())
+    (console.note if as_json else console.result)(f"samples: {path}")
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@click.argument("data", required=False)
+@options.together(options.threads, options.code, options.as_json)
+def evaluate(run: Path, data: str | None, code: tuple[str, ...], as_json: bool) -> None:
+    """Score a run or a model file, overall and for each class.
+
+    The examples are the test part of DATA, or of the data that the run was trained on.
+    """
+    net = modelfile.load(run, custom=classes_in(code))
+    loaded = evaluation.data_for(net, run, data, console.progress)
+    console.notes_on(loaded)
+    scored = evaluation.evaluate(net, loaded)
+    for text in scored.notes:
+        console.note(f"note: {text}")
+    if as_json:
+        overall = {"accuracy": scored.accuracy, "examples": len(scored.labels)}
+        console.result_json({**overall, "per_class": scored.per_class})
+    else:
+        console.result(scored.table())
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@click.option("--csv", type=options.PATH, metavar="FILE", help="Write the answers to this table.")
+@click.option(
+    "--seen", type=options.PATH, metavar="FILE", help="Draw what the net saw in this file."
+)
+@click.option("--no-prepare", is_flag=True, help="Only resize; do not redraw a digit as MNIST's.")
+@options.together(options.threads, options.code, options.as_json)
+def predict(
+    run: Path,
+    files: tuple[Path, ...],
+    csv: Path | None,
+    seen: Path | None,
+    no_prepare: bool,
+    code: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Classify pictures, folders of them, or the rows of a table."""
+    if any(o and o.exists() and f.exists() and o.samefile(f) for o in (csv, seen) for f in files):
+        raise InputError("the output would replace one of the inputs; give it another name")
+    net = modelfile.load(run, custom=classes_in(code))
+    found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
+    if net.preparation == "digit" and not no_prepare:
+        console.note(
+            "note: pictures are redrawn as MNIST's digits are, unless they look so already; "
+            "--seen FILE.png shows them, and --no-prepare stops it"
+        )
+    for item in found:
+        if item.problem:
+            console.note(f"{item.file} is {item.problem}")
+    if not (usable := [item for item in found if item.picture is not None]):
+        raise InputError("there is no picture to classify")
+
+    rows = [{"file": p.file, "label": p.label, "confidence": p.confidence} for p in usable]
+    if csv:
+        with replacing(csv) as file:
+            file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
+    if seen:
+        from pycnn import plots
+
+        plots.save(plots.predictions(found), seen)
+    if as_json:
+        console.result_json(rows)
+    elif csv:
+        console.result(f"{len(rows):,} answers: {csv}")
+    else:
+        cells = [
+            [p.file, p.label or "blank", f"{p.confidence:.1%}" if p.label else ""] for p in usable
+        ]
+        console.result(format_table([["file", "class", "confidence"], *cells], left=2))

@@ -1,0 +1,51 @@
+"""A net learns to copy digits through a waist of two numbers, and so draws a map of them.
+
+It never sees a label.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+import pycnn
+from pycnn import Adam, Dense, Net, Regression, ReLU, Sigmoid, plots, schedules
+
+EPOCHS, BATCH = 5, 100
+
+
+@plots.styled()
+def main(out: Path) -> list[Path]:
+    data, rng = pycnn.datasets.load("mnist"), np.random.default_rng(0)
+    encoder = [Dense(128), ReLU(), Dense(64), ReLU(), Dense(2)]
+    decoder = [Dense(64), ReLU(), Dense(128), ReLU(), Dense(784), Sigmoid()]
+    net = Net((28, 28, 1), encoder + decoder, loss=Regression())
+    trainer = Adam(net, batch_size=BATCH, learning_rate=schedules.linear(0.003))
+    for epoch in range(EPOCHS):
+        batches = rng.permutation(len(data.train)).reshape(-1, BATCH)
+        for i, batch in enumerate(batches):
+            trainer.progress = (epoch + i / len(batches)) / EPOCHS
+            x = data.train.images[batch]
+            result = trainer.train(x, x.reshape(BATCH, -1) / 255)
+        print(f"epoch {epoch + 1}/{EPOCHS}: loss {result.loss:.2f}")
+
+    half = Net((28, 28, 1), encoder)  # the first half alone, with the weights that it learned
+    for own, learned in zip(half.params, net.params, strict=False):
+        own.value[...] = learned.value
+    x, labels = data.test.images[:1500], data.test.labels[:1500]
+
+    fig = plots.figure(9, 4.6, "An autoencoder with a waist of two numbers")
+    copies, atlas = fig.subplots(1, 2)
+    pairs = np.stack([x[:32] / 255, net.outputs(x[:32]).reshape(-1, 28, 28, 1)])
+    copies.imshow(pairs.reshape(2, 4, 8, 28, 28).transpose(1, 0, 3, 2, 4).reshape(224, 224), "gray")
+    copies.set(title="new digits, each above its copy", xticks=[], yticks=[])
+    places = half.outputs(x)
+    for digit in range(10):
+        colour = plots.COLOURS[digit % len(plots.COLOURS)]
+        for a, b in places[labels == digit]:
+            atlas.text(
+                a, b, str(digit), color=colour, size=6, ha="center", clip_on=True, in_layout=False
+            )
+    low, high = np.percentile(places, [1, 99], axis=0)
+    atlas.set(title="where each digit falls", xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    atlas.set(xlabel="first number", ylabel="second number")
+    return [plots.save(fig, out / "autoencoder.png")]

@@ -1,0 +1,64 @@
+"""A window that follows training, and leaves nearly all of the time to it."""
+
+import math
+from time import perf_counter
+
+from pycnn.experiments.fitting import Step
+from pycnn.net import Net
+from pycnn.plots.curves import smooth
+from pycnn.plots.inside import filter_panels
+from pycnn.plots.style import COLOURS, Figure, log_scale, styled
+from pycnn.plots.tiles import show
+
+SHARE = 0.04  # of the time goes to drawing: a slow machine just gets fewer frames
+
+
+class LiveView:
+    """An `on_step` for `fit`. Closing the window ends the drawing, and not the training."""
+
+    @styled()
+    def __init__(self, fig: Figure, net: Net, epochs: int) -> None:
+        self.fig, self.net = fig, net
+        axes = fig.subplot_mosaic("la;ff", height_ratios=[2, 1])
+        self.losses, self.accuracies = axes["l"], axes["a"]
+        self.losses.set(xlabel="epoch", ylabel="loss", xlim=(0, epochs), ylim=(0.01, 5))
+        self.accuracies.set(xlabel="epoch", ylabel="validation accuracy (%)", xlim=(0, epochs))
+        self.accuracies.set_ylim(0, 100)
+        log_scale(self.losses.yaxis)
+        (self.loss,) = self.losses.plot([], [], label="training")
+        (self.val_loss,) = self.losses.plot([], [], "o-", ms=4, label="validation")
+        (self.accuracy,) = self.accuracies.plot([], [], "o-", ms=4, color=COLOURS[1])
+        self.losses.legend(loc="upper right")
+        title, picture = filter_panels(net)[0]
+        self.filters = show(axes["f"], picture)
+        axes["f"].set_title(title)
+
+        fig.draw_without_rendering()
+        fig.set_layout_engine("none")  # working it out anew would double a frame's cost
+        fig.canvas.mpl_connect("close_event", self._closed)
+        self._next_frame = self._next_events = 0.0
+
+    def __call__(self, step: Step) -> None:
+        began = perf_counter()
+        if began >= self._next_frame:
+            self._draw(step)
+            self._next_frame = began + (perf_counter() - began) / SHARE
+        if began >= self._next_events:  # so that the window can be moved and closed
+            self._next_events = began + 0.1
+            self.fig.canvas.flush_events()
+
+    def _draw(self, step: Step) -> None:
+        epochs, loss = step.history.curve("loss")
+        self.loss.set_data(epochs, loss := smooth(loss))
+        self.val_loss.set_data(*step.history.curve("val_loss"))
+        low, high = self.losses.get_ylim()
+        self.losses.set_ylim(min(low, max(loss.min(), 1e-6)), max(high, loss.max()))
+        epochs, accuracy = step.history.curve("val_accuracy")
+        self.accuracy.set_data(epochs, 100 * accuracy)
+        if len(accuracy):
+            self.accuracies.set_ylim(math.floor(100 * accuracy.min()) - 1, 100)
+        self.filters.set_data(filter_panels(self.net)[0][1].clip(0, 1))
+        self.fig.canvas.draw()
+
+    def _closed(self, event: object) -> None:
+        self._next_frame = self._next_events = math.inf
