@@ -103,7 +103,8 @@ def _check_resumes(cls: type[Trainer], options: dict[str, Any]) -> None:
 
 def _new(cls: type[Trainer], options: dict[str, Any]) -> Trainer:
     net = Net((4,), [Dense(5), Tanh(), Dense(2)], loss=Regression(), dtype=np.float64)
-    trainer = cls(net, **options | {"batch_size": BATCH})
+    options = options | {"batch_size": BATCH}
+    trainer = cls(net, **options)
     trainer.progress = 0.5
     return trainer
 

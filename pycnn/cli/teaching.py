@@ -25,7 +25,7 @@ from pycnn.tables import format_table
     "--out",
     "-o",
     type=options.PATH,
-    help="A .png, .svg or .pdf file, or a folder. Default: RUN/loss.png, or curves.png for several.",
+    help="A .png, .svg or .pdf file, or a folder. Default: RUN/loss.png; for several, curves.png.",
 )
 def plot(runs: tuple[Path, ...], out: Path | None) -> None:
     """Draw the loss curves of one run, or of several together."""

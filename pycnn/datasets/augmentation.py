@@ -25,4 +25,5 @@ def augment(
     if flip:
         columns = np.where(rng.random((count, 1)) < 0.5, columns[:, ::-1], columns)
     rows += height * np.arange(count)[:, None]
-    return images.reshape(-1, channels).take(rows[:, :, None] * width + columns[:, None], axis=0)
+    sources: Array = rows[:, :, None] * width + columns[:, None]  # of each pixel: (N, H, W)
+    return images.reshape(-1, channels).take(sources, axis=0)

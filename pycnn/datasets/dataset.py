@@ -109,7 +109,7 @@ def split(labels: Array, count: int) -> tuple[Array, Array]:
     with different seeds are judged on the same examples.
     """
     turns = _turns(labels, first=1)
-    count = min(max(count, np.count_nonzero(turns == 0)), np.count_nonzero(turns < 1))
+    count = int(np.clip(count, np.sum(turns == 0), np.sum(turns < 1)))
     order = np.argsort(turns, kind="stable")
     return np.sort(order[count:]), np.sort(order[:count])
 

@@ -40,7 +40,8 @@ def are_digits(images: Array) -> bool:
 def _is_prepared(pixels: Array) -> bool:
     if pixels.shape != (SIDE, SIDE) or np.median(pixels) > 16 or pixels.max() < 128:
         return False
-    return max(_cropped(pixels > 64).shape) <= BOX + 2 and np.abs(_off_centre(pixels)).max() <= 1
+    centred = bool(np.abs(_off_centre(pixels)).max() <= 1)
+    return centred and int(max(_cropped(pixels > 64).shape)) <= BOX + 2
 
 
 def _ink(grey: Array) -> Array:
@@ -54,7 +55,7 @@ def _ink(grey: Array) -> Array:
     ink -= np.median(ink)
     noise, peak = 1.5 * np.median(np.abs(ink)), ink.max()
     if peak < max(FAINTEST, 8 * noise):
-        return np.zeros_like(ink)
+        return np.zeros(ink.shape)
     strength: Array = ((ink / peak - 0.25) / 0.5).clip(0, 1)
     return strength
 
@@ -85,7 +86,8 @@ def _thickened(ink: Array) -> Array:
 def _boxed(ink: Array) -> Array:
     height, width = (max(1, round(side * BOX / max(ink.shape))) for side in ink.shape)
     small = Image.fromarray(ink.astype(np.float32)).resize((width, height), Image.Resampling.BOX)
-    return np.rint(np.asarray(small) * (255 / np.max(small))).astype(np.uint8)
+    shades = np.asarray(small)
+    return np.asarray(np.rint(shades * (255 / shades.max())), np.uint8)
 
 
 def _centred(digit: Array) -> Array:

@@ -56,7 +56,7 @@ def _parts(folder: Path, reading: Reading) -> list[Path]:
 
 def _labelled(folder: Path, reading: Reading) -> dict[Path, str]:
     """Each picture's class: its folder's name, or else its own name up to the first _."""
-    found = {}
+    found: dict[Path, str] = {}
     for inner in filter(Path.is_dir, entries(folder)):
         if inner.name == "runs" and all(map(Path.is_dir, entries(inner))):
             continue  # our own plots, from `pycnn train .`

@@ -32,7 +32,7 @@ def _as_bytes(parts: list[Array]) -> list[Array]:
     for x in parts:
         if x.dtype.kind not in "biuf" or not x.size or x.shape[3:] not in [(), (1,), (3,)]:
             raise InputError(
-                f"expected pictures of shape (N, H, W) or (N, H, W, 1 or 3), found {x.dtype} {x.shape}"
+                f"expected pictures, (N, H, W) or (N, H, W, 1 or 3), found {x.dtype} {x.shape}"
             )
         if x.ndim < 3:
             raise InputError(f"its examples are flat, {x.shape}; reshape them to (N, H, W)")

@@ -132,7 +132,7 @@ def _special_columns(
 
     last = likeness(1) > likeness(0)
     reading.notes.append(
-        f"{path.name} has no column named 'label'; the {'last' if last else 'first'} is taken for it"
+        f"{path.name} has no column named 'label'; the {'last' if last else 'first'} is used"
     )
     return index, width - 1 if last else index
 

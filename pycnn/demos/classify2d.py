@@ -17,7 +17,7 @@ def point_sets() -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
 
     def polar(radius: NDArray[Any], angle: NDArray[Any]) -> NDArray[Any]:
         exact = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
-        return exact + rng.normal(scale=0.06, size=exact.shape)
+        return rng.normal(exact, scale=0.06)
 
     circle = polar(0.7 * t + 1.3 * kind, rng.uniform(0, 2 * np.pi, POINTS))
     return {"circle": circle, "spiral": polar(2 * t, np.pi * (2.5 * t + kind))}, kind

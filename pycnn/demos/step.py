@@ -72,7 +72,7 @@ def main(out: Path) -> list[Path]:
         f"  v = 0.999 * 0 + 0.001 * g^2 = {v:.8f}",
         f"  w[0, 0] = {before} - {RATE} * sqrt(1 - 0.999^t) / (1 - 0.9^t) * m / (sqrt(v) + 1e-7)",
         f"          = {w.flat[0]:.4f}",
-        f"With every weight moved so, the loss falls from {loss[0]:.4f} to {net.cost(x, LABEL):.4f}.\n",
+        f"Once all have moved, the loss falls from {loss[0]:.4f} to {net.cost(x, LABEL):.4f}.\n",
     ]
     print(text := "\n".join(lines))
     (out / "step.txt").write_text(text)

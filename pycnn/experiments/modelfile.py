@@ -129,7 +129,7 @@ def _describe(value: Any, seen: list[object]) -> Any:
             if earlier is value:
                 return {"same_as": i}
         kind = type(value)
-        names = [f.name for f in fields(value) if f.init] if is_dataclass(value) else []
+        names: list[str] = [f.name for f in fields(value) if f.init] if is_dataclass(value) else []
         if not set(inspect.signature(kind).parameters) <= set(names):
             raise InputError(f"{kind.__name__} has options, so it must be a @dataclass to be saved")
         options = {name: _describe(getattr(value, name), seen) for name in names}

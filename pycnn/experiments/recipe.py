@@ -74,7 +74,7 @@ class Recipe:
         usual_size = 2 ** min(7, max(4, int(math.log2(len(data.train) / 50))))
         size = chosen.setdefault("batch_size", usual_size)
         require_whole("batch_size", size)
-        own = {f.name: f.default for f in fields(kind) if f.name in flags}
+        own: dict[str, Any] = {f.name: f.default for f in fields(kind) if f.name in flags}
         values = own | tuned | chosen
         require_number("learning_rate", values["learning_rate"])
         if tuned and "learning_rate" not in chosen:

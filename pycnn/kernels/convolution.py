@@ -17,5 +17,5 @@ def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> tuple[Array
     F, k = w.shape[:2]
     sliding = k * k * C * F / stride**2  # multiplications for each pixel of each picture
     transforming = (H + 2 * W) * (C + F) + 1.5 * C * F * (1 + k * k / N)
-    algorithm = fourier if N >= 8 and transforming < sliding else unfold
-    return algorithm.convolve(x, w, b, stride, pad)
+    algorithm = fourier.convolve if N >= 8 and transforming < sliding else unfold.convolve
+    return algorithm(x, w, b, stride, pad)

@@ -66,7 +66,7 @@ def _transforms(H: int, W: int, k: int, stride: int, pad: int, dtype: Any) -> li
     u, v = np.arange(P // 2 + 1) / P, np.arange(Q) / Q  # frequencies, in turns a pixel
 
     def waves(frequencies: Array, places: Array) -> Array:
-        return np.exp(2j * np.pi * np.outer(frequencies, places))
+        return np.asarray(np.exp(2j * np.pi * np.outer(frequencies, places)))
 
     def parts(z: Array, count: int) -> Array:
         """Replace each row by its real part, its imaginary part and, for Gauss, their sum."""

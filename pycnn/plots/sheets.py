@@ -85,7 +85,8 @@ def mistakes(evaluation: Evaluation, *, count: int = 24) -> Figure:
 @styled()
 def predictions(verdicts: Sequence[Prediction], *, count: int = 48) -> Figure:
     """The first pictures of `predict` as the net saw them."""
-    pictures, captions = [], []
+    pictures: list[Array] = []
+    captions = []
     for v in verdicts:
         if v.picture is not None and len(pictures) < count:
             verdict = f"{label(v.label, 13)} ({v.confidence:.0%})" if v.label else v.problem

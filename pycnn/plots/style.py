@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import matplotlib
 import matplotlib.figure
-from matplotlib import font_manager, ticker
+from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 
@@ -24,7 +24,7 @@ FONTS = [  # each character comes from the first installed font that has it
     *("Hiragino Sans", "Arial Unicode MS", "WenQuanYi Micro Hei", "Nirmala UI", "Segoe UI Emoji"),
 ]
 STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,

@@ -1,0 +1,84 @@
+"""pycnn against PyTorch at its best on this CPU. Needs `pip install torch==2.13.0`.
+
+Both sides train the same nets on the same batches, with float32, Adam and every core. They run
+in separate processes that take turns, and each ratio is the median over pairs of turns.
+"""
+
+import argparse
+import dataclasses
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+
+import pycnn
+from pycnn.experiments.layerlist import hidden_layers
+
+NETS = ["lenet", "convnetjs", "keras", "javacnn", "cifar"]
+
+
+def run(side, task, net, batch, data):
+    layers = [
+        (type(layer).__name__, dataclasses.asdict(layer) if dataclasses.is_dataclass(layer) else {})
+        for layer in [*hidden_layers(net), pycnn.Dense(10)]
+    ]
+    script = Path(__file__).with_name("contestants.py")
+    command = [sys.executable, script, side, task, json.dumps(layers), str(batch), data]
+    began = perf_counter()
+    found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return found | {"result": perf_counter() - began} if task == "reach" else found
+
+
+def contest(name, task, net, batch, data, pairs):
+    """Print a row of the table. In each round PyTorch counts with the better of its layouts."""
+    rounds = []
+    for _ in range(pairs):
+        last, ours, plain = (
+            run(s, task, net, batch, data) for s in ("torch-last", "pycnn", "torch")
+        )
+        best = min if task == "reach" else max
+        rounds.append((ours, best(last, plain, key=lambda found: found["result"])))
+    ratios = [ours["result"] / theirs["result"] for ours, theirs in rounds]
+    cells = [
+        f"{median(found[key] for found in side):,.{int(task == 'reach' and key == 'result')}f}"
+        for key in ("result", "megabytes")
+        for side in zip(*rounds, strict=True)
+    ]
+    spread = f"**{median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
+    print("|", " | ".join([name, *cells[:2], spread, *cells[2:]]), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nets", nargs="*", default=NETS)
+    parser.add_argument("--batches", nargs="*", type=int, default=[128, 20])
+    parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--cifar", default="cifar10", help="32 x 32 colour pictures of ten classes")
+    parser.add_argument("--training-only", action="store_true")
+    flags = parser.parse_args()
+
+    print("| | pycnn | PyTorch | ratio (range) | pycnn MB | PyTorch MB |\n|---" + "|---:" * 5 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+
+        def stored(source):
+            part, path = pycnn.datasets.load(source).train, Path(folder, f"{Path(source).name}.npz")
+            np.savez(path, x=part.images, y=part.labels)
+            return path
+
+        mnist = stored("mnist")
+        for net in flags.nets:
+            data = stored(flags.cifar) if net == "cifar" else mnist
+            for batch in flags.batches:
+                contest(f"`{net}`, batch {batch}", "train", net, batch, data, flags.pairs)
+        if not flags.training_only:
+            contest("`lenet`, predicting", "predict", "lenet", 128, mnist, flags.pairs)
+            contest("`lenet`, seconds to 98%", "reach", "lenet", 128, mnist, flags.pairs)
+
+
+if __name__ == "__main__":
+    main()
