@@ -1,6 +1,6 @@
 """The two sides of the speed race. Each runs alone in a process, and prints one JSON object.
 
-    python benchmarks/contestants.py SIDE TASK NET BATCH DATA.npz
+    python benchmarks/contestants.py SIDE TASK LAYERS BATCH DATA.npz
 
 SIDE is pycnn, torch, or torch-last for PyTorch with channels last in memory.
 """
@@ -31,13 +31,13 @@ class Pycnn:
 
 
 class Torch:
-    def __init__(self, layers, shape, batch, rate, channels_last):
+    def __init__(self, layers, shape, batch, rate, weights, channels_last):
         import torch
 
         torch.manual_seed(0)
         self.torch = torch
         self.layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.net = translate(layers, shape).to(memory_format=self.layout)
+        self.net = translate(layers, shape, weights).to(memory_format=self.layout)
         self.adam = torch.optim.Adam(self.net.parameters(), lr=rate, eps=1e-7, fused=True)
 
     def numbers(self, x):
@@ -60,8 +60,8 @@ class Torch:
         return self.torch.cat(pieces).argmax(1).numpy()
 
 
-def translate(layers, shape):
-    """The same net in PyTorch, starting from weights of the same size."""
+def translate(layers, shape, weights):
+    """The same net in PyTorch, with the same first weights."""
     import torch
     from torch import nn
 
@@ -81,10 +81,14 @@ def translate(layers, shape):
             case "LocalResponseNorm":
                 norm = nn.LocalResponseNorm(o["size"], o["alpha"], o["beta"], o["k"])
                 new = [nn.Unflatten(1, (-1, 1)), norm, nn.Flatten()]
+        before = x
         for module in new:
             if hasattr(module, "weight"):
-                nn.init.kaiming_normal_(module.weight, nonlinearity="linear")
-                nn.init.zeros_(module.bias)
+                w, b = torch.from_numpy(weights.pop(0)), torch.from_numpy(weights.pop(0))
+                if name == "Dense" and before.ndim == 4:
+                    w = w.reshape(len(w), *before.shape[2:], -1)
+                w = w.permute(0, 3, 1, 2) if w.ndim == 4 else w  # PyTorch has the channels first
+                module.load_state_dict({"weight": w.reshape(module.weight.shape), "bias": b})
             x = net.append(module)[-1](x)
     return net
 
@@ -108,9 +112,9 @@ def per_second(work):
 
 def main(side, task, layers, batch, path):
     with np.load(path) as data:
-        x, y = data["x"], data["y"]
+        x, y, *weights = data.values()
     settings = json.loads(layers), x.shape[1:], int(batch), 0.003 if task == "reach" else 0.001
-    model = Pycnn(*settings) if side == "pycnn" else Torch(*settings, side == "torch-last")
+    model = Pycnn(*settings) if side == "pycnn" else Torch(*settings, weights, side == "torch-last")
 
     def step():
         model.train(*next(stream))

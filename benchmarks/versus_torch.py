@@ -1,7 +1,7 @@
 """pycnn against PyTorch at its best on this CPU. Needs `pip install torch==2.13.0`.
 
-Both sides train the same nets on the same batches, with float32, Adam and every core. They run
-in separate processes that take turns, and each ratio is the median over pairs of turns.
+Both sides train the same nets from the same weights on the same batches, with float32, Adam and
+every core. They take turns in separate processes, and each ratio is the median over the turns.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -20,6 +21,14 @@ import pycnn
 from pycnn.experiments.layerlist import hidden_layers
 
 NETS = ["lenet", "convnetjs", "keras", "javacnn", "cifar"]
+
+
+def store(source, net, path):
+    """Write the examples, and the first weights for both sides."""
+    data = pycnn.datasets.load(source)
+    params = pycnn.Net(data.shape, [*hidden_layers(net), pycnn.Dense(10)]).params
+    np.savez(path, data.train.images, data.train.labels, *(param.value for param in params))
+    return path
 
 
 def run(side, task, net, batch, data):
@@ -65,17 +74,17 @@ def main():
     print("| | pycnn | PyTorch | ratio (range) | pycnn MB | PyTorch MB |\n|---" + "|---:" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
 
-        def stored(source):
-            part, path = pycnn.datasets.load(source).train, Path(folder, f"{Path(source).name}.npz")
-            np.savez(path, x=part.images, y=part.labels)
-            return path
+        def stored(net):  # in a process of its own: a child inherits its parent's peak memory
+            source = flags.cifar if net == "cifar" else "mnist"
+            with ProcessPoolExecutor(1) as helper:
+                return helper.submit(store, source, net, Path(folder, f"{net}.npz")).result()
 
-        mnist = stored("mnist")
         for net in flags.nets:
-            data = stored(flags.cifar) if net == "cifar" else mnist
+            data = stored(net)
             for batch in flags.batches:
                 contest(f"`{net}`, batch {batch}", "train", net, batch, data, flags.pairs)
         if not flags.training_only:
+            mnist = stored("lenet")
             contest("`lenet`, predicting", "predict", "lenet", 128, mnist, flags.pairs)
             contest("`lenet`, seconds to 98%", "reach", "lenet", 128, mnist, flags.pairs)
 

@@ -11,7 +11,7 @@ from pycnn import parallel
 from pycnn.arrays import Array
 from pycnn.building import build, name_layers
 from pycnn.errors import InputError, require_one_of, require_whole
-from pycnn.kernels.sums import add_gradients
+from pycnn.kernels.sums import add_all
 from pycnn.layers import Context, Layer
 from pycnn.losses import Loss, Softmax
 from pycnn.tables import format_table
@@ -59,7 +59,8 @@ class Net:
         self._exact = np.result_type(self.dtype, np.float32)  # for the weights and the loss
         rng = np.random.default_rng(seed)
         self.params, self.shapes = build(self.layers, self.input_shape, rng, self._exact)
-        self._numbers = sum(math.prod(shape) for shape in [self.input_shape, *self.shapes])
+        numbers = sum(math.prod(shape) for shape in [self.input_shape, *self.shapes])
+        self._plan = parallel.Plan(numbers, sum(param.value.size for param in self.params))
         self._order = cheapest_order(self.layers)
         self._pending: list[tuple[slice, Tape]] = []
 
@@ -71,7 +72,7 @@ class Net:
     @property
     def capacity(self) -> int:
         """How many examples `forward` takes at once in modest memory."""
-        return parallel.CHUNKS_AT_ONCE * parallel.largest_chunk(self._numbers)
+        return self._plan.capacity
 
     def forward(self, x: ArrayLike, training: bool = False) -> Array:
         """The outputs, (N, outputs). What `backward` needs is kept on a tape for each chunk."""
@@ -82,7 +83,7 @@ class Net:
             ctx = Context(training, np.random.default_rng([self.seed, self.passes, chunk.start]))
             return chunk, Tape(self._order, self._as_numbers(batch[chunk]), ctx)
 
-        self._pending = parallel.each(run, parallel.chunks(len(batch), self._numbers))
+        self._pending = parallel.each(run, self._plan.chunks(len(batch)))
         return self.loss.outputs(self._join([tape.y for _, tape in self._pending]))
 
     def backward(self, y: ArrayLike, *, scale: float = 1) -> float:
@@ -97,7 +98,9 @@ class Net:
         tapes, self._pending = self._pending, []
 
         found = parallel.each(lambda item: item[1].unwind(scale * dscores[item[0]]), tapes)
-        add_gradients([(param.grad, gradient) for chunk in found for param, gradient in chunk])
+        for param in self.params:
+            parts = [gradient for chunk in found for owner, gradient in chunk if owner is param]
+            add_all(param.grad, parts, share=len(tapes) > 1)
         return float(losses.mean())
 
     def scores(self, x: ArrayLike) -> Array:
@@ -111,7 +114,7 @@ class Net:
                 y = layer.forward(y, ctx)[0].astype(self.dtype, copy=False)
             return y
 
-        return self._join(parallel.each(run, parallel.chunks(len(batch), self._numbers)))
+        return self._join(parallel.each(run, self._plan.chunks(len(batch))))
 
     def outputs(self, x: ArrayLike) -> Array:
         """Probabilities under Softmax, else the scores."""

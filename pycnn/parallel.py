@@ -14,6 +14,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -26,9 +27,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK = 65_536  # numbers that an element-wise job takes at a time, so that they stay in cache
-CHUNK_NUMBERS = 1_500_000  # the outputs of all layers for one chunk, at most
+CHUNK_NUMBERS = 2_500_000  # the outputs of all layers for one chunk, at most
 CHUNK_EXAMPLES = 64  # and its examples, at most
-WORTH_A_THREAD = 100_000  # with fewer outputs, a hand-over costs more than it saves
+WORTH_A_THREAD = 300_000  # with fewer outputs, a hand-over costs more than it saves
 CHUNKS_AT_ONCE = 8  # bounds the memory of a training step, whatever the batch size
 
 _threads: int | None = None
@@ -45,18 +46,30 @@ def set_threads(count: int | None) -> None:
     _threads = count
 
 
-def largest_chunk(numbers: int) -> int:
-    """How many examples a chunk may hold if the layers put out `numbers` for each."""
-    return max(1, min(CHUNK_EXAMPLES, CHUNK_NUMBERS // numbers))
+@dataclass(frozen=True)
+class Plan:
+    """How a net cuts up a batch."""
 
+    numbers: int  # that the layers put out for one example
+    weights: int
 
-def chunks(examples: int, numbers: int) -> list[slice]:
-    """Cut a batch into even chunks: 1, 2, 4, 8... of them, which cores can share fairly."""
-    count = 2 if examples * numbers >= 2 * WORTH_A_THREAD else 1
-    while count * largest_chunk(numbers) < examples:
-        count *= 2
-    count = min(count, examples)
-    return [slice(i * examples // count, (i + 1) * examples // count) for i in range(count)]
+    @property
+    def largest(self) -> int:
+        """Examples in a chunk. Each chunk reads all the weights, so many call for large chunks."""
+        return max(1, min(CHUNK_EXAMPLES, (CHUNK_NUMBERS + 2 * self.weights) // self.numbers))
+
+    @property
+    def capacity(self) -> int:
+        """Examples in flight at once."""
+        return CHUNKS_AT_ONCE * self.largest
+
+    def chunks(self, examples: int) -> list[slice]:
+        """Even chunks: 1, 2, 4, 8... of them, which cores can share fairly."""
+        count = 2 if examples * self.numbers >= 2 * WORTH_A_THREAD else 1
+        while count * self.largest < examples:
+            count *= 2
+        count = min(count, examples)
+        return [slice(i * examples // count, (i + 1) * examples // count) for i in range(count)]
 
 
 def blocks(length: int, size: int = BLOCK) -> list[slice]:

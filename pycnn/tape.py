@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from pycnn.arrays import Array
-from pycnn.layers import Context, Layer, MaxPool, Param, ReLU
+from pycnn.kernels.sums import Product
+from pycnn.layers import Context, Dense, Layer, MaxPool, Param, ReLU
 from pycnn.layers.base import Backward
+from pycnn.layers.dense import affine
+from pycnn.parallel import BLOCK
 
 
 class Tape:
@@ -20,7 +23,7 @@ class Tape:
         dtype = x.dtype
         first = Context(ctx.training, ctx.rng, needs_dx=False)  # nothing learns from its dx
         for layer in layers:
-            x, backward = layer.forward(x, ctx if self.steps else first)
+            x, backward = cheapest_forward(layer, x, ctx if self.steps else first)
             x = x.astype(dtype, copy=False)
             self.steps.append((layer, backward))
         self.y = x
@@ -37,6 +40,14 @@ class Tape:
             found += zip(layer.params, gradients, strict=True)
             dy = np.asarray(dx)
         return found
+
+
+def cheapest_forward(layer: Layer, x: Array, ctx: Context) -> tuple[Array, Backward]:
+    """`layer.forward`, but a large Dense leaves its dw as two factors: see kernels/sums.py."""
+    if type(layer) is Dense and layer.params[0].value.size > BLOCK:
+        w, b = (param.value for param in layer.params)
+        return affine(x, w, b, ctx, matmul=Product)
+    return layer.forward(x, ctx)
 
 
 def cheapest_order(layers: Sequence[Layer]) -> list[Layer]:

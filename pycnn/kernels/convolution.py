@@ -16,6 +16,7 @@ def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> tuple[Array
     N, H, W, C = x.shape
     F, k = w.shape[:2]
     sliding = k * k * C * F / stride**2  # multiplications for each pixel of each picture
-    transforming = (H + 2 * W) * (C + F) + 1.5 * C * F * (1 + k * k / N)
-    algorithm = fourier.convolve if N >= 8 and transforming < sliding else unfold.convolve
+    # The pictures go to waves and back; the filters too, at a cost that N pictures share.
+    transforming = (H + 2 * W) * (C + F) + 1.5 * C * F * (1 + 40 / N)
+    algorithm = fourier.convolve if transforming < sliding else unfold.convolve
     return algorithm(x, w, b, stride, pad)

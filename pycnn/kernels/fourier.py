@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 
 from pycnn.arrays import Array
+from pycnn.kernels.products import in_strips
 from pycnn.kernels.unfold import Gradients
 from pycnn.kernels.windows import count_windows
 
@@ -37,26 +38,35 @@ def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> tuple[Array
     U, Ho, Wo = len(rows) // 2, len(rows_back), len(columns_back) // 2
 
     x = np.ascontiguousarray(x.transpose(1, 2, 3, 0), w.dtype).reshape(H, -1)
-    X = (columns @ (rows @ x).reshape(U, 2 * W, C * N)).reshape(-1, C, N)  # (waves, C, N)
+    X = _to_waves(rows, x, columns).reshape(-1, C, N)  # (waves, C, N)
     G = (taps @ w.transpose(1, 2, 0, 3).reshape(k * k, F * C)).reshape(-1, F, C)
     Y = G @ X  # (waves, F, N)
     area = (H + pad) * (W + pad)
     Y[0] += area * b[:, None]  # a bias is a constant, and the first wave is the constant one
-    y = rows_back @ (columns_back @ Y.reshape(U, -1, F * N)).reshape(2 * U, -1)
+    y = _from_waves(columns_back, Y.reshape(U, -1, F * N), rows_back)
 
     def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array]:
         dy = np.ascontiguousarray(dy.transpose(1, 2, 3, 0), w.dtype).reshape(Ho, -1)
-        dY = (columns_back.T @ (rows_back.T @ dy).reshape(U, 2 * Wo, F * N)).reshape(-1, F, N)
+        dY = _to_waves(rows_back.T, dy, columns_back.T).reshape(-1, F, N)
         dG = (dY @ X.mT).reshape(-1, F * C)
         dw = (taps.T @ dG).reshape(k, k, F, C).transpose(2, 0, 1, 3)
         db = area * dY[0].sum(axis=1)
         if not needs_dx:
             return None, dw, db
-        dX = (G.mT @ dY).reshape(U, -1, C * N)
-        dx = rows.T @ (columns.T @ dX).reshape(2 * U, -1)
+        dx = _from_waves(columns.T, (G.mT @ dY).reshape(U, -1, C * N), rows.T)
         return dx.reshape(H, W, C, N).transpose(3, 0, 1, 2), dw, db
 
     return y.reshape(Ho, Wo, F, N).transpose(3, 0, 1, 2), gradients
+
+
+def _to_waves(rows: Array, a: Array, columns: Array) -> Array:
+    """Transform down the height, and then along the width for each vertical frequency."""
+    return in_strips(columns, in_strips(rows, a).reshape(len(rows) // 2, columns.shape[1], -1))
+
+
+def _from_waves(columns: Array, a: Array, rows: Array) -> Array:
+    """The same two steps in reverse."""
+    return in_strips(rows, in_strips(columns, a).reshape(rows.shape[1], -1))
 
 
 @lru_cache(maxsize=32)

@@ -1,7 +1,9 @@
 """The fully connected layer."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,13 +34,15 @@ class Dense(Layer):
         return affine(x, w, b, ctx)
 
 
-def affine(x: Array, w: Array, b: Array, ctx: Context) -> tuple[Array, Backward]:
-    """The arithmetic of a dense layer."""
+def affine(
+    x: Array, w: Array, b: Array, ctx: Context, matmul: Callable[[Array, Array], Any] = np.matmul
+) -> tuple[Array, Backward]:
+    """The arithmetic of a dense layer. The net passes a `matmul` that puts dw off until later."""
     flat = flatten(x)  # (N, inputs)
     y = multiply(flat, w.T) + b  # (N, units)
 
     def backward(dy: Array) -> tuple[Array | None, list[Array]]:
         dx = multiply(dy, w).reshape(x.shape) if ctx.needs_dx else None
-        return dx, [dy.T @ flat, dy.sum(axis=0)]
+        return dx, [matmul(dy.T, flat), dy.sum(axis=0)]
 
     return y, backward

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from pycnn import parallel
 from pycnn.arrays import Array
 from pycnn.errors import DivergedError, InputError, require_whole
+from pycnn.kernels.subnormals import clear_tiny
 from pycnn.net import Net
 from pycnn.trainers import settings
 from pycnn.trainers.settings import Setting
@@ -145,6 +146,7 @@ class Trainer(ABC):
                 units = param.value.reshape(len(param.value), -1)
                 norms = np.linalg.norm(units, axis=1, keepdims=True)
                 units *= s.max_norm / np.maximum(norms, s.max_norm)
+        clear_tiny([*self.states.values(), *(param.value for param in params)], self.t)
         self._gathered = 0
         return sum(l1 for l1, _ in penalties), sum(l2 for _, l2 in penalties)
 
