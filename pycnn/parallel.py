@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK = 65_536  # numbers that an element-wise job takes at a time, so that they stay in cache
-CHUNK_NUMBERS = 2_500_000  # the outputs of all layers for one chunk, at most
+CHUNK_NUMBERS = 4_500_000  # the outputs of all layers for one chunk, at most
 CHUNK_EXAMPLES = 64  # and its examples, at most
 WORTH_A_THREAD = 300_000  # with fewer outputs, a hand-over costs more than it saves
 CHUNKS_AT_ONCE = 8  # bounds the memory of a training step, whatever the batch size
