@@ -1,0 +1,118 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+import pycnn
+from tests.helpers import stripes, write_npz, write_picture
+
+OWN = """
+from pycnn import Dense, Layer, Trainer
+
+class Half(Layer):
+    def forward(self, x, ctx):
+        return x / 2, lambda dy: (dy / 2, [])
+
+class Plain(Trainer):
+    def update(self, i, j, gij, p):
+        p[j] -= self.settings[i].learning_rate * gij
+
+net = [Dense(4), Half()]
+"""
+
+
+@pytest.fixture
+def train(cli):
+    def train(out, *flags):
+        return cli("train", write_npz(), "--net", "Conv(2, 3)", "--epochs", 2, "--out", out, *flags)
+
+    return train
+
+
+def test_plot_by_suffix(cli, train):
+    train("a"), train("b", "--trainer", "sgd")
+    for name, start in [("x.png", b"\x89PNG"), ("x.svg", b"<?xml"), ("x.PDF", b"%PDF")]:
+        assert cli("plot", "a", "b", "--out", name).status == 0
+        assert Path(name).read_bytes().startswith(start)
+    assert cli("plot", "a", "--out", "folder").out.strip() == str(Path("folder/loss.png"))
+    assert ".png, .svg, .pdf" in cli("plot", "a", "--out", "x.doc").err
+
+
+def test_show_a_run_and_a_bare_model(cli, train):
+    train("run")
+    inside = {"filters", "activations", "saliency"}
+    assert cli("show", "run").status == 0
+    assert {p.stem for p in Path("run/show").iterdir()} == inside | {
+        "confusion",
+        "mistakes",
+        "vitals",
+    }
+    pycnn.save(pycnn.load("run"), "bare.npz")
+    write_picture("one.png", stripes()[0][0])
+    assert "left out" in cli("show", "bare.npz", "--image", "one.png", "--out", "bare").err
+    assert {path.stem for path in Path("bare").iterdir()} == inside
+
+
+def test_compare_races_all_seven_by_default(cli):
+    outcome = cli("compare", write_npz(shape=(16, 16, 1)), "--epochs", 1, "--seeds", 2, "--json")
+    with Path("runs/stripes-compare-1/ranking.csv").open() as file:
+        names = [row["name"] for row in csv.DictReader(file)]
+    assert names == [row["name"] for row in outcome.json()] and len(set(names)) == 7
+    assert "not tuned rates" in outcome.err
+
+
+def test_compare_rates(cli):
+    flags = "--net mlp --trainer sgd --lr 0.01 --lr 1e30 --epochs 1 --out race"
+    status, out, _ = cli("compare", write_npz(), *flags.split())
+    assert status == 0 and "diverged 3/3" in out
+    assert {path.name for path in Path("race").iterdir()} == {
+        "ranking.csv",
+        "curves.png",
+        "rates.png",
+    }
+    assert "another --out" in cli("compare", write_npz(), *flags.split()).err
+
+
+def test_own_code_through_training_comparing_and_resuming(cli, train):
+    Path("own.py").write_text(OWN)
+    own = ["--net", "own.py:net", "--trainer", "own.py:Plain"]
+    assert train("run", *own).status == 0
+    for command in ("evaluate", "resume"):
+        assert "--code" in cli(command, "run").err
+        assert cli(command, "run", "--code", "own.py").status == 0
+    rows = cli("compare", "stripes.npz", *own, "--trainer", "adam", "--epochs", 1, "--json").json()
+    assert {row["trainer"] for row in rows} == {"Plain", "Adam"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("dy / 2", "dx / 2", "line 6: NameError"),
+        ("gij, p):", "gij, p)", "line 9: expected ':'"),
+        ("net =", "nett =", "own.py:nett"),
+    ],
+)
+def test_a_slip_in_own_code_is_located(train, old, new, message):
+    Path("own.py").write_text(OWN.replace(old, new))
+    status, _, err = train("run", "--net", "own.py:net")
+    assert status == 1 and message in err and "Traceback" not in err
+
+
+def test_check(cli):
+    status, out, _ = cli("check")
+    assert status == 0 and out.count("ok  ") == 10 + 7
+    Path("own.py").write_text(OWN)
+    assert [cli("check", f"own.py{n}").out.count("ok  ") for n in ("", ":Half", ":net")] == [
+        2,
+        1,
+        2,
+    ]
+    Path("bad.py").write_text(OWN.replace("dy / 2", "dy / 2.02"))
+    status, out, _ = cli("check", "bad.py:Half")
+    assert status == 1 and "dx[" in out and "0.9901 times" in out
+
+
+def test_draw_without_a_window_says_so(cli, reader):
+    pycnn.save(reader, "digits.npz")
+    status, _, err = cli("draw", "digits.npz")
+    assert status == 1 and "no window" in err

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from pycnn import Dataset, InputError
+from pycnn.datasets import augment, load
+from pycnn.datasets.dataset import split
+from tests.helpers import stripes_data
+
+
+def test_mnist_is_whole(mnist):
+    assert mnist.train.images.shape == (60000, 28, 28, 1) and mnist.train.images.dtype == np.uint8
+    assert mnist.train.labels[:5].tolist() == [5, 0, 4, 1, 9]
+    assert np.bincount(mnist.test.labels)[:3].tolist() == [980, 1135, 1032]
+    assert mnist.train.images.mean() / 255 == pytest.approx(0.1307, abs=1e-4)
+
+
+@given(st.lists(st.integers(2, 200), min_size=1, max_size=6))
+def test_a_split_has_every_class_on_both_sides_in_proportion(counts):
+    labels = np.repeat(range(len(counts)), counts)
+    rest, fifth = split(labels, len(labels) // 5)
+    assert sorted([*rest, *fifth]) == list(range(len(labels)))
+    for label, count in enumerate(counts):
+        taken = np.sum(labels[fifth] == label)
+        assert 0 < taken < count and abs(taken - count / 5) <= len(counts)
+
+
+def test_a_limit_is_stratified_and_spares_the_test_part():
+    data = stripes_data(300).limit(30)
+    assert np.bincount(data.train.labels).tolist() == [10, 10, 10] and len(data.test) == 60
+
+
+def test_arrays_may_hold_features_and_float_targets(rng):
+    x = rng.normal(size=(20, 3))
+    data = Dataset.from_arrays(x, x[:, 0])
+    assert (data.classes, data.shape, len(data.test)) == (None, (3,), 4)
+    assert_array_equal(data.train.labels, data.train.images[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [([0, 1], "expected 4 labels"), (np.eye(4, dtype=int), "one-hot")]
+)
+def test_labels_that_do_not_fit_are_refused(labels, message):
+    with pytest.raises(InputError, match=message):
+        Dataset.from_arrays(np.zeros((4, 2)), labels)
+
+
+def test_an_unknown_name_lists_the_known():
+    with pytest.raises(InputError, match="mnist, fashion-mnist, cifar10"):
+        load("minst")
+
+
+def test_augmenting_shifts_and_flips_each_picture_its_own_way():
+    images = np.zeros((400, 12, 24, 3), np.uint8)
+    images[:, 6, 5] = 1, 2, 3
+    changed = augment(images, np.random.default_rng(0), flip=True)
+    _, rows, columns = np.nonzero(changed[..., 2] == 3)
+    assert len(rows) == 400 and set(rows) == {5, 6, 7}
+    assert set(columns) == {*range(3, 8), *range(16, 21)}
+    assert_array_equal(changed, augment(images, np.random.default_rng(0), flip=True))
+    assert_array_equal(augment(images, np.random.default_rng(0), shift=False), images)

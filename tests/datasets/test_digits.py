@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from pycnn import predict
+from pycnn.datasets.digits import are_digits, prepare_digit
+from tests.helpers import stripes, write_picture
+
+
+def photograph(digit, rng):
+    """Dark ink on shaded, noisy paper: large, and off centre."""
+    side, ink = int(rng.integers(120, 280)), Image.new("L", (400, 300))
+    enlarged = Image.fromarray(digit[..., 0]).resize((side, side), Image.Resampling.BICUBIC)
+    ink.paste(enlarged, (int(rng.integers(400 - side)), int(rng.integers(300 - side))))
+    down, across = np.indices((300, 400)) / 400 - 0.45
+    paper = rng.uniform(140, 200) + rng.uniform(-70, 70) * down + rng.uniform(-70, 70) * across
+    grey = paper * (1 - rng.uniform(0.5, 0.9) * np.asarray(ink) / 255) + rng.normal(
+        0, 6, paper.shape
+    )
+    return (grey[..., None] * [1, 0.97, 0.9]).clip(0, 255).astype(np.uint8)
+
+
+def test_photographed_digits_are_read(mnist, reader, rng):
+    files = [
+        write_picture(f"{i}.jpg", photograph(x, rng)) for i, x in enumerate(mnist.test.images[:200])
+    ]
+    read = [int(verdict.label) for verdict in predict(reader, files)]
+    assert np.mean(read == mnist.test.labels[:200]) >= 0.95
+
+
+def test_mnists_own_digits_stay_as_they_are(mnist):
+    digits = mnist.test.images[..., 0]
+    assert_array_equal([prepare_digit(Image.fromarray(x)) for x in digits], digits)
+
+
+def test_blank_paper_is_reported(reader, rng):
+    photo = write_picture("paper.jpg", photograph(np.zeros((28, 28, 1), np.uint8), rng))
+    for verdict in predict(reader, [photo, write_picture("white.png", np.full((9, 9), 255, "u1"))]):
+        assert (verdict.label, verdict.problem) == (None, "blank")
+
+
+@pytest.mark.parametrize("chalk", [False, True])
+def test_the_ink_is_boxed_and_centred(chalk):
+    page = np.full((200, 300), 230, np.uint8)
+    page[20:120, 40:52] = 20
+    seen = prepare_digit(Image.fromarray(255 - page if chalk else page))
+    rows, columns = np.nonzero(seen)
+    assert np.ptp(rows) + 1 == 20 and seen.max() == 255
+    assert (rows.mean(), columns.mean()) == pytest.approx((14, 14), abs=0.6)
+
+
+def test_only_digits_get_this_treatment(mnist):
+    assert are_digits(mnist.train.images)
+    assert not are_digits(stripes(shape=(28, 28, 1))[0])

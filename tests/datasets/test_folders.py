@@ -1,0 +1,137 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from pycnn import InputError
+from pycnn.datasets import load, pictures
+from tests.helpers import stripes, write_folders, write_picture
+
+GREY = np.full((12, 12), 100, np.uint8)
+
+
+def count(data):
+    return len(data.train) + len(data.test)
+
+
+def assert_labels_fit(data):
+    for part in (data.train, data.test):
+        assert_array_equal(part.images[:, :, 0, 0].argmax(axis=1) // 6, part.labels)
+
+
+def test_class_folders():
+    data = load(write_folders(each=5))
+    assert (data.classes, data.shape, len(data.train), len(data.test)) == (
+        ["ant", "bee"],
+        (12, 12, 1),
+        8,
+        2,
+    )
+    assert_labels_fit(data)
+
+
+def test_javacnns_flat_folder():
+    for i, (x, y) in enumerate(zip(*stripes(20, 2), strict=True)):
+        write_picture(f"flat/{[2, 10][y]}_digit_{i}.pgm", x)
+    assert (data := load("flat")).classes == ["2", "10"]
+    assert_labels_fit(data)
+
+
+@pytest.mark.parametrize("test", ["test", "val"])
+def test_the_parts_share_one_class_list(test):
+    write_folders("set/train")
+    write_picture(f"set/{test}/bee/only.png", GREY)
+    data = load("set")
+    assert (len(data.train), data.test.labels.tolist()) == (20, [1])
+
+
+def test_litter_is_neither_a_class_nor_a_picture():
+    clean = load(write_folders()).fingerprint()
+    for name in [
+        "__MACOSX/ant/x.png",
+        "ant/._x.png",
+        ".ipynb_checkpoints/a.png",
+        "bee/.ipynb_checkpoints/a.png",
+        "runs/pictures-adam-1/loss.png",
+    ]:
+        write_picture(Path("pictures", name), GREY)
+    for name in [".DS_Store", "ant/Thumbs.db", "ant/notes.txt", "notes.txt"]:
+        Path("pictures", name).write_text("litter")
+    data = load("pictures")
+    assert (data.fingerprint(), data.skipped) == (clean, {})
+
+
+def test_every_format_counts_once():
+    write_folders()
+    for name in ["IMG_1.JPG", "b.jpg", "c.jpeg", "d.bmp", "e.gif", "f.webp", "g.tiff", "h.pgm"]:
+        write_picture(f"pictures/ant/{name}", GREY)
+    assert count(load("pictures")) == 28
+
+
+def test_mixed_sizes_and_modes_get_one_shape():
+    red = Image.new("RGB", (300, 200), (204, 0, 0))
+    for i, mode in enumerate(["RGB", "P", "CMYK", "RGBA"]):
+        write_picture(f"set/red/{i}.tiff", red.convert(mode))
+        write_picture(f"set/grey/{i}.png", np.full((90 + i, 70), 100, np.uint8))
+    data = load("set")
+    assert data.shape == (32, 32, 3) and "32 x 32" in data.notes[0]
+    assert_array_equal(
+        data.train.images[:, 9, 9], np.array([[100] * 3, [204, 0, 0]])[data.train.labels]
+    )
+    assert load("set", size=(8, 20), gray=True).shape == (8, 20, 1)
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+def test_ink_in_the_alpha_channel_gets_a_contrasting_ground(ink):
+    pixels = np.full((4, 4, 4), ink, np.uint8)
+    pixels[..., 3] = 255 * np.eye(4)
+    found = pictures.read(write_picture("a.png", pixels)).convert("L")
+    assert_array_equal(found, np.where(np.eye(4), ink, 255 - ink))
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tiff", "a.pgm"])
+def test_sixteen_bits(name):
+    path = write_picture(name, np.array([[0, 32768, 65535]] * 2, np.uint16))
+    assert_allclose(np.asarray(pictures.read(path))[0], [0, 128, 255], atol=1)
+
+
+def test_a_photo_is_turned_upright_before_it_is_resized():
+    upright, exif = np.zeros((40, 20), np.uint8), Image.Exif()
+    upright[:10], exif[0x0112] = 255, 6
+    for name in ["a/1", "a/2", "a/3", "b/1", "b/2", "b/3"]:
+        write_picture(f"set/{name}.jpg", np.rot90(upright), exif=exif, quality=95)
+    assert_allclose(load("set").train.images[0, ..., 0], upright, atol=20)
+
+
+def test_a_broken_picture_is_skipped_and_named():
+    write_folders()
+    Path("pictures/ant/cut.png").write_bytes(Path("pictures/ant/0.png").read_bytes()[:60])
+    Path("pictures/bee/IMG_7.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    data = load("pictures")
+    reasons = {Path(file).name: reason for file, reason in data.skipped.items()}
+    assert count(data) == 20 and set(reasons) == {"cut.png", "IMG_7.HEIC"}
+    assert "convert it" in reasons["IMG_7.HEIC"]
+
+
+def test_a_picture_past_pillows_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(InputError, match="too large"):
+        pictures.read(write_picture("a.png", GREY))
+
+
+def test_one_class_is_refused():
+    with pytest.raises(InputError, match="only one class"):
+        load(write_folders(names=["ant"]))
+
+
+def test_too_many_pixels_are_refused_unread():
+    with pytest.raises(InputError, match="4 GiB"):
+        load(write_folders(), size=20_000)
+
+
+def test_progress_is_reported():
+    shares = []
+    load(write_folders(), progress=lambda task, share: shares.append(share))
+    assert min(shares) == 0 and 0.5 < max(shares) <= 1

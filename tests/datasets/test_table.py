@@ -1,0 +1,96 @@
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from pycnn import InputError
+from pycnn.datasets import load
+from pycnn.datasets.reading import Reading
+from pycnn.datasets.table import read_table
+from tests.helpers import stripes
+
+X, Y = stripes(30, shape=(4, 4, 1))
+NAMES = [f"pixel{i}" for i in range(16)]
+ROWS = [[y, *x.flat] for x, y in zip(X, Y, strict=True)]
+TABLE = [["label", *NAMES], *ROWS]
+
+
+def text(rows, between=",", cell="{}", end="\n"):
+    return "".join(between.join(map(cell.format, row)) + end for row in rows)
+
+
+def written(content, encoding="utf-8"):
+    Path("t.csv").write_bytes(content.encode(encoding))
+    return Path("t.csv")
+
+
+FORMS = {
+    "kaggle": text(TABLE),
+    "1x1": text([["LABEL", *(f"{i // 4 + 1}x{i % 4 + 1}" for i in range(16))], *ROWS]),
+    "no header": text(ROWS),
+    "label last": text([*row[1:], row[0]] for row in TABLE),
+    "label last, no header": text([*row[1:], row[0]] for row in ROWS),
+    "byte-order mark": "\ufeff" + text(TABLE, end="\r\n"),
+    "old Mac": text(TABLE, end="\r"),
+    "semicolons": text(TABLE, ";"),
+    "tabs": text(TABLE, "\t"),
+    "quotes": text(TABLE, ", ", '"{}"'),
+    "spaces": text(TABLE, cell=" {} "),
+    "empty rows": text(TABLE, end="\n\n" + "," * 16 + "\n"),
+    "trailing commas": text(TABLE, end=",,\n"),
+    "title": "My digits, 2nd try" + "," * 15 + "\n\n" + text(TABLE),
+    "sep line": "sep=;\n" + text(TABLE, ";"),
+    "pandas' index": text([i - 1 if i else "", *row] for i, row in enumerate(TABLE)),
+    "floats": text(TABLE[:1]) + text(ROWS, cell="{}.0"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_data(form):
+    images, labels = read_table(written(FORMS[form]), Reading())
+    assert_array_equal(images, X)
+    assert labels == [str(y) for y in Y]
+
+
+@pytest.mark.parametrize("names", [["2", "10", "30"], ["-1", "0", "7"], ["ant", "Bee", "猫"]])
+def test_classes_go_by_name_and_numbers_sort_as_numbers(names):
+    data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS[::-1])])))
+    assert data.classes == names
+    assert_array_equal(data.train.images[:, :, 0, 0].argmax(axis=1), data.train.labels)
+
+
+def test_without_labels_it_can_be_read_but_not_trained_on():
+    path = written(text(row[1:] for row in TABLE))
+    images, labels = read_table(path, Reading())
+    assert_array_equal(images, X)
+    assert labels is None
+    with pytest.raises(InputError, match="no label column"):
+        load(path)
+
+
+@pytest.mark.parametrize("cell", [[], [""], ["dark"], [256], [-1], [0.5], ["nan"], [1, 2]])
+@pytest.mark.parametrize("line", [2, 25])
+def test_a_bad_row_is_refused_by_its_line(cell, line):
+    rows = [*TABLE[: line - 1], [*ROWS[0][:5], *cell, *ROWS[0][6:]], *TABLE[line:]]
+    with pytest.raises(InputError, match=f"t.csv, line {line}:"):
+        load(written(text(rows)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_another_encoding_is_refused_with_the_fix(encoding):
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        load(written(text([TABLE[0], ["thé", *ROWS[0][1:]]]), encoding))
+
+
+CELLS = st.sampled_from(["0", "7", "255", "", " ", "label", "id", '"', "1e400", "é", "\0", ";"])
+
+
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=7), max_size=6).map(text) | st.text())
+def test_any_text_is_read_or_refused(content):
+    with suppress(InputError):
+        images, labels = read_table(written(content), Reading())
+        assert images.dtype == np.uint8 and (labels is None or len(labels) == len(images))

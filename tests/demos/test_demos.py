@@ -1,0 +1,38 @@
+import importlib
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pycnn.demos import DEMOS, optimizers
+
+SHORTER = {"optimizers": {"STEPS": 4}, "overfit": {"EPOCHS": 2}, "autoencoder": {"EPOCHS": 1}}
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_each_demo_draws_its_picture(name, cli, monkeypatch):
+    for constant, value in SHORTER.get(name, {}).items():
+        monkeypatch.setattr(importlib.import_module(f"pycnn.demos.{name}"), constant, value)
+    status, out, _ = cli("demo", name, "--out", "here")
+    assert status == 0 and name in cli("demo").out
+    assert all(str(path) in out for path in Path("here").iterdir())
+    assert np.asarray(Image.open(f"here/{name}.png")).std() > 10
+    if name == "optimizers":
+        assert Image.open("here/optimizers.gif").n_frames == 3
+    if name == "classify2d":
+        assert out.count("100% right") == 2
+
+
+def test_the_step_can_be_redone_on_paper(cli):
+    out = cli("demo", "step").out
+    # c[0, 0] = 0.5 * 1 + 0.4 * 3, and Adam's first step is as long as its rate.
+    assert re.search(r"c: .*\n +1\.7000", out) and re.search(r"= 0\.[46]000\n", out)
+
+
+@pytest.mark.parametrize("rule", optimizers.RACERS)
+def test_every_racer_gets_down(rule):
+    for ground in (optimizers.RAVINE, optimizers.SADDLE):
+        heights = ground.height(*optimizers.descend(ground, rule).T)
+        assert heights[-1] < heights[0] / 5

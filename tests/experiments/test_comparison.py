@@ -1,0 +1,41 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from pycnn import SGD, compare
+from tests.helpers import stripes_data
+
+DATA = stripes_data(120)
+SMALL = {"nets": ["Dense(8), ReLU, Dense(8), ReLU, Dropout(0.1)"], "epochs": 2, "seeds": 2}
+
+
+def test_entrants_share_weights_and_batches_within_a_seed():
+    race = compare(DATA, trainers=["adam", SGD], rates=[0], **SMALL)
+    adam, sgd = (
+        [h.curve("loss")[1].tolist() for h in entrant.histories] for entrant in race.entrants
+    )
+    assert adam == sgd and adam[0] != adam[1]
+
+
+def test_the_ranking_goes_by_validation_and_the_diverged_come_last():
+    race = compare(DATA, trainers=["sgd"], rates=[1e30, 1e-6, 0.05], **SMALL)
+    rows = race.ranking()
+    assert [(row["learning_rate"], row["diverged"]) for row in rows] == [
+        (0.05, 0),
+        (1e-6, 0),
+        (1e30, 2),
+    ]
+    finals = [history.last("val_accuracy") for history in race.entrants[2].histories]
+    assert rows[0]["val_accuracy"] == pytest.approx(np.mean(finals))
+    assert "diverged 2/2" in race.table()
+
+
+@pytest.mark.parametrize("processes", [False, True])
+def test_an_executor_changes_no_bit(processes):
+    spawn, options = multiprocessing.get_context("spawn"), {"trainers": ["adam", "sgd"], **SMALL}
+    with ProcessPoolExecutor(2, spawn) if processes else ThreadPoolExecutor(2) as executor:
+        spread = compare(DATA, executor=executor, **options)
+    for there, here in zip(spread.entrants, compare(DATA, **options).entrants, strict=True):
+        assert there.histories == here.histories

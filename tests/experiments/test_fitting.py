@@ -1,0 +1,78 @@
+import signal
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from pycnn import SGD, Adam, Dataset, Dense, History, InputError, Net, Regression, fit
+from pycnn.experiments.fitting import validation_split
+from tests.helpers import stripes_data, weights
+
+DATA = stripes_data(125)  # 90 to train on, 10 to validate and 25 to test
+
+
+def adam(**options):
+    return Adam(Net(DATA.shape, [Dense(3)]), batch_size=16, **{"learning_rate": 0.02} | options)
+
+
+def test_it_learns_and_keeps_a_history():
+    trainer, steps = adam(), []
+    history = fit(trainer, DATA, epochs=3, on_step=steps.append)
+    assert [step.examples for step in steps] == [16, 16, 16, 16, 16, 10] * 3
+    assert history.curve("val_accuracy")[0].tolist() == [1, 2, 3]
+    assert history.last("val_accuracy") == 1 and trainer.net.classes == ["0", "1", "2"]
+    history.save("history.csv")
+    assert History.load("history.csv") == history
+
+
+def test_each_epoch_shuffles_the_training_examples_and_no_others():
+    seen = []
+    fit(adam(), DATA, epochs=2, augment=lambda x, rng: seen.extend(map(bytes, x)) or x)
+    expected = sorted(map(bytes, DATA.train.images[validation_split(DATA)[0]]))
+    assert sorted(seen[:90]) == sorted(seen[90:]) == expected and seen[:90] != seen[90:]
+
+
+def test_the_seed_decides_the_bits():
+    trainers = [adam() for _ in range(3)]
+    for trainer, seed in zip(trainers, [1, 1, 2], strict=True):
+        fit(trainer, DATA, epochs=1, seed=seed)
+    first, same, other = (weights(trainer.net).tobytes() for trainer in trainers)
+    assert first == same != other
+
+
+def test_validation_is_a_tenth_and_5000_at_most(mnist):
+    assert [len(validation_split(data)[1]) for data in (DATA, mnist)] == [10, 5000]
+
+
+def test_ctrl_c_waits_for_the_update_to_end():
+    class Pressed(SGD):
+        def update(self, i, j, gij, p):
+            if (self.t, i) == (3, 0):
+                signal.raise_signal(signal.SIGINT)
+            super().update(i, j, gij, p)
+
+    stopped, plain = (kind(Net(DATA.shape, [Dense(3)]), batch_size=16) for kind in (Pressed, SGD))
+    with pytest.raises(KeyboardInterrupt):
+        fit(stopped, DATA, epochs=1, history=(history := History()))
+    assert len(history) == 3
+    assert fit(stopped, DATA, epochs=1, history=history) == fit(plain, DATA, epochs=1)
+    assert_array_equal(weights(stopped.net), weights(plain.net))
+
+
+def test_vitals_of_plain_descent():
+    net = Net(DATA.shape, [Dense(3)])
+    size = np.sqrt(np.mean(net.params[0].value ** 2))
+    row = fit(SGD(net, learning_rate=0.1), DATA, epochs=1).rows[0]
+    assert row["dense1.update"] == pytest.approx(0.1 * row["dense1.gradient"] / size, rel=1e-4)
+
+
+def test_float_targets(rng):
+    x, net = rng.normal(size=(200, 2)), Net((2,), [Dense(1)], loss=Regression())
+    history = fit(SGD(net, batch_size=8), Dataset.from_arrays(x, x @ [2, -3] + 1), epochs=10)
+    assert weights(net) == pytest.approx([2, -3, 1], abs=0.01)
+    assert history.last("val_accuracy") is None
+
+
+def test_a_net_with_too_few_outputs_is_refused():
+    with pytest.raises(InputError, match=r"Dense\(3\)"):
+        fit(Adam(Net(DATA.shape, [Dense(2)])), DATA, epochs=1)

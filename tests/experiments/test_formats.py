@@ -1,0 +1,35 @@
+"""Files that earlier releases wrote must still open. tests/formats has a sample of each format.
+
+Each folder holds data.npz; `finished`, a run on it; and `stopped`, the same run after Ctrl-C.
+Never rewrite a sample: a new format gets a new folder.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import pycnn
+from pycnn.experiments.modelfile import FORMAT
+from tests.helpers import TESTS, weights
+
+
+@pytest.fixture(autouse=True, params=range(1, FORMAT + 1))
+def sample(request):
+    shutil.copytree(TESTS / "formats" / str(request.param), ".", dirs_exist_ok=True)
+
+
+def test_its_model_scores_as_it_did(cli):
+    recorded = json.loads(Path("finished/run.json").read_text())["test_accuracy"]
+    assert cli("evaluate", "finished", "--json").json()["accuracy"] == recorded
+
+
+def test_its_history_is_drawn(cli):
+    assert cli("plot", "finished", "stopped").status == 0 and Path("curves.png").exists()
+
+
+def test_its_checkpoint_leads_to_the_same_end(cli):
+    assert cli("resume", "stopped", "--json").json()["status"] == "finished"
+    assert_allclose(weights(pycnn.load("stopped")), weights(pycnn.load("finished")), atol=1e-4)

@@ -1,0 +1,62 @@
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pycnn import Conv, Dense, InputError, Layer, MaxPool, Net
+from pycnn.experiments import sizing
+from pycnn.experiments.layerlist import hidden_layers
+
+
+@pytest.mark.parametrize(
+    ("preset", "count"),
+    [
+        ("lenet", 61_706),
+        ("convnetjs", 5_994),
+        ("keras", 34_826),
+        ("javacnn", 3_274_634),
+        ("cifar", 18_266),
+        ("mlp", 101_770),
+        ("linear", 7_850),
+    ],
+)
+def test_presets_have_their_known_sizes_and_the_limit_counts_alike(preset, count, monkeypatch):
+    layers = [*hidden_layers(preset), Dense(10)]
+    assert sum(param.value.size for param in Net((28, 28, 1), layers).params) == count
+    monkeypatch.setattr(sizing, "MOST_PARAMETERS", count - 1)
+    with pytest.raises(InputError, match=f"{count:,} parameters"):
+        sizing.require_modest_net((28, 28, 1), layers)
+
+
+@pytest.mark.parametrize(
+    "text", ["Conv(8, 5, pad=2), MaxPool(2)", " [Conv(8,size=5,pad=2),\nMaxPool(2),]"]
+)
+def test_a_list_as_python_writes_it(text):
+    assert hidden_layers(text) == [Conv(8, 5, pad=2), MaxPool(2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lennet", "lenet, convnetjs"),
+        ("Conv2D(8, 5)", "Conv, Dense"),
+        ("Conv(8, 5, 1)", r"Conv\(filters, size, stride=\.\.\."),
+        ("Conv(8, 5", "cannot read"),
+        ("Dense(open('made', 'w'))", "plain value"),
+    ],
+)
+def test_a_wrong_list_is_explained_and_never_run(text, message):
+    with pytest.raises(InputError, match=message):
+        hidden_layers(text)
+    assert not Path("made").exists()
+
+
+WORDS = ["Conv", "Dense", "ReLU", "TreeDense", "Dropout", "pad=", "1e999", "None", *"()[],*-.0139'"]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=12).map("".join) | st.text())
+def test_any_text_gives_layers_or_a_refusal(text):
+    with suppress(InputError):
+        assert all(isinstance(layer, Layer) for layer in hidden_layers(text))
