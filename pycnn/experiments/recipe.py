@@ -20,14 +20,14 @@ from pycnn.net import Net
 from pycnn.trainers import TRAINERS, Setting, Trainer
 
 # Each trainer's peak rate at a batch of 128, and its other settings. They were chosen by
-# validation accuracy with lenet on MNIST: benchmarks/accuracy.py repeats the search.
+# validation accuracy with lenet on MNIST: docs/trainers.md says how.
 TUNED: dict[str, dict[str, Any]] = {
     "sgd": {"learning_rate": 0.1},
     "nesterov": {"learning_rate": 0.1},
-    "adagrad": {"learning_rate": 0.04},
-    "windowgrad": {"learning_rate": 0.003},
-    "adadelta": {"learning_rate": 2.0},
-    "rmsprop": {"learning_rate": 0.003, "tf_variant": False},
+    "adagrad": {"learning_rate": 0.08},
+    "windowgrad": {"learning_rate": 0.002},
+    "adadelta": {"learning_rate": 1.5},
+    "rmsprop": {"learning_rate": 0.002, "tf_variant": False},
     "adam": {"learning_rate": 0.005},
 }
 SCHEDULES: dict[str, Callable[[float], Setting]] = {
@@ -39,7 +39,7 @@ SCHEDULES: dict[str, Callable[[float], Setting]] = {
 }
 LOSSES = {"softmax": Softmax(), "svm": SVM()}
 AUGMENTS = ("auto", "shift", "flip", "both")
-EPOCHS, MOST_EPOCHS, LEAST_STEPS = 10, 60, 1000  # small data gets more epochs
+EPOCHS, MOST_EPOCHS, LEAST_STEPS = 8, 60, 1000  # small data gets more epochs
 WARMUP = 0.05
 
 

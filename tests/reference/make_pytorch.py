@@ -63,7 +63,7 @@ def stepper(rule, o, p):
 
     def step(t, rate, weight_decay):
         if rule == "Adam":
-            group |= {"eps": eps / math.sqrt(1 - o["beta2"] ** t), "weight_decay": weight_decay}
+            group.update(eps=eps / math.sqrt(1 - o["beta2"] ** t), weight_decay=weight_decay)
         else:
             p.data *= 1 - rate * weight_decay
         if inside_root:
