@@ -22,7 +22,8 @@ def prepare_digit(picture: Image.Image) -> Array:
     scale = min(400 / max(picture.size), max(1, 112 / max(picture.size)))
     size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     picture = picture.resize(size, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(1))
-    ink = _ink(np.asarray(picture, np.float32))
+    grey = np.asarray(picture, np.float32)
+    ink = _ink(255 - grey if _is_chalk(picture) else grey)
     if not ink.any():
         return np.zeros((SIDE, SIDE), np.uint8)
     return _centred(_boxed(_thickened(_cropped(_without_specks(ink)))))
@@ -44,13 +45,18 @@ def _is_prepared(pixels: Array) -> bool:
     return centred and int(max(_cropped(pixels > 64).shape)) <= BOX + 2
 
 
+def _is_chalk(picture: Image.Image) -> bool:
+    """Whether the marks are light. A mark is narrow, and differs from the median around it."""
+    small = picture.resize((48, 48), Image.Resampling.BOX)
+    grey, ground = np.asarray(small, float), np.asarray(small.filter(ImageFilter.MedianFilter(25)))
+    marks = grey - np.clip(ground, -_closed(-grey, 3), _closed(grey, 3))
+    light, dark = ((side.clip(0) ** 3).sum() for side in (marks, -marks))  # strong marks count most
+    return bool(light > 4 * dark)  # in doubt it is ink, which is far commoner
+
+
 def _ink(grey: Array) -> Array:
-    """How much each pixel stands out from the paper around it, from 0 to 1."""
-    reach = max(grey.shape) // 6
-    dark = _closed(grey, reach) - grey
-    light = grey + _closed(-grey, reach)
-    if np.median(light) < np.median(dark) or light.mean() < 0.7 * dark.mean():
-        grey, dark = 255 - grey, light  # chalk on a board: paper is what most pixels are near
+    """How much darker each pixel is than the paper around it, from 0 to 1."""
+    dark = _closed(grey, max(grey.shape) // 6) - grey
     ink = dark / (grey + dark + 32)  # as a share of the paper's light, so a shadow changes nothing
     ink -= np.median(ink)
     noise, peak = 1.5 * np.median(np.abs(ink)), ink.max()

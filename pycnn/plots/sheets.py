@@ -33,7 +33,8 @@ def samples(data: Dataset, *, title: str = "") -> Figure:
         title += f" (the first {len(names)} of {len(data.classes)} classes)"
 
     row = float(np.clip(0.5 * height / width, 0.2, 1))  # inches
-    fig = figure(2 + across * row * width / height, 0.6 + row * len(names), title)
+    margin = 0.5 + 0.1 * max(map(len, ticks))
+    fig = figure(margin + across * row * width / height, 0.6 + row * len(names), title)
     ax = fig.subplots()
     show(ax, sheet.reshape(len(names) * (height + 2), -1, channels))
     ax.set_axis_on()

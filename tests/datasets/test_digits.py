@@ -50,6 +50,16 @@ def test_the_ink_is_boxed_and_centred(chalk):
     assert (rows.mean(), columns.mean()) == pytest.approx((14, 14), abs=0.6)
 
 
+def test_a_dark_table_around_the_paper_is_not_ink(mnist, rng):
+    for digit in mnist.test.images[:5]:
+        paper = photograph(digit, rng)[..., 0]
+        alone, on_table = (
+            prepare_digit(Image.fromarray(np.pad(paper, edge, constant_values=50))).ravel()
+            for edge in (0, 40)
+        )
+        assert np.corrcoef(alone, on_table)[0, 1] > 0.8
+
+
 def test_only_digits_get_this_treatment(mnist):
     assert are_digits(mnist.train.images)
     assert not are_digits(stripes(shape=(28, 28, 1))[0])

@@ -35,7 +35,8 @@ def test_class_folders():
 def test_javacnns_flat_folder():
     for i, (x, y) in enumerate(zip(*stripes(20, 2), strict=True)):
         write_picture(f"flat/{[2, 10][y]}_digit_{i}.pgm", x)
-    assert (data := load("flat")).classes == ["2", "10"]
+    data = load("flat")
+    assert data.classes == ["2", "10"]
     assert_labels_fit(data)
 
 

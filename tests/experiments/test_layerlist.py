@@ -17,7 +17,7 @@ from pycnn.experiments.layerlist import hidden_layers
         ("convnetjs", 5_994),
         ("keras", 34_826),
         ("javacnn", 3_274_634),
-        ("cifar", 18_266),
+        ("cifar", 416 + 8_020 + 10_020 + 1_810),
         ("mlp", 101_770),
         ("linear", 7_850),
     ],

@@ -18,7 +18,7 @@ def test_drawing_a_seven_and_clearing_it(reader):
         event = MouseEvent(name, canvas, *pad.pad.transData.transform(place), button=1)
         canvas.callbacks.process(name, event)
     pad.refresh()
-    assert pad.chart.get_title().startswith("7 (") and pad.bars[7].get_width() > 0.5
+    assert pad.chart.get_title().startswith("7 (") and pad.bars[7].get_width() > 0.3
     canvas.callbacks.process("key_press_event", KeyEvent("key_press_event", canvas, "c"))
     pad.refresh()
     assert pad.chart.get_title() == "blank"

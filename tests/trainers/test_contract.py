@@ -66,6 +66,8 @@ def test_it_learns(make):
 
 def test_one_by_one_equals_all_at_once(make):
     single, whole = (make(l1_decay=0.01, l2_decay=0.1) for _ in range(2))
+    for param in single.net.params + whole.net.params:
+        param.value += 0.1  # or else the tree's root holds nothing but rounding, and its sign
     losses = [single.train(x, y).loss for x, y in zip(X, Y, strict=True)]
     assert whole.train(X, Y).loss == pytest.approx(np.mean(losses))
     assert_allclose(weights(single.net), weights(whole.net), atol=1e-12)
