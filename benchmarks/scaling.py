@@ -1,0 +1,106 @@
+"""How pycnn's time and memory grow, and what the loop around the arithmetic costs.
+
+Each measurement runs in a new process, so that it has a peak memory of its own.
+"""
+
+import multiprocessing
+import resource
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+
+import pycnn
+from pycnn.datasets import Dataset, Part
+from pycnn.experiments.fitting import validation_split
+from pycnn.experiments.layerlist import hidden_layers
+
+
+def seconds(work, *args, **options):
+    began = perf_counter()
+    work(*args, **options)
+    return perf_counter() - began
+
+
+def megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def adam(net="lenet", shape=(28, 28, 1), **options):
+    return pycnn.Adam(pycnn.Net(shape, [*hidden_layers(net), pycnn.Dense(10)]), **options)
+
+
+def spread(ratios):
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def start_up():
+    def python(*words):
+        return seconds(subprocess.run, [sys.executable, *words], capture_output=True, check=True)
+
+    ratios = [python("-m", "pycnn", "--help") / python("-c", "import numpy") for _ in range(21)]
+    return "Time of `pycnn --help` over that of `import numpy`", spread(ratios)
+
+
+def loop():
+    data = pycnn.datasets.load("mnist")
+    part = data.train.take(validation_split(data)[0])
+
+    def bare(trainer):
+        for i in range(0, len(part), 128):
+            trainer.train(part.images[i : i + 128], part.labels[i : i + 128])
+
+    ratios = [seconds(bare, adam()) / seconds(pycnn.fit, adam(), data, epochs=1) for _ in range(9)]
+    return "Speed of `fit`, validation included, over bare `train` calls", spread(ratios)
+
+
+def ageing():
+    data, old = pycnn.datasets.load("mnist"), adam(learning_rate=0.005, l2_decay=0.01)
+    pycnn.fit(old, data, epochs=8)
+    ratios = [
+        seconds(pycnn.fit, adam(l2_decay=0.01), data, epochs=1)
+        / seconds(pycnn.fit, old, data, epochs=1)
+        for _ in range(5)
+    ]
+    return "Speed of epochs 9 to 13 over a first epoch, with L2 decay", spread(ratios)
+
+
+def size(times):
+    data = pycnn.datasets.load("mnist")
+    train = Part(data.train.images.repeat(times, 0), data.train.labels.repeat(times))
+    data = Dataset(train=train, test=data.test, classes=data.classes)
+    speed = len(validation_split(data)[0]) / seconds(pycnn.fit, adam(), data, epochs=1)
+    return (
+        f"An epoch of {len(train):,} digits ({train.images.nbytes / 2**20:.0f} MB)",
+        f"{speed:,.0f} a second, {megabytes():.0f} MB",
+    )
+
+
+def step(net, shape, batch):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 256, (batch, *shape), np.uint8), rng.integers(0, 10, batch)
+    adam(net, shape, batch_size=batch).train(x, y)
+    return f"`{net}`, a batch of {batch:,} pictures of {shape}", f"{megabytes():.0f} MB"
+
+
+MEASUREMENTS = [
+    (start_up,),
+    (loop,),
+    (ageing,),
+    (size, 1),
+    (size, 10),
+    (step, "lenet", (28, 28, 1), 128),
+    (step, "lenet", (28, 28, 1), 60_000),
+    (step, "cifar", (128, 128, 3), 128),
+    (step, "cifar", (128, 128, 3), 1024),
+]
+
+if __name__ == "__main__":
+    print("| Measurement | Result |\n|---|---|")
+    for measurement in MEASUREMENTS:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            print("|", " | ".join(process.submit(*measurement).result()), "|", flush=True)
