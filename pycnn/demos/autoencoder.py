@@ -22,13 +22,14 @@ def main(out: Path) -> list[Path]:
     trainer = Adam(net, batch_size=BATCH, learning_rate=schedules.linear(0.003))
     for epoch in range(EPOCHS):
         batches = rng.permutation(len(data.train)).reshape(-1, BATCH)
+        losses = []
         for i, batch in enumerate(batches):
             trainer.progress = (epoch + i / len(batches)) / EPOCHS
             x = data.train.images[batch]
-            result = trainer.train(x, x.reshape(BATCH, -1) / 255)
-        print(f"epoch {epoch + 1}/{EPOCHS}: loss {result.loss:.2f}")
+            losses.append(trainer.train(x, x.reshape(BATCH, -1) / 255).loss)
+        print(f"epoch {epoch + 1}/{EPOCHS}: loss {np.mean(losses):.2f}")
 
-    half = Net((28, 28, 1), encoder)  # the first half alone, with the weights that it learned
+    half = Net((28, 28, 1), encoder, loss=Regression())  # the first half, with what it learned
     for own, learned in zip(half.params, net.params, strict=False):
         own.value[...] = learned.value
     x, labels = data.test.images[:1500], data.test.labels[:1500]

@@ -12,8 +12,8 @@ POINTS, MOMENTS = 60, [20, 200, 3000]
 @plots.styled()
 def main(out: Path) -> list[Path]:
     rng = np.random.default_rng(0)
-    x = rng.uniform(-5, 5, (POINTS, 1))
-    y = x * np.sin(x) + rng.normal(scale=0.3, size=x.shape)
+    x, new_x = rng.uniform(-5, 5, (2, POINTS, 1))
+    y, new_y = (a * np.sin(a) + rng.normal(scale=0.3, size=a.shape) for a in (x, new_x))
     everywhere = np.linspace(-7, 7, 300)[:, None]
 
     fig = plots.figure(9, 3.8, "Learning x sin(x): good between the points, lost beyond them")
@@ -27,6 +27,6 @@ def main(out: Path) -> list[Path]:
                 trainer.train(x, y)
             ax.plot(everywhere, net.outputs(everywhere), label=f"step {moment}")
         ax.set(title=f"with {bend}", xlabel="x", ylabel="y", ylim=(-7, 5))
-        print(f"with {bend}: loss {net.cost(x, y):.4f}, where the noise alone costs 0.045")
+        print(f"with {bend}: loss {net.cost(x, y):.3f}; {net.cost(new_x, new_y):.3f} on new points")
     fig.legend(handles=ax.lines[:], loc="outside lower center", ncols=5)
     return [plots.save(fig, out / "regression.png")]

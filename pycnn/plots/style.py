@@ -1,6 +1,7 @@
 """The one look of every picture, and how users' text and whole figures get out unharmed."""
 
 import io
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -98,9 +99,10 @@ def legend(fig: Figure, lines: Sequence[Artist], names: Sequence[str]) -> None:
     """Name the lines under the figure, which grows to make room, so that nothing is covered."""
     labels = [label(name, 80) for name in names]
     width, height = fig.get_size_inches()
-    columns = max(1, min(len(labels), int(width / (0.7 + 0.08 * max(map(len, labels))))))
-    fig.set_size_inches(width, height + 0.2 * -(-len(labels) // columns))
-    fig.legend(lines, labels, loc="outside lower center", ncols=columns)
+    most_columns = max(1, width // (0.7 + 0.08 * max(map(len, labels))))
+    rows = math.ceil(len(labels) / most_columns)
+    fig.set_size_inches(width, height + 0.2 * rows)
+    fig.legend(lines, labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
 
 
 def log_scale(axis: Axis, name: Literal["x", "y"] = "y") -> None:

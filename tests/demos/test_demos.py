@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pycnn.demos import DEMOS, optimizers
+from pycnn import plots
+from pycnn.demos import DEMOS, autoencoder, optimizers
 
 SHORTER = {"optimizers": {"STEPS": 4}, "overfit": {"EPOCHS": 2}, "autoencoder": {"EPOCHS": 1}}
 
@@ -23,6 +24,14 @@ def test_each_demo_draws_its_picture(name, cli, monkeypatch):
         assert Image.open("here/optimizers.gif").n_frames == 3
     if name == "classify2d":
         assert out.count("100% right") == 2
+
+
+def test_the_autoencoders_map_has_two_dimensions(monkeypatch):
+    monkeypatch.setattr(autoencoder, "EPOCHS", 1)
+    monkeypatch.setattr(plots, "save", lambda fig, path: fig)
+    (fig,) = autoencoder.main(Path())
+    places = np.array([text.get_position() for text in fig.axes[1].texts])
+    assert abs(np.corrcoef(places.T)[0, 1]) < 0.9
 
 
 def test_the_step_can_be_redone_on_paper(cli):
