@@ -79,8 +79,9 @@ def mistakes(evaluation: Evaluation, *, count: int = 24) -> Figure:
         f"is {names[e.labels[i]]}\nsaid {names[e.predicted[i]]}\n{e.confidence[i]:.0%}"
         for i in worst
     ]
-    title = f"The most confident of {len(wrong):,} mistakes" if len(wrong) else "No mistakes"
-    return _captioned(list(e.images[worst]), captions, f"{title} in {len(e.labels):,} examples")
+    order = ", the most confident first" if len(wrong) > 1 else ""
+    title = f"Wrong on {len(wrong):,} of {len(e.labels):,} examples{order}"
+    return _captioned(list(e.images[worst]), captions, title)
 
 
 @styled()
