@@ -46,8 +46,7 @@ def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> tuple[Array
 
     def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array]:
         dy = np.ascontiguousarray(dy.transpose(1, 3, 2, 0), w.dtype).reshape(Ho, F, Wo * N)
-        by_row = patches.reshape(Ho, k, -1, Wo * N)  # a product for each row of the filters
-        dfilters = (dy[:, None] @ by_row.mT).sum(axis=0).swapaxes(0, 1)  # (F, k, k*C + 1)
+        dfilters = (patches @ dy.mT).sum(axis=0).T.reshape(filters.shape)
         dw, db = dfilters[:, :, :-1].reshape(w.shape), dfilters[:, 0, -1]
         if not needs_dx:
             return None, dw, db
