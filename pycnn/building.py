@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycnn.arrays import Shape
+from pycnn.arrays import Generator, Shape
 from pycnn.errors import InputError
 from pycnn.layers import Context, Layer, Param
 
@@ -25,7 +25,7 @@ def name_layers(layers: Sequence[Layer]) -> list[str]:
 
 
 def build(
-    layers: Sequence[Layer], shape: Shape, rng: np.random.Generator, dtype: np.dtype[np.floating]
+    layers: Sequence[Layer], shape: Shape, rng: Generator, dtype: np.dtype[np.floating]
 ) -> tuple[list[Param], list[Shape]]:
     """Give each layer its weights, and find its output's shape by passing it zeros.
 

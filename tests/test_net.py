@@ -99,6 +99,6 @@ def test_a_layer_that_does_not_fit_is_named(shape, layers, message):
         Net(shape, layers)
 
 
-def test_importing_loads_neither_matplotlib_nor_click():
-    code = "import pycnn, sys; print({'matplotlib', 'click'} & set(sys.modules))"
+def test_importing_leaves_out_what_is_slow_to_load():
+    code = "import pycnn, sys; print({'matplotlib', 'click', 'PIL'} & set(sys.modules))"
     assert python("-c", code).out == "set()\n"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycnn.arrays import Array
+from pycnn.arrays import Array, Generator
 from pycnn.building import build
 from pycnn.checks.report import CheckError, require_close
 from pycnn.checks.slopes import diagnose, slopes
@@ -40,7 +40,7 @@ def check_layer(layer: Layer, input_shape: Sequence[int], *, seed: int = 0) -> N
 class _Trial:
     """One batch through one layer. The upstream gradient is random: ones would hide mix-ups."""
 
-    def __init__(self, layer: Layer, x: Array, training: bool, rng: np.random.Generator) -> None:
+    def __init__(self, layer: Layer, x: Array, training: bool, rng: Generator) -> None:
         self.layer, self.x, self.training, self.rng = layer, x, training, rng
         self.names = ["dx", *(f"d{param.name.partition('.')[2]}" for param in layer.params)]
         self.inputs = [x, *(param.value for param in layer.params)]

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pycnn.arrays import Array
+from pycnn.arrays import Array, Generator
 
 NUDGE = 1e-6
 MOST_NUDGED = 400  # of a larger array, a random sample
 
 
-def slopes(f: Callable[[], float], a: Array, claimed: Array, rng: np.random.Generator) -> Array:
+def slopes(f: Callable[[], float], a: Array, claimed: Array, rng: Generator) -> Array:
     """The gradient of f with respect to `a`, which f reads.
 
     At a kink, such as ReLU's at 0, the slopes to the left and right differ, and anything between

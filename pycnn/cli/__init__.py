@@ -1,6 +1,6 @@
 """The `pycnn` command: flags in, library calls out.
 
-matplotlib takes longer to import than all the rest, so a command imports `plots` when it draws.
+So that it starts quickly, the modules that need matplotlib or Pillow are imported where used.
 """
 
 import io

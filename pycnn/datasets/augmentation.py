@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from pycnn.arrays import Array
+from pycnn.arrays import Array, Generator
 from pycnn.errors import InputError
 
 
-def augment(
-    images: Array, rng: np.random.Generator, *, shift: bool = True, flip: bool = False
-) -> Array:
+def augment(images: Array, rng: Generator, *, shift: bool = True, flip: bool = False) -> Array:
     """`shift` each picture by up to a twelfth of its side, and `flip` half of them left to right.
 
     The pixels at the edge fill the gap that a shift leaves.

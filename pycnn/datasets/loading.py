@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pycnn.datasets import catalog, cifar, download, folders, idx, npz, pictures, table
+from pycnn.datasets import catalog, cifar, download, idx, npz, table
 from pycnn.datasets.dataset import Dataset, Part
 from pycnn.datasets.reading import Progress, Reading, entries, require_modest
 from pycnn.errors import InputError, require_whole
@@ -96,6 +96,8 @@ def _read_folder(folder: Path, reading: Reading) -> Dataset:
         return _named(idx.read(folder, reading), folder)
     if cifar.find(folder):
         return cifar.read(folder, reading)
+    from pycnn.datasets import folders, pictures
+
     inner = [path for path in entries(folder) if path.is_dir() or pictures.is_picture(path)]
     if not inner and table.find(folder, "train"):
         return table.read(folder, reading)
@@ -121,6 +123,8 @@ def _named(data: Dataset, folder: Path) -> Dataset:
 
 
 def _resized(part: Part, shape: tuple[int, ...], reading: Reading) -> Part:
+    from pycnn.datasets import pictures
+
     images = np.empty((len(part), *shape), np.uint8)
     for i, image in enumerate(part.images):
         reading.progress("resizing pictures", i / len(part))

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn import parallel
-from pycnn.arrays import Array
+from pycnn.arrays import Array, Generator
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.dataset import split
-from pycnn.datasets.digits import are_digits
 from pycnn.errors import DivergedError, InputError, require_whole
 from pycnn.experiments.history import History
 from pycnn.experiments.interrupts import uninterrupted
@@ -44,7 +43,7 @@ def fit(
     epochs: int,
     seed: int = 0,
     on_step: Callable[[Step], None] | None = None,
-    augment: Callable[[Array, np.random.Generator], Array] | None = None,
+    augment: Callable[[Array, Generator], Array] | None = None,
     history: History | None = None,
 ) -> History:
     """Train on `data.train`, less a validation part. The test part is not touched.
@@ -97,6 +96,8 @@ def validation_split(data: Dataset) -> tuple[Array, Array]:
 
 def adopt(net: Net, data: Dataset) -> None:
     """Refuse data that the net cannot take before any weight moves, and note what it is."""
+    from pycnn.datasets.digits import are_digits
+
     net.as_batch(data.train.images)
     outputs = math.prod(net.shapes[-1])
     if data.classes and len(data.classes) != outputs:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pycnn.arrays import Array, Shape
-from pycnn.datasets import pictures, table
+from pycnn.datasets import table
 from pycnn.datasets.reading import Progress, Reading
 from pycnn.errors import InputError
 from pycnn.files import PathLike
@@ -72,6 +72,8 @@ def picture_shape(net: Net) -> Shape:
 
 
 def _gather(path: Path, shape: Shape, reading: Reading) -> Iterator[Prediction]:
+    from pycnn.datasets import pictures
+
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
     sources: dict[str, Path | Array]

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
-from pycnn.arrays import Array, Shape
+from pycnn.arrays import Array, Generator, Shape
 from pycnn.errors import InputError
 
 # From dy, the gradient of the loss at a layer's output, to dx and one gradient for each Param.
@@ -38,7 +38,7 @@ class Context:
     """What a layer may know about the pass that it is part of."""
 
     training: bool
-    rng: np.random.Generator
+    rng: Generator
     needs_dx: bool = True  # if not, backward may return None for dx
 
 
@@ -52,7 +52,7 @@ class Layer(ABC):
 
     params: Sequence[Param] = ()
 
-    def build(self, input_shape: Shape, rng: np.random.Generator) -> None:  # noqa: B027
+    def build(self, input_shape: Shape, rng: Generator) -> None:  # noqa: B027
         """Set `self.params`, if there are any. The shape is that of one example."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class Layer(ABC):
         return f"{type(self).__name__}()"
 
 
-def random_weights(shape: Shape, rng: np.random.Generator) -> Array:
+def random_weights(shape: Shape, rng: Generator) -> Array:
     """Weights of variance 1/n for units of n inputs, so a signal keeps its size (LeCun)."""
     return rng.normal(scale=1 / math.sqrt(math.prod(shape[1:])), size=shape)
 

@@ -2,9 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-import numpy as np
-
-from pycnn.arrays import Array, Shape
+from pycnn.arrays import Array, Generator, Shape
 from pycnn.errors import InputError, require_whole
 from pycnn.kernels.convolution import convolve
 from pycnn.layers.base import (
@@ -47,7 +45,7 @@ class Conv(Layer):
         require_whole("stride", self.stride)
         require_whole("pad", self.pad, least=0)
 
-    def build(self, input_shape: Shape, rng: np.random.Generator) -> None:
+    def build(self, input_shape: Shape, rng: Generator) -> None:
         require_pictures(input_shape)
         weights = random_weights((self.filters, self.size, self.size, input_shape[2]), rng)
         self.params = [Param("weights", weights), zero_biases(self.filters)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.arrays import Array, Shape
+from pycnn.arrays import Array, Generator, Shape
 from pycnn.errors import require_whole
 from pycnn.kernels.products import flatten, multiply
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
@@ -25,7 +25,7 @@ class Dense(Layer):
     def __post_init__(self) -> None:
         require_whole("units", self.units)
 
-    def build(self, input_shape: Shape, rng: np.random.Generator) -> None:
+    def build(self, input_shape: Shape, rng: Generator) -> None:
         weights = random_weights((self.units, math.prod(input_shape)), rng)
         self.params = [Param("weights", weights), zero_biases(self.units)]
 

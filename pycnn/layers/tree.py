@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.arrays import Array, Shape
+from pycnn.arrays import Array, Generator, Shape
 from pycnn.errors import InputError
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
 from pycnn.layers.dense import affine
@@ -31,7 +31,7 @@ class TreeDense(Layer):
         if isinstance(self.tree, int) or sorted(leaves) != list(range(len(leaves))):
             raise InputError(f"a tree must list each class from 0 up once, not {self.tree!r}")
 
-    def build(self, input_shape: Shape, rng: np.random.Generator) -> None:
+    def build(self, input_shape: Shape, rng: Generator) -> None:
         shape = (1, math.prod(input_shape))
         self._nodes = nodes(self.tree)
         offsets = []
