@@ -49,11 +49,11 @@ def loss_curves(runs: History | Mapping[str, History], *, title: str = "") -> Fi
 def vitals(history: History) -> Figure:
     """Each layer's gradient, and its step against its weights. About 0.001 a step is healthy."""
     layers = [name.removesuffix(".gradient") for name in history.columns if ".gradient" in name]
-    fig = figure(9, 3.6, "Is each layer learning?")
+    fig = figure(9, 3.6, "Is each layer learning? A line that leaves by the floor is at 0")
     labels = {"gradient": "gradient (root mean square)", "update": "size of step / size of weights"}
     for ax, (kind, ylabel) in zip(fig.subplots(1, 2), labels.items(), strict=True):
         curves = [history.curve(f"{layer}.{kind}") for layer in layers]
-        lines = [ax.plot(x[y > 0], y[y > 0], **line_style(i))[0] for i, (x, y) in enumerate(curves)]
+        lines = [ax.plot(*curve, **line_style(i))[0] for i, curve in enumerate(curves)]
         ax.set(xlabel="epoch", ylabel=ylabel)
         ax.grid()
         if any((y > 0).any() for _, y in curves):

@@ -28,7 +28,7 @@ def activations(net: Net, picture: Array) -> Figure:
     """Every layer's output for one picture."""
     picture_shape(net)
     panels = [("input", net.as_batch(picture)[0]), *activation_panels(net, picture)]
-    return _stack(panels, f"Activations for {_verdicts(net, picture)[0]}: {KEY}")
+    return _stack(panels, f"The way to the answer {_verdicts(net, picture)[0]}: {KEY}")
 
 
 @styled()
