@@ -46,27 +46,28 @@ def start_up():
     return "Time of `pycnn --help` over that of `import numpy`", spread(ratios)
 
 
+def bare(trainer, part):
+    for i in range(0, len(part), 128):
+        trainer.train(part.images[i : i + 128], part.labels[i : i + 128])
+
+
 def loop():
     data = pycnn.datasets.load("mnist")
     part = data.train.take(validation_split(data)[0])
-
-    def bare(trainer):
-        for i in range(0, len(part), 128):
-            trainer.train(part.images[i : i + 128], part.labels[i : i + 128])
-
-    ratios = [seconds(bare, adam()) / seconds(pycnn.fit, adam(), data, epochs=1) for _ in range(9)]
+    ratios = [
+        seconds(bare, adam(), part) / seconds(pycnn.fit, adam(), data, epochs=1) for _ in range(9)
+    ]
     return "Speed of `fit`, validation included, over bare `train` calls", spread(ratios)
 
 
 def ageing():
-    data, old = pycnn.datasets.load("mnist"), adam(learning_rate=0.005, l2_decay=0.01)
-    pycnn.fit(old, data, epochs=8)
-    ratios = [
-        seconds(pycnn.fit, adam(l2_decay=0.01), data, epochs=1)
-        / seconds(pycnn.fit, old, data, epochs=1)
-        for _ in range(5)
-    ]
-    return "Speed of epochs 9 to 13 over a first epoch, with L2 decay", spread(ratios)
+    """Short turns, so that both nets meet the same load on the machine."""
+    data = pycnn.datasets.load("mnist")
+    new, old = (adam(learning_rate=0.005, l2_decay=0.01) for _ in range(2))
+    pycnn.fit(old, data, epochs=12)
+    parts = map(data.train.take, np.arange(len(data.train)).reshape(15, -1))
+    ratios = [seconds(bare, new, part) / seconds(bare, old, part) for part in parts]
+    return "Speed of the 13th epoch over the first, with L2 decay", spread(ratios)
 
 
 def size(times):

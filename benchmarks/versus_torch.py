@@ -2,6 +2,7 @@
 
 Both sides train the same nets from the same weights on the same batches, with float32, Adam and
 every core. They take turns in separate processes, and each ratio is the median over the turns.
+A busy machine slows the two unequally, so the ratio of their best turns is given too.
 """
 
 import argparse
@@ -45,12 +46,11 @@ def run(side, task, net, batch, data):
 
 def contest(name, task, net, batch, data, pairs):
     """Print a row of the table. In each round PyTorch counts with the better of its layouts."""
-    rounds = []
+    rounds, best = [], min if task == "reach" else max
     for _ in range(pairs):
         last, ours, plain = (
             run(s, task, net, batch, data) for s in ("torch-last", "pycnn", "torch")
         )
-        best = min if task == "reach" else max
         rounds.append((ours, best(last, plain, key=lambda found: found["result"])))
     ratios = [ours["result"] / theirs["result"] for ours, theirs in rounds]
     cells = [
@@ -59,7 +59,9 @@ def contest(name, task, net, batch, data, pairs):
         for side in zip(*rounds, strict=True)
     ]
     spread = f"**{median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
-    print("|", " | ".join([name, *cells[:2], spread, *cells[2:]]), "|", flush=True)
+    ours, theirs = (best(found["result"] for found in side) for side in zip(*rounds, strict=True))
+    row = [name, *cells[:2], spread, f"{ours / theirs:.2f}", *cells[2:]]
+    print("|", " | ".join(row), "|", flush=True)
 
 
 def main():
@@ -71,7 +73,8 @@ def main():
     parser.add_argument("--training-only", action="store_true")
     flags = parser.parse_args()
 
-    print("| | pycnn | PyTorch | ratio (range) | pycnn MB | PyTorch MB |\n|---" + "|---:" * 5 + "|")
+    print("| | pycnn | PyTorch | ratio (range) | best turns | pycnn MB | PyTorch MB |")
+    print("|---" + "|---:" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
 
         def stored(net):  # in a process of its own: a child inherits its parent's peak memory
