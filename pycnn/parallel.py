@@ -26,7 +26,7 @@ from pycnn.errors import require_whole
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLOCK = 65_536  # numbers that an element-wise job takes at a time, so that they stay in cache
+BLOCK = 131_072  # numbers in an element-wise job: more leave the cache, fewer make threads queue
 CHUNK_NUMBERS = 4_500_000  # the outputs of all layers for one chunk, at most
 CHUNK_EXAMPLES = 64  # and its examples, at most
 WORTH_A_THREAD = 300_000  # with fewer outputs, a hand-over costs more than it saves

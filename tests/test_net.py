@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pycnn import Context, Conv, Dense, Dropout, InputError, MaxPool, Net, ReLU, Tanh
+from pycnn.parallel import BLOCK
 from tests.helpers import numeric_gradient, python
 
 LAYERS = [Conv(3, 3, pad=1), ReLU(), MaxPool(2), Dense(6), Tanh(), Dense(3)]
@@ -24,9 +25,10 @@ def test_backward_adds_the_scaled_gradient_of_the_summed_loss(net, rng):
 
 
 def test_the_shortcuts_give_what_the_layers_give_one_by_one(rng):
-    big = Dense(300)  # large enough for its gradient to be put off, and listed twice
-    layers = [Conv(3, 3, pad=1), ReLU(), MaxPool(2), big, Tanh(), big, Dense(3)]
+    big = Dense(400)  # listed twice
+    layers = [Conv(4, 3, pad=1), ReLU(), MaxPool(2), big, Tanh(), big, Dense(3)]
     net = Net((20, 20, 1), layers, dtype=np.float64)
+    assert net.params[2].value.size > BLOCK  # so that its gradient is put off
     x, y = rng.normal(size=(150, 20, 20, 1)), rng.integers(3, size=150)
     outputs = net.forward(x)
     net.backward(y)
