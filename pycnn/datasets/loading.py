@@ -1,5 +1,6 @@
 """Telling what a name or a path holds, and handing it to that format's reader."""
 
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def load(
         raise InputError(f"{name_or_path} has too few examples: a class needs at least three")
     if unseen := set(data.test.labels.tolist()) - set(np.flatnonzero(counts).tolist()):
         data.notes.append(f"only the test part has {', '.join(classes[i] for i in sorted(unseen))}")
+    data.notes.extend(_look_alikes(classes)[:3])
     return data
 
 
@@ -71,6 +73,15 @@ def known_name(source: PathLike) -> str | None:
         source.lower().replace("_", "-").replace("-10", "10") if isinstance(source, str) else None
     )
     return name if name in catalog.NAMES else None
+
+
+def _look_alikes(classes: list[str]) -> list[str]:
+    """Notes on names such as cat and Cat. They are not merged, since a and A are two letters."""
+    spellings: dict[str, list[str]] = {}
+    for name in classes:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
+        spellings.setdefault(plain, []).append(repr(name))
+    return [f"{' and '.join(s)} are different classes" for s in spellings.values() if len(s) > 1]
 
 
 def _read_path(path: Path, reading: Reading) -> Dataset:

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,7 +52,8 @@ def read(path: Path, reading: Reading) -> Dataset:
 def read_table(path: Path, reading: Reading) -> tuple[Array, list[str] | None]:
     """The pictures, and their labels if there are any."""
     header, top, rows = _open(path, reading)
-    width = len(header or top[1])
+    full = len(header or top[1])
+    width = full - _remark_columns(header or [])
     index, label = _special_columns(path, header, width, reading)
     shape = _picture_shape(width - index - (label is not None))
     if shape is None:
@@ -66,8 +68,8 @@ def read_table(path: Path, reading: Reading) -> tuple[Array, list[str] | None]:
     pixels, labels = bytearray(), []
     for line, cells in rows:
         where = f"{path}, line {line}"
-        if len(cells) < width or "".join(cells[width:]).strip():
-            raise InputError(f"{where}: expected {width} cells, found {len(cells)}")
+        if len(cells) < width or "".join(cells[full:]).strip():
+            raise InputError(f"{where}: expected {full} cells, found {len(cells)}")
         if label is not None:
             labels.append(_label(where, cells.pop(label)))
         pixels += _pixels(where, cells[index : width - (label is not None)])
@@ -110,6 +112,12 @@ def _open(path: Path, reading: Reading) -> tuple[list[str] | None, Row, Iterator
         width = Counter(len(cells) for _, cells in start).most_common(1)[0][0]
         return None, next(r for r in start if len(r[1]) == width), itertools.chain(start, rows)
     return [name.strip().lower() for name in header], start[0], itertools.chain(start, rows)
+
+
+def _remark_columns(header: list[str]) -> int:
+    """How many columns, such as "notes", follow the numbered pixels and a named label."""
+    needed = [i for i, name in enumerate(header) if name in LABEL_NAMES or name[-1:].isdigit()]
+    return len(header) - 1 - needed[-1] if len(needed) > 4 and LABEL_NAMES & set(header) else 0
 
 
 def _special_columns(
@@ -159,7 +167,8 @@ def _pixels(where: str, cells: list[str]) -> bytes:
 def _label(where: str, cell: str) -> str:
     if not cell.strip():
         raise InputError(f"{where}: the label is empty")
-    return str(_whole(cell)) if "." in cell and _whole(cell) is not None else cell.strip()
+    name = str(_whole(cell)) if "." in cell and _whole(cell) is not None else cell.strip()
+    return unicodedata.normalize("NFC", name)
 
 
 def _whole(cell: str) -> int | None:

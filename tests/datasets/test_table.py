@@ -45,6 +45,8 @@ FORMS = {
     "title": "My digits, 2nd try" + "," * 15 + "\n\n" + text(TABLE),
     "sep line": "sep=;\n" + text(TABLE, ";"),
     "pandas' index": text([i - 1 if i else "", *row] for i, row in enumerate(TABLE)),
+    "remarks": text([[*TABLE[0], "Remarks"], [*ROWS[0], "seen"], *([*r, ""] for r in ROWS[1:])]),
+    "label, then remarks": text([*row[1:], row[0], "note"] for row in TABLE),
     "floats": text(TABLE[:1]) + text(ROWS, cell="{}.0"),
 }
 
@@ -61,6 +63,21 @@ def test_classes_go_by_name_and_numbers_sort_as_numbers(names):
     data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS[::-1])])))
     assert data.classes == names
     assert_array_equal(data.train.images[:, :, 0, 0].argmax(axis=1), data.train.labels)
+
+
+def test_an_accent_is_one_class_however_it_is_stored():
+    names = ["caf\u00e9", "cafe\u0301", "tea"]
+    data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS)])))
+    assert data.classes == ["caf\u00e9", "tea"]
+
+
+@pytest.mark.parametrize("twin", ["CAT", "cat.", "\uff43\uff41\uff54"])
+def test_classes_that_look_alike_stay_apart_with_a_note(twin):
+    names = ["cat", twin, "dog"]
+    data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS)])))
+    assert sorted(data.classes) == sorted(names)
+    (note,) = data.notes
+    assert "'cat'" in note and repr(twin) in note and "dog" not in note
 
 
 def test_without_labels_it_can_be_read_but_not_trained_on():
