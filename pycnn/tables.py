@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
     """Line the cells up: the first `left` columns on the left, the numbers on the right."""
+    rows = [[visible(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
@@ -16,6 +17,11 @@ def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
         cells = [cell + gaps[i] if i < left else gaps[i] + cell for i, cell in enumerate(row)]
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
+
+
+def visible(text: str) -> str:
+    """Spell out the control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def _width(text: str) -> int:

@@ -7,6 +7,7 @@ from time import perf_counter
 
 from pycnn.datasets import Dataset
 from pycnn.experiments.fitting import Step
+from pycnn.tables import visible
 
 MOST_NAMED = 10  # of the files that were skipped
 
@@ -14,7 +15,7 @@ MOST_NAMED = 10  # of the files that were skipped
 def result(text: str) -> None:
     """Print to standard output."""
     _status.show("")
-    print(text, flush=True)
+    print(*map(visible, text.split("\n")), sep="\n", flush=True)
 
 
 def result_json(value: object) -> None:
@@ -25,7 +26,7 @@ def result_json(value: object) -> None:
 def note(text: str) -> None:
     """Print to standard error."""
     _status.show("")
-    print(text, file=sys.stderr, flush=True)
+    print(*map(visible, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
 def notes_on(data: Dataset, most: int | None = MOST_NAMED) -> None:

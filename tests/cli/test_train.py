@@ -118,6 +118,14 @@ def test_a_windows_console_and_a_dead_display():
     assert status == 0 and r"\u732b" in out and Path("runs/pictures-data/samples.png").exists()
 
 
+def test_control_characters_in_names_reach_the_console_as_text(cli):
+    write_folders(names=["\x1b[2Jcat", "two\nlines"])
+    Path("pictures/\x1b[2Jempty").mkdir()
+    status, out, err = cli("data", "pictures")
+    assert status == 0 and "\x1b" not in out + err
+    assert r"\x1b[2Jcat" in out and r"two\nlines" in out and r"\x1b[2Jempty" in err
+
+
 def test_live_without_a_window_trains_on(train):
     status, _, err = train("--live")
     assert status == 0 and "no window" in err
