@@ -28,6 +28,10 @@ def written(content, encoding="utf-8"):
     return Path("t.csv")
 
 
+def labelled(names, rows=ROWS):
+    return written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in rows)]))
+
+
 FORMS = {
     "kaggle": text(TABLE),
     "1x1": text([["LABEL", *(f"{i // 4 + 1}x{i % 4 + 1}" for i in range(16))], *ROWS]),
@@ -60,21 +64,21 @@ def test_every_form_gives_the_same_data(form):
 
 @pytest.mark.parametrize("names", [["2", "10", "30"], ["-1", "0", "7"], ["ant", "Bee", "猫"]])
 def test_classes_go_by_name_and_numbers_sort_as_numbers(names):
-    data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS[::-1])])))
+    data = load(labelled(names, ROWS[::-1]))
     assert data.classes == names
     assert_array_equal(data.train.images[:, :, 0, 0].argmax(axis=1), data.train.labels)
 
 
 def test_an_accent_is_one_class_however_it_is_stored():
     names = ["caf\u00e9", "cafe\u0301", "tea"]
-    data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS)])))
+    data = load(labelled(names))
     assert data.classes == ["caf\u00e9", "tea"]
 
 
 @pytest.mark.parametrize("twin", ["CAT", "cat.", "\uff43\uff41\uff54"])
 def test_classes_that_look_alike_stay_apart_with_a_note(twin):
     names = ["cat", twin, "dog"]
-    data = load(written(text([TABLE[0], *([names[row[0]], *row[1:]] for row in ROWS)])))
+    data = load(labelled(names))
     assert sorted(data.classes) == sorted(names)
     (note,) = data.notes
     assert "'cat'" in note and repr(twin) in note and "dog" not in note
