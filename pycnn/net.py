@@ -12,7 +12,7 @@ from pycnn.arrays import Array
 from pycnn.building import build, name_layers
 from pycnn.errors import InputError, require_one_of, require_whole
 from pycnn.kernels.sums import add_all
-from pycnn.layers import Context, Layer
+from pycnn.layers import Context, Layer, Param
 from pycnn.losses import Loss, Softmax
 from pycnn.tables import format_table
 from pycnn.tape import Tape, cheapest_order
@@ -97,7 +97,11 @@ class Net:
         losses, dscores = self.loss.loss(scores, self.as_targets(y, len(scores)))
         tapes, self._pending = self._pending, []
 
-        found = parallel.each(lambda item: item[1].unwind(scale * dscores[item[0]]), tapes)
+        def run(recorded: tuple[slice, Tape]) -> list[tuple[Param, Array]]:
+            chunk, tape = recorded
+            return tape.unwind(scale * dscores[chunk])
+
+        found = parallel.each(run, tapes)
         for param in self.params:
             parts = [gradient for chunk in found for owner, gradient in chunk if owner is param]
             add_all(param.grad, parts, share=len(tapes) > 1)
