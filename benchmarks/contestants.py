@@ -110,6 +110,11 @@ def per_second(work):
     return count / (perf_counter() - began)
 
 
+def megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def main(side, task, layers, batch, path):
     with np.load(path) as data:
         x, y, *weights = data.values()
@@ -129,9 +134,7 @@ def main(side, task, layers, batch, path):
         stream, result = batches(x[:-5000], y[:-5000], int(batch)), 0
         while not result or np.mean(model.predict(x[-5000:]) == y[-5000:]) < 0.98:
             result += sum(step() for _ in range(100))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    print(json.dumps({"result": result, "megabytes": megabytes}))
+    print(json.dumps({"result": result, "megabytes": megabytes()}))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Each measurement runs in a new process, so that it has a peak memory of its own.
 """
 
 import multiprocessing
-import resource
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +11,7 @@ from statistics import median
 from time import perf_counter
 
 import numpy as np
+from contestants import megabytes
 
 import pycnn
 from pycnn.datasets import Dataset, Part
@@ -23,11 +23,6 @@ def seconds(work, *args, **options):
     began = perf_counter()
     work(*args, **options)
     return perf_counter() - began
-
-
-def megabytes():
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def adam(net="lenet", shape=(28, 28, 1), **options):

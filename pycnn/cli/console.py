@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from time import perf_counter
+from typing import TextIO
 
 from pycnn.datasets import Dataset
 from pycnn.experiments.fitting import Step
@@ -14,8 +15,7 @@ MOST_NAMED = 10  # of the files that were skipped
 
 def result(text: str) -> None:
     """Print to standard output."""
-    _status.show("")
-    print(*map(visible, text.split("\n")), sep="\n", flush=True)
+    _print(text, sys.stdout)
 
 
 def result_json(value: object) -> None:
@@ -25,8 +25,7 @@ def result_json(value: object) -> None:
 
 def note(text: str) -> None:
     """Print to standard error."""
-    _status.show("")
-    print(*map(visible, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+    _print(text, sys.stderr)
 
 
 def notes_on(data: Dataset, most: int | None = MOST_NAMED) -> None:
@@ -89,6 +88,11 @@ class _StatusLine:
         if text or self.length:
             print(f"\r{text:{self.length}}\r", end="", file=sys.stderr, flush=True)
         self.length, self.shown_at = len(text), perf_counter()
+
+
+def _print(text: str, stream: TextIO) -> None:
+    _status.show("")
+    print(*map(visible, text.split("\n")), sep="\n", file=stream, flush=True)
 
 
 def _bar(share: float) -> str:
