@@ -16,7 +16,7 @@ from contestants import megabytes
 import pycnn
 from pycnn.datasets import Dataset, Part
 from pycnn.experiments.fitting import validation_split
-from pycnn.experiments.layerlist import hidden_layers
+from pycnn.models.layerlist import hidden_layers
 
 
 def seconds(work, *args, **options):

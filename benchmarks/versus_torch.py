@@ -19,7 +19,7 @@ from time import perf_counter
 import numpy as np
 
 import pycnn
-from pycnn.experiments.layerlist import hidden_layers
+from pycnn.models.layerlist import hidden_layers
 
 NETS = ["lenet", "convnetjs", "keras", "javacnn", "cifar"]
 

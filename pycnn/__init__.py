@@ -3,13 +3,11 @@
 from pycnn import datasets, schedules
 from pycnn.checks import CheckError, check_layer, check_trainer
 from pycnn.datasets import Dataset
-from pycnn.errors import DivergedError, InputError
-from pycnn.experiments.comparison import compare
 from pycnn.experiments.evaluation import evaluate
 from pycnn.experiments.fitting import fit
 from pycnn.experiments.history import History
-from pycnn.experiments.modelfile import load, save
 from pycnn.experiments.prediction import predict
+from pycnn.fast.threads import set_threads
 from pycnn.layers import (
     Context,
     Conv,
@@ -26,8 +24,10 @@ from pycnn.layers import (
     TreeDense,
 )
 from pycnn.losses import SVM, Loss, Regression, Softmax
+from pycnn.models.modelfile import load, save
 from pycnn.net import Net
-from pycnn.parallel import set_threads
+from pycnn.runs.comparison import compare
+from pycnn.support.errors import DivergedError, InputError
 from pycnn.trainers import (
     SGD,
     Adadelta,

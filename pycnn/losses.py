@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from pycnn.arrays import Array
-from pycnn.errors import InputError
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
 
 __all__ = ["SVM", "Loss", "Regression", "Softmax"]
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pycnn import Context, Conv, Dense, Dropout, InputError, MaxPool, Net, ReLU, Tanh
-from pycnn.parallel import BLOCK
+from pycnn.fast.threads import BLOCK
 from tests.helpers import numeric_gradient, python
 
 LAYERS = [Conv(3, 3, pad=1), ReLU(), MaxPool(2), Dense(6), Tanh(), Dense(3)]

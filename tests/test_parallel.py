@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from pycnn import Adam, Conv, Dense, Dropout, MaxPool, Net, ReLU, parallel, set_threads
+from pycnn import Adam, Conv, Dense, Dropout, MaxPool, Net, ReLU, set_threads
+from pycnn.fast import threads as parallel
 from tests.helpers import weights
 
 LAYERS = [Conv(8, 5), ReLU(), MaxPool(2), Conv(16, 5), Dense(300), Dropout(0.2), Dense(10)]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycnn.arrays import Array, Generator
-from pycnn.building import build
 from pycnn.checks.report import CheckError, require_close
 from pycnn.checks.slopes import diagnose, slopes
 from pycnn.layers import Context, Layer
 from pycnn.layers.base import Backward
+from pycnn.net.building import build
+from pycnn.support.arrays import Array, Generator
 
 EXAMPLES = 3
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pycnn.arrays import Array
+from pycnn.support.arrays import Array
 
 
 class CheckError(AssertionError):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pycnn.arrays import Array, Generator
+from pycnn.support.arrays import Array, Generator
 
 NUDGE = 1e-6
-MOST_NUDGED = 400  # of a larger array, a random sample
+MAX_NUDGED = 400  # of a larger array, a random sample
 
 
 def slopes(f: Callable[[], float], a: Array, claimed: Array, rng: Generator) -> Array:
@@ -18,7 +18,7 @@ def slopes(f: Callable[[], float], a: Array, claimed: Array, rng: Generator) -> 
     """
     found, here = np.array(claimed, np.float64), f()
     rounding = 1e-15 * (abs(here) + np.sqrt(a.size)) / NUDGE
-    for i in rng.permutation(a.size)[:MOST_NUDGED]:
+    for i in rng.permutation(a.size)[:MAX_NUDGED]:
         value = a.flat[i]
         a.flat[i] = value + NUDGE
         right = (f() - here) / NUDGE

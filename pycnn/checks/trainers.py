@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.arrays import Array
 from pycnn.checks.report import CheckError, require_close
 from pycnn.layers import Dense, Tanh
 from pycnn.losses import Regression
 from pycnn.net import Net
+from pycnn.support.arrays import Array
 from pycnn.trainers import Trainer
 
 STEPS, BATCH = 6, 16

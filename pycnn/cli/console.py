@@ -8,9 +8,9 @@ from typing import TextIO
 
 from pycnn.datasets import Dataset
 from pycnn.experiments.fitting import Step
-from pycnn.tables import visible
+from pycnn.support.tables import visible
 
-MOST_NAMED = 10  # of the files that were skipped
+MAX_NAMED = 10  # of the files that were skipped
 
 
 def result(text: str) -> None:
@@ -28,7 +28,7 @@ def note(text: str) -> None:
     _print(text, sys.stderr)
 
 
-def notes_on(data: Dataset, most: int | None = MOST_NAMED) -> None:
+def notes_on(data: Dataset, most: int | None = MAX_NAMED) -> None:
     """Say what loading assumed and left out."""
     for text in data.notes:
         note(f"note: {text}")

@@ -5,8 +5,8 @@ import traceback
 
 import click
 
-from pycnn.errors import DivergedError, InputError
-from pycnn.experiments.usercode import PREFIX
+from pycnn.models.usercode import PREFIX
+from pycnn.support.errors import DivergedError, InputError
 
 
 def explain(error: Exception) -> str | None:

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from pycnn.experiments import usercode
-from pycnn.experiments.layerlist import PRESETS
-from pycnn.experiments.recipe import AUGMENTS, LOSSES, SCHEDULES, TUNED
-from pycnn.parallel import set_threads
+from pycnn.fast.threads import set_threads
+from pycnn.models import usercode
+from pycnn.models.layerlist import PRESETS
+from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES, TUNED
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -6,17 +6,18 @@ from pathlib import Path
 import click
 
 from pycnn import demos
-from pycnn.arrays import Array, Shape
-from pycnn.checks import CheckError
+from pycnn.checks import CheckError, cases
 from pycnn.cli import console, options
-from pycnn.errors import InputError, require_one_of
-from pycnn.experiments import checking, modelfile
-from pycnn.experiments.evaluation import data_for, evaluate
+from pycnn.experiments.evaluation import evaluate
 from pycnn.experiments.prediction import predict
-from pycnn.experiments.record import folder_of, read_history, read_record, title_of
-from pycnn.experiments.usercode import classes_in
+from pycnn.models import modelfile
+from pycnn.models.usercode import classes_in
 from pycnn.net import Net
-from pycnn.tables import format_table
+from pycnn.runs.record import folder_of, read_history, read_record, title_of
+from pycnn.runs.rundata import data_for
+from pycnn.support.arrays import Array, Shape
+from pycnn.support.errors import InputError, require_one_of
+from pycnn.support.tables import format_table
 
 
 @click.command()
@@ -92,7 +93,7 @@ def _picture(net: Net, file: Path) -> Array:
 def check(target: str | None, shape: Shape | None) -> None:
     """Check the gradients and manners of layers and trainers: yours, or pycnn's."""
     failed = False
-    for name, case in checking.cases(target, shape):
+    for name, case in cases.cases(target, shape):
         try:
             case()
             console.result(f"ok      {name}")

@@ -10,17 +10,17 @@ import click
 
 from pycnn.cli import console, options
 from pycnn.datasets import Dataset
-from pycnn.errors import DivergedError, InputError
-from pycnn.experiments import comparison
 from pycnn.experiments.fitting import Step, validation_split
-from pycnn.experiments.naming import fresh_folder, name_of
-from pycnn.experiments.recipe import TUNED, Recipe
-from pycnn.experiments.record import folder_of, part_of, title_of
-from pycnn.experiments.run import Run
-from pycnn.experiments.source import Source
-from pycnn.experiments.usercode import classes_in
-from pycnn.files import replacing
-from pycnn.tables import csv_bytes
+from pycnn.models.usercode import classes_in
+from pycnn.runs import comparison
+from pycnn.runs.naming import fresh_folder, name_of
+from pycnn.runs.recipe import TUNED, Recipe
+from pycnn.runs.record import folder_of, part_of, title_of
+from pycnn.runs.run import Run
+from pycnn.runs.source import Source
+from pycnn.support.errors import DivergedError, InputError
+from pycnn.support.files import atomic_write
+from pycnn.support.tables import csv_bytes
 
 RACE_LIMIT, RACE_EPOCHS = 8000, 4  # so that seven trainers and three seeds take about a minute
 
@@ -178,7 +178,7 @@ def _write_race(race: comparison.Comparison, folder: Path, name: str, data: Data
     from pycnn import plots
 
     rows = race.ranking()
-    with replacing(folder / "ranking.csv") as file:
+    with atomic_write(folder / "ranking.csv") as file:
         file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
     title = f"{name}, {len(data.train):,} examples: the mean and spread of {rows[0]['seeds']} seeds"
     plots.save(plots.race(race, title=title), folder / "curves.png")

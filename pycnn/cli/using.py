@@ -6,13 +6,15 @@ from typing import Any
 import click
 
 from pycnn.cli import console, options
-from pycnn.errors import InputError
-from pycnn.experiments import evaluation, modelfile, prediction
-from pycnn.experiments.naming import name_of
-from pycnn.experiments.source import Source
-from pycnn.experiments.usercode import classes_in
-from pycnn.files import replacing
-from pycnn.tables import csv_bytes, format_table
+from pycnn.experiments import evaluation, prediction
+from pycnn.models import modelfile
+from pycnn.models.usercode import classes_in
+from pycnn.runs.naming import name_of
+from pycnn.runs.rundata import data_for
+from pycnn.runs.source import Source
+from pycnn.support.errors import InputError
+from pycnn.support.files import atomic_write
+from pycnn.support.tables import csv_bytes, format_table
 
 
 @click.command()
@@ -47,7 +49,7 @@ def evaluate(run: Path, data: str | None, code: tuple[str, ...], as_json: bool) 
     The examples are the test part of DATA, or of the data that the run was trained on.
     """
     net = modelfile.load(run, custom=classes_in(code))
-    loaded = evaluation.data_for(net, run, data, console.progress)
+    loaded = data_for(net, run, data, console.progress)
     console.notes_on(loaded)
     scored = evaluation.evaluate(net, loaded)
     for text in scored.notes:
@@ -95,7 +97,7 @@ def predict(
 
     rows = [{"file": p.file, "label": p.label, "confidence": p.confidence} for p in usable]
     if csv:
-        with replacing(csv) as file:
+        with atomic_write(csv) as file:
             file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
     if seen:
         from pycnn import plots

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pycnn.arrays import Array, Generator
-from pycnn.errors import InputError
+from pycnn.support.arrays import Array, Generator
+from pycnn.support.errors import InputError
 
 
 def augment(images: Array, rng: Generator, *, shift: bool = True, flip: bool = False) -> Array:

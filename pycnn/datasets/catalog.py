@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pycnn.datasets import cifar
+from pycnn.datasets.formats import cifar
 
 MNIST = Path(__file__).parent / "mnist"
 
@@ -15,7 +15,7 @@ class Remote:
     hosts: list[str]
     files: dict[str, str]  # each file's name, and its SHA-256
     unpacked: bool  # whether that is of the unpacked bytes: copies get gzipped anew
-    most_bytes: int  # of any one file
+    max_bytes: int  # of any one file
     classes: list[str]
 
 
@@ -40,7 +40,7 @@ FASHION = Remote(
         ),
     },
     unpacked=True,
-    most_bytes=47_040_016,
+    max_bytes=47_040_016,
     classes=[
         *("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat"),
         *("Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
@@ -52,7 +52,7 @@ CIFAR10 = Remote(
         "cifar-10-binary.tar.gz": "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"
     },
     unpacked=False,
-    most_bytes=170_052_171,
+    max_bytes=170_052_171,
     classes=cifar.CLASSES,
 )
 REMOTE = {"fashion-mnist": FASHION, "cifar10": CIFAR10}

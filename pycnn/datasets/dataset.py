@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycnn.arrays import Array, Shape
-from pycnn.errors import InputError, require_whole
-from pycnn.tables import format_table
+from pycnn.support.arrays import Array, Shape
+from pycnn.support.errors import InputError, require_whole
+from pycnn.support.tables import format_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what loading had to assume
     skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
     held_out: bool = False  # whether the test part was cut from the training data
+    preparation: str = "resize"  # how its pictures were brought to their size
+    pixel_max: int = 255  # the number that stood for white in its files
 
     @classmethod
     def from_arrays(

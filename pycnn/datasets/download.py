@@ -5,11 +5,11 @@ import os
 import tempfile
 from pathlib import Path
 
-from pycnn.datasets import cifar
 from pycnn.datasets.catalog import CIFAR10, REMOTE, Remote
+from pycnn.datasets.formats import cifar
 from pycnn.datasets.reading import Progress
-from pycnn.errors import InputError
-from pycnn.files import unpacking
+from pycnn.support.errors import InputError
+from pycnn.support.files import open_maybe_gzipped
 
 TIMEOUT = 15.0  # seconds of silence before the next host is tried
 
@@ -37,8 +37,8 @@ def is_genuine(path: Path, remote: Remote, name: str) -> bool:
     """Whether the file at `path` is the set's file called `name`."""
     digest, size = hashlib.sha256(), 0
     try:
-        with unpacking(path) if remote.unpacked else path.open("rb") as file:
-            while size <= remote.most_bytes and (block := file.read(2**20)):
+        with open_maybe_gzipped(path) if remote.unpacked else path.open("rb") as file:
+            while size <= remote.max_bytes and (block := file.read(2**20)):
                 digest.update(block)
                 size += len(block)
     except InputError:
@@ -76,11 +76,11 @@ def _try(url: str, draft: Path, remote: Remote, progress: Progress) -> str | Non
 
     try:
         with urllib.request.urlopen(url, timeout=TIMEOUT) as reply, draft.open("wb") as file:
-            size = reply.length or remote.most_bytes
-            while file.tell() <= remote.most_bytes and (block := reply.read(2**16)):
+            size = reply.length or remote.max_bytes
+            while file.tell() <= remote.max_bytes and (block := reply.read(2**16)):
                 file.write(block)
                 progress(f"downloading {draft.name}", min(1, file.tell() / size))
-            if reply.length and file.tell() <= remote.most_bytes:
+            if reply.length and file.tell() <= remote.max_bytes:
                 return f"cut off after {file.tell():,} of {size:,} bytes"
     except (OSError, http.client.HTTPException) as error:
         return str(getattr(error, "reason", error))

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pycnn.datasets import catalog, cifar, download, idx, npz, table
+from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Dataset, Part
+from pycnn.datasets.formats import cifar, idx, npz, table
 from pycnn.datasets.reading import Progress, Reading, entries, require_modest
-from pycnn.errors import InputError, require_whole
-from pycnn.files import PathLike
+from pycnn.support.errors import InputError, require_whole
+from pycnn.support.files import PathLike
 
 
 def load(
@@ -107,7 +108,8 @@ def _read_folder(folder: Path, reading: Reading) -> Dataset:
         return _named(idx.read(folder, reading), folder)
     if cifar.find(folder):
         return cifar.read(folder, reading)
-    from pycnn.datasets import folders, pictures
+    from pycnn.datasets import pictures
+    from pycnn.datasets.formats import folders
 
     inner = [path for path in entries(folder) if path.is_dir() or pictures.is_picture(path)]
     if not inner and table.find(folder, "train"):

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from pycnn.arrays import Array, Shape
 from pycnn.datasets.digits import prepare_digit
 from pycnn.datasets.reading import entries
-from pycnn.errors import InputError
+from pycnn.support.arrays import Array, Shape
+from pycnn.support.errors import InputError
 
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".tif", ".tiff"}

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pycnn.arrays import Shape
-from pycnn.errors import InputError
+from pycnn.support.arrays import Shape
+from pycnn.support.errors import InputError
 
-MOST_PIXELS = 4 * 2**30
+MAX_PIXELS = 4 * 2**30
 PIXEL_LIMIT = "4 GiB of decoded pixels"
 
 Progress = Callable[[str, float], None]  # what is under way, and the share of it that is done
@@ -28,7 +28,7 @@ class Reading:
 
 def require_modest(source: object, shape: Shape) -> None:
     """Refuse an array of pixels past the limit, before it is made."""
-    if (pixels := math.prod(shape)) > MOST_PIXELS:
+    if (pixels := math.prod(shape)) > MAX_PIXELS:
         raise InputError(
             f"{source} is too large: {' x '.join(map(str, shape))} is {pixels // 2**20:,} MiB, "
             f"and the limit is {PIXEL_LIMIT}"

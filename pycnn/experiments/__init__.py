@@ -1,1 +1,1 @@
-"""Whole experiments: the training loop, what it records, the files it leaves, and races."""
+"""The training loop, what it records, and putting the trained net to the test."""

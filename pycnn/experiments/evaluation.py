@@ -4,17 +4,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pycnn.arrays import Array
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.loading import read
 from pycnn.datasets.reading import Progress, Reading
-from pycnn.errors import InputError
 from pycnn.experiments.prediction import class_names, picture_shape, probabilities
-from pycnn.experiments.record import part_of, read_record
-from pycnn.experiments.source import Source
-from pycnn.files import PathLike
 from pycnn.net import Net
-from pycnn.tables import format_table
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
+from pycnn.support.files import PathLike
+from pycnn.support.tables import format_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,20 +98,3 @@ def load_for(net: Net, source: PathLike, progress: Progress = Reading.progress) 
     return replace(
         data, test=Part(np.broadcast_to(images, (len(images), *net.input_shape)), labels)
     )
-
-
-def data_for(net: Net, run: PathLike, source: str | None, progress: Progress) -> Dataset:
-    """What to score a run on. Its own data is loaded as it was, so the test part is the same."""
-    record = read_record(run)
-    if record and (source is None or Source(source).anchored().data == record["data"]):
-        data = part_of(record, Source).load(progress)
-        if data.fingerprint() != record["data_hash"]:
-            data.notes.append(
-                "the data has changed, so the net may have learned some test examples"
-            )
-        if data.shape == net.input_shape:
-            return data
-        source = record["data"]
-    if source is None:
-        raise InputError(f"{run} does not record its data; name the data to score it on")
-    return load_for(net, source, progress)

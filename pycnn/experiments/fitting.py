@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycnn import parallel
-from pycnn.arrays import Array, Generator
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.dataset import split
-from pycnn.errors import DivergedError, InputError, require_whole
 from pycnn.experiments.history import History
-from pycnn.experiments.interrupts import uninterrupted
 from pycnn.experiments.vitals import measuring
+from pycnn.fast import threads as parallel
 from pycnn.net import Net
+from pycnn.support.arrays import Array, Generator
+from pycnn.support.errors import DivergedError, InputError, require_whole
+from pycnn.support.interrupts import uninterrupted
 from pycnn.trainers import Trainer
 
-MOST_VALIDATION = 5000
+MAX_VALIDATION = 5000
 VITALS_A_RUN = 60
 
 
@@ -54,7 +54,7 @@ def fit(
     require_whole("epochs", epochs)
     require_whole("seed", seed, least=0)
     net, size, history = trainer.net, trainer.batch_size, History() if history is None else history
-    adopt(net, data)
+    bind_to_data(net, data)
     training, held_back = validation_split(data)
     validation = data.train.take(held_back)
     per_epoch = math.ceil(len(training) / size)
@@ -88,13 +88,13 @@ def fit(
 
 def validation_split(data: Dataset) -> tuple[Array, Array]:
     """The indices in `data.train` to learn from, and those to validate on."""
-    training, validation = split(data.train.labels, min(len(data.train) // 10, MOST_VALIDATION))
+    training, validation = split(data.train.labels, min(len(data.train) // 10, MAX_VALIDATION))
     if not len(validation):
         raise InputError("too few examples to validate on any: a class needs at least three")
     return training, validation
 
 
-def adopt(net: Net, data: Dataset) -> None:
+def bind_to_data(net: Net, data: Dataset) -> None:
     """Refuse data that the net cannot take before any weight moves, and note what it is."""
     from pycnn.datasets.digits import are_digits
 
@@ -107,7 +107,8 @@ def adopt(net: Net, data: Dataset) -> None:
         )
     net.as_targets(data.train.labels, len(data.train))
     net.classes = data.classes and list(data.classes)
-    net.preparation = "digit" if are_digits(data.train.images) else "resize"
+    net.preparation = "digit" if are_digits(data.train.images) else data.preparation
+    net.pixel_max = data.pixel_max
 
 
 def _validate(trainer: Trainer, part: Part) -> dict[str, float]:

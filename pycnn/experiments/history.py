@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pycnn.arrays import Array
-from pycnn.errors import InputError
-from pycnn.files import PathLike, replacing
-from pycnn.tables import csv_bytes
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
+from pycnn.support.files import PathLike, atomic_write
+from pycnn.support.tables import csv_bytes
 
 COLUMNS = ["step", "epoch", "loss", "val_loss", "val_accuracy"]
 
@@ -45,20 +45,20 @@ class History:
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file."""
-        with replacing(path) as file:
-            file.write(self._to_bytes())
+        with atomic_write(path) as file:
+            file.write(self.to_csv())
 
     @classmethod
     def load(cls, path: PathLike) -> "History":
         """Read what `save` wrote."""
-        return cls._from_bytes(Path(path).read_bytes(), path)
+        return cls.from_csv(Path(path).read_bytes(), path)
 
-    def _to_bytes(self) -> bytes:
+    def to_csv(self) -> bytes:
         columns = self.columns
         return csv_bytes([columns, *([row.get(name) for name in columns] for row in self.rows)])
 
     @classmethod
-    def _from_bytes(cls, content: bytes, source: PathLike) -> "History":
+    def from_csv(cls, content: bytes, source: PathLike) -> "History":
         try:
             reader = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
             rows = [{name: float(cell) for name, cell in row.items() if cell} for row in reader]

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycnn.arrays import Array
-from pycnn.building import name_layers
 from pycnn.layers import Context
 from pycnn.layers.base import Backward
 from pycnn.net import Net
+from pycnn.net.building import name_layers
+from pycnn.support.arrays import Array
 
 
 def layer_outputs(net: Net, example: ArrayLike) -> list[tuple[str, Array]]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pycnn.arrays import Array, Shape
-from pycnn.datasets import table
+from pycnn.datasets.formats import table
 from pycnn.datasets.reading import Progress, Reading
-from pycnn.errors import InputError
-from pycnn.files import PathLike
 from pycnn.losses import Softmax
 from pycnn.net import Net
+from pycnn.support.arrays import Array, Shape
+from pycnn.support.errors import InputError
+from pycnn.support.files import PathLike
 
 
 @dataclass(frozen=True, eq=False)

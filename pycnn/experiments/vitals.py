@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from pycnn.arrays import Array
 from pycnn.layers import Param
+from pycnn.support.arrays import Array
 from pycnn.trainers import Trainer
 
 

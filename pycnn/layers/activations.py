@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pycnn.arrays import Array
 from pycnn.layers.base import Backward, Context, Layer
+from pycnn.support.arrays import Array
 
 
 class ReLU(Layer):

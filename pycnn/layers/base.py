@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
-from pycnn.arrays import Array, Generator, Shape
-from pycnn.errors import InputError
+from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support.errors import InputError
 
 # From dy, the gradient of the loss at a layer's output, to dx and one gradient for each Param.
 Backward = Callable[[Array], tuple[Array | None, list[Array]]]

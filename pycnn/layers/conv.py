@@ -2,9 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from pycnn.arrays import Array, Generator, Shape
-from pycnn.errors import InputError, require_whole
-from pycnn.kernels.convolution import convolve
+from pycnn.fast.convolution import convolve
 from pycnn.layers.base import (
     Backward,
     Context,
@@ -14,6 +12,8 @@ from pycnn.layers.base import (
     require_pictures,
     zero_biases,
 )
+from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support.errors import InputError, require_whole
 
 
 @dataclass

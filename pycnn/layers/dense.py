@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.arrays import Array, Generator, Shape
-from pycnn.errors import require_whole
-from pycnn.kernels.products import flatten, multiply
+from pycnn.fast.products import flatten, multiply
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
+from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support.errors import require_whole
 
 
 @dataclass

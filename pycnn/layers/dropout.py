@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycnn.arrays import Array
-from pycnn.errors import require_number
 from pycnn.layers.base import Backward, Context, Layer
+from pycnn.support.arrays import Array
+from pycnn.support.errors import require_number
 
 
 @dataclass

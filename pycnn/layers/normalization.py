@@ -2,9 +2,9 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from pycnn.arrays import Array
-from pycnn.errors import require_number, require_whole
 from pycnn.layers.base import Backward, Context, Layer
+from pycnn.support.arrays import Array
+from pycnn.support.errors import require_number, require_whole
 
 
 @dataclass

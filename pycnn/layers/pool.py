@@ -2,10 +2,10 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from pycnn.arrays import Array
-from pycnn.errors import InputError, require_whole
-from pycnn.kernels.maximum import sliding_max
+from pycnn.fast.maximum import sliding_max
 from pycnn.layers.base import Backward, Context, Layer, require_pictures
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError, require_whole
 
 
 @dataclass

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.arrays import Array, Generator, Shape
-from pycnn.errors import InputError
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
 from pycnn.layers.dense import affine
+from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support.errors import InputError
 
 
 @dataclass

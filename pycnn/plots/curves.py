@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pycnn.arrays import Array
 from pycnn.experiments.history import History
 from pycnn.plots.style import COLOURS, Figure, figure, legend, line_style, log_scale, styled
+from pycnn.support.arrays import Array
 
 
 @styled()

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from pycnn.arrays import Array
-from pycnn.errors import InputError
 from pycnn.experiments.inspection import input_gradient, layer_outputs
 from pycnn.experiments.prediction import class_names, picture_shape, probabilities
 from pycnn.layers import Dense
 from pycnn.net import Net
 from pycnn.plots.style import Figure, figure, label, styled
 from pycnn.plots.tiles import coloured, mosaic, show
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
 
-MOST_TILES, MOST_CHANNELS, MOST_UNITS = 32, 8, 1024
+MAX_TILES, MAX_CHANNELS, MAX_UNITS = 32, 8, 1024
 KEY = "red is positive and blue negative"
 
 Panel = tuple[str, Array]  # a title and a picture
@@ -52,7 +52,7 @@ def filter_panels(net: Net) -> list[Panel]:
     panels = []
     sees_picture = isinstance(net.layers[0], Dense) and len(net.input_shape) == 3
     for param in net.params:
-        w, name = param.value[:MOST_TILES], param.name.partition(".")[0]
+        w, name = param.value[:MAX_TILES], param.name.partition(".")[0]
         if sees_picture and param is net.params[0]:
             w = w.reshape(-1, *net.input_shape)
         if w.ndim != 4:
@@ -63,7 +63,7 @@ def filter_panels(net: Net) -> list[Panel]:
         elif w.shape[3] == 1:
             panels.append((title, mosaic(coloured(w[..., 0]))))
         else:
-            rows = w[..., :MOST_CHANNELS].transpose(3, 0, 1, 2)
+            rows = w[..., :MAX_CHANNELS].transpose(3, 0, 1, 2)
             title += f" across, {_some(len(rows), w.shape[3])} input channels down"
             panels.append((title, mosaic(coloured(np.concatenate(list(rows))), len(w))))
     if not net.params:
@@ -77,7 +77,7 @@ def activation_panels(net: Net, picture: Array, aspect: float = 8) -> list[Panel
     panels = []
     for name, y in layer_outputs(net, picture):
         tiles = np.moveaxis(y, 2, 0) if y.ndim == 3 else y.reshape(-1, 1, 1)
-        shown = tiles[: 2 * MOST_TILES if y.ndim == 3 else MOST_UNITS]
+        shown = tiles[: 2 * MAX_TILES if y.ndim == 3 else MAX_UNITS]
         title = f"{name} {y.shape}" + f", the first {len(shown)}" * (len(shown) < len(tiles))
         panels.append((title, mosaic(coloured(shown), aspect=aspect * (1 if y.ndim == 3 else 3))))
     return panels

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycnn.arrays import Array
 from pycnn.datasets import Dataset
-from pycnn.errors import InputError
 from pycnn.experiments.evaluation import Evaluation
 from pycnn.experiments.prediction import Prediction
 from pycnn.plots.style import Figure, figure, label, styled
 from pycnn.plots.tiles import show
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
 
-MOST_CLASSES = 50  # a picture of more has no room for their names
+MAX_CLASSES = 50  # a picture of more has no room for their names
 
 
 @styled()
@@ -21,7 +21,7 @@ def samples(data: Dataset, *, title: str = "") -> Figure:
     """A row of training pictures for each class, beside its name and its count."""
     if data.classes is None or data.shape[2:] not in [(1,), (3,)]:
         raise InputError("only grey or colour pictures with classes can be shown")
-    names, (height, width, channels), across = data.classes[:MOST_CLASSES], data.shape, 12
+    names, (height, width, channels), across = data.classes[:MAX_CLASSES], data.shape, 12
     sheet = np.ones((len(names), height + 2, across, width + 2, channels))
     ticks, rng = [], np.random.default_rng(0)
     for i, name in enumerate(names):
@@ -49,7 +49,7 @@ def confusion(evaluation: Evaluation) -> Figure:
     """How often each class was taken for each other. Colour is the share of the row."""
     counts, title = evaluation.confusion, f"Confusion: {evaluation.accuracy:.2%} right"
     errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
+    kept = np.sort(np.argsort(-errors, kind="stable")[:MAX_CLASSES])
     if len(kept) < len(counts):
         title += f" (the {len(kept)} most confused of {len(counts)} classes)"
     shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(kept, kept)]

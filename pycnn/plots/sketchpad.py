@@ -6,15 +6,15 @@ import numpy as np
 from matplotlib.backend_bases import MouseButton
 from PIL import Image, ImageDraw
 
-from pycnn.arrays import Array
 from pycnn.datasets.pictures import prepare
 from pycnn.experiments.prediction import class_names, picture_shape, probabilities
 from pycnn.net import Net
 from pycnn.plots.inside import activation_panels
 from pycnn.plots.style import Figure, label, styled
 from pycnn.plots.tiles import show
+from pycnn.support.arrays import Array
 
-SIDE, PEN, MOST_BARS = 280, 20, 10
+SIDE, PEN, MAX_BARS = 280, 20, 10
 
 
 class Sketchpad:
@@ -31,7 +31,7 @@ class Sketchpad:
         self.pad, seen, self.chart = top.subplots(1, 3, width_ratios=[2, 1, 2])
         self.pad.set_title("Draw here. Right-click or C clears.")
         seen.set_title("what the net sees")
-        longest = sorted(self.names, key=len)[-MOST_BARS:]  # for the layout to leave room for
+        longest = sorted(self.names, key=len)[-MAX_BARS:]  # for the layout to leave room for
         self.bars = self.chart.barh(range(len(longest)), 0, tick_label=longest)
         self.chart.set(xlim=(0, 1), xlabel="probability", title=" ")
         self.chart.invert_yaxis()
@@ -68,7 +68,7 @@ class Sketchpad:
             image.set_data(picture)
 
         p = probabilities(self.net, seen)[0] * seen.any()
-        shown = np.sort(np.argsort(-p, kind="stable")[:MOST_BARS])
+        shown = np.sort(np.argsort(-p, kind="stable")[:MAX_BARS])
         for bar, i in zip(self.bars, shown, strict=True):
             bar.set_width(p[i])
         self.chart.set_yticks(range(len(shown)), [self.names[i] for i in shown])

@@ -15,8 +15,8 @@ from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 
-from pycnn.errors import require_one_of
-from pycnn.files import PathLike, replacing
+from pycnn.support.errors import require_one_of
+from pycnn.support.files import PathLike, atomic_write
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
@@ -73,7 +73,7 @@ def save(fig: matplotlib.figure.Figure, path: PathLike) -> Path:
     target = Path(path)
     require_one_of("kind of picture", target.suffix.lower(), [".png", ".svg", ".pdf"])
     target.parent.mkdir(parents=True, exist_ok=True)
-    with styled(), replacing(target) as file:
+    with styled(), atomic_write(target) as file:
         fig.savefig(file, format=target.suffix[1:].lower())
     return target
 

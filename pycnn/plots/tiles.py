@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from pycnn.arrays import Array
+from pycnn.support.arrays import Array
 
 
 def show(ax: Axes, picture: Array) -> AxesImage:

@@ -2,8 +2,8 @@
 
 from typing import cast
 
-from pycnn.errors import InputError
 from pycnn.plots.style import Figure
+from pycnn.support.errors import InputError
 
 
 def open_window(name: str, width: float, height: float) -> Figure:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from pycnn import parallel
-from pycnn.arrays import Array
-from pycnn.errors import DivergedError, InputError, require_whole
-from pycnn.kernels.subnormals import clear_tiny
+from pycnn.fast import threads as parallel
+from pycnn.fast.subnormals import clear_tiny
 from pycnn.net import Net
+from pycnn.support.arrays import Array
+from pycnn.support.errors import DivergedError, InputError, require_whole
 from pycnn.trainers import settings
 from pycnn.trainers.settings import Setting
 

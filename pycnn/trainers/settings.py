@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.errors import InputError, require_number, require_one_of
 from pycnn.layers import Param
 from pycnn.schedules import Schedule
+from pycnn.support.errors import InputError, require_number, require_one_of
 
 # A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
 Setting = float | Callable[[float], float]

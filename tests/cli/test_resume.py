@@ -12,9 +12,9 @@ import pytest
 
 import pycnn
 from pycnn.cli.console import TrainingReport
-from pycnn.experiments.recipe import Recipe
-from pycnn.experiments.run import Run
-from pycnn.experiments.source import Source
+from pycnn.runs.recipe import Recipe
+from pycnn.runs.run import Run
+from pycnn.runs.source import Source
 from tests.helpers import weights, write_npz
 
 TRAIN = ["train", "stripes.npz", "--net", "Conv(2, 3), Dropout(0.2)", "--epochs", "3", "--augment"]

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pycnn import InputError
-from pycnn.datasets import idx, load
+from pycnn.datasets import load
+from pycnn.datasets.formats import idx
 from tests.helpers import idx_bytes, stripes
 
 X, Y = stripes(30, shape=(6, 5, 1))

@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 
 from pycnn import InputError
 from pycnn.datasets import load
+from pycnn.datasets.formats.table import read_table
 from pycnn.datasets.reading import Reading
-from pycnn.datasets.table import read_table
 from tests.helpers import stripes
 
 X, Y = stripes(30, shape=(4, 4, 1))

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pycnn
-from pycnn.experiments.modelfile import FORMAT
+from pycnn.models.modelfile import FORMAT
 from tests.helpers import TESTS, weights
 
 

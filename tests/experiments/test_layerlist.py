@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pycnn import Conv, Dense, InputError, Layer, MaxPool, Net
-from pycnn.experiments import sizing
-from pycnn.experiments.layerlist import hidden_layers
+from pycnn.models import sizing
+from pycnn.models.layerlist import hidden_layers
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from pycnn.experiments.layerlist import hidden_layers
 def test_presets_have_their_known_sizes_and_the_limit_counts_alike(preset, count, monkeypatch):
     layers = [*hidden_layers(preset), Dense(10)]
     assert sum(param.value.size for param in Net((28, 28, 1), layers).params) == count
-    monkeypatch.setattr(sizing, "MOST_PARAMETERS", count - 1)
+    monkeypatch.setattr(sizing, "MAX_PARAMETERS", count - 1)
     with pytest.raises(InputError, match=f"{count:,} parameters"):
         sizing.require_modest_net((28, 28, 1), layers)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pycnn import SVM, Conv, Dense, InputError, Layer, Net, TreeDense, load, save
-from pycnn.experiments.modelfile import to_arrays
+from pycnn.models.modelfile import to_arrays
 from tests.helpers import python, weights
 
 SHARED = Conv(2, 3, pad=1)

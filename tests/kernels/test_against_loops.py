@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pycnn import Context, MaxPool
-from pycnn.kernels import fourier, loops, unfold
-from pycnn.kernels.products import in_strips
-from pycnn.kernels.subnormals import EVERY, clear_tiny
+from pycnn.fast import fourier, loops, unfold
+from pycnn.fast.products import in_strips
+from pycnn.fast.subnormals import EVERY, clear_tiny
 
 
 @st.composite

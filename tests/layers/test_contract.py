@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pycnn
 from pycnn import Context, Layer, Net, check_layer
-from pycnn.experiments.layerlist import hidden_layers
+from pycnn.models.layerlist import hidden_layers
 from tests.helpers import numeric_gradient
 
 SHAPE = (5, 4, 4)

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pycnn
-from pycnn import Dense, Net, Tanh, Trainer, TreeDense, check_trainer, parallel
+from pycnn import Dense, Net, Tanh, Trainer, TreeDense, check_trainer
+from pycnn.fast import threads as parallel
 from tests.helpers import weights
 
 CASES = [  # a class, its options, and the state that they call for

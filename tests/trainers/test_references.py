@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import pycnn
 from pycnn import Adam, Dense, Net, Regression, RMSProp
-from pycnn.experiments.layerlist import hidden_layers
+from pycnn.models.layerlist import hidden_layers
 from tests.helpers import TESTS, weights
 
 JAVA, TORCH = (

@@ -1,0 +1,1 @@
+"""Whole nets: as text, in files, pretrained, and adapted to new data."""

@@ -1,0 +1,167 @@
+"""A net in a file: plain arrays, and a JSON description of its layers. See docs/files.md."""
+
+import inspect
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycnn.layers import LAYERS, Layer
+from pycnn.losses import LOSSES, Loss
+from pycnn.models.sizing import MAX_PARAMETERS, require_modest_net
+from pycnn.net import Net
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError, require_one_of, require_whole
+from pycnn.support.files import PathLike, atomic_write, read_npz
+
+FORMAT = 1
+OURS = (*LAYERS, *LOSSES)
+
+
+def save(net: Net, path: PathLike) -> None:
+    """Write the layers, weights, class names and input preparation to an .npz file."""
+    write_arrays(path, to_arrays(net))
+
+
+def load(path: PathLike, *, custom: Sequence[type] = ()) -> Net:
+    """Read a model file or a run folder's model. `custom` lists classes that are not pycnn's."""
+    file = Path(path) / "model.npz" if Path(path).is_dir() else Path(path)
+    arrays = read_npz(file, max_numbers=MAX_PARAMETERS + 10**6, limit="200 million parameters")
+    with reporting_damage(file, arrays):
+        return from_arrays(arrays, custom)
+
+
+def write_arrays(path: PathLike, arrays: dict[str, Any]) -> None:
+    """Write an .npz file, whole or not at all."""
+    with atomic_write(path) as file:
+        np.savez(file, **arrays)
+
+
+def to_arrays(net: Net) -> dict[str, Array]:
+    """What a model file holds."""
+    seen: list[object] = []
+    config = {
+        "input_shape": net.input_shape,
+        "layers": _describe(net.layers, seen),
+        "loss": _describe(net.loss, seen),
+        "dtype": net.dtype.name,
+        "seed": net.seed,
+        "classes": net.classes,
+        "preparation": net.preparation,
+        "pixel_max": net.pixel_max,
+    }
+    weights = {param.name: param.value for param in net.params}
+    return {"format": np.array(FORMAT), "config": np.array(json.dumps(config)), **weights}
+
+
+def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
+    """The net that `to_arrays` described."""
+    config, seen = json.loads(str(arrays["config"])), list[object]()
+    shape, layers = tuple(config["input_shape"]), _revive(config["layers"], seen, custom)
+    for side in shape:
+        require_whole("each side of the input", side)
+    require_modest_net(shape, layers)
+    loss = _revive(config["loss"], seen, custom)
+    net = Net(shape, layers, loss=loss, seed=config["seed"], dtype=config["dtype"])
+
+    for param in net.params:
+        stored = arrays[param.name]
+        if stored.shape != param.value.shape or stored.dtype.kind != "f":
+            raise InputError(
+                f"{param.name} should be floats of shape {param.value.shape}, "
+                f"but is {stored.dtype} of shape {stored.shape}"
+            )
+        if not (np.abs(stored) <= np.finfo(param.value.dtype).max).all():
+            raise InputError(f"{param.name} holds numbers that are not finite")
+        param.value[...] = stored
+    require_one_of(
+        "preparation",
+        config["preparation"],
+        ["resize", "crop", "digit"][: 2 + (shape == (28, 28, 1))],
+    )
+    require_whole("pixel_max", pixel_max := config.get("pixel_max", 255))
+    net.pixel_max = pixel_max
+    net.preparation, names = config["preparation"], config["classes"]
+    if names is not None and len(names) != math.prod(net.shapes[-1]):
+        raise InputError(f"it names {len(names)} classes for outputs of shape {net.shapes[-1]}")
+    net.classes = names and [str(name) for name in names]
+    return net
+
+
+@contextmanager
+def reporting_damage(path: Path, arrays: dict[str, Array]) -> Iterator[None]:
+    """Check a file's format, and report whatever is then wrong inside it under its name."""
+    if not {"format", "config"} <= set(arrays):
+        raise InputError(f"{path} is not a pycnn model: it holds {list(arrays)[:6]}")
+    try:
+        require_format(arrays["format"].item())
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks {error}") from error
+    except (ValueError, TypeError, IndexError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def require_format(number: Any) -> None:
+    """Refuse a file from the future."""
+    require_whole("its format", number)
+    if number > FORMAT:
+        raise InputError(f"it has format {number}, from a newer pycnn than this; upgrade pycnn")
+
+
+def find_custom(name: str, custom: Sequence[type], base: type | tuple[type, ...]) -> Any:
+    """The class of that name among those that the user supplied."""
+    for kind in custom:
+        if kind.__name__ == name and issubclass(kind, base):
+            return kind
+    raise InputError(
+        f"it uses {name}, which is not part of pycnn; "
+        f"name the file that defines it with --code FILE.py (in Python, custom=[{name}])"
+    )
+
+
+def _describe(value: Any, seen: list[object]) -> Any:
+    """A layer, a loss or one of their options, as JSON."""
+    if isinstance(value, Layer | Loss):
+        for i, earlier in enumerate(seen):
+            if earlier is value:
+                return {"same_as": i}
+        kind = type(value)
+        names: list[str] = [f.name for f in fields(value) if f.init] if is_dataclass(value) else []
+        if not set(inspect.signature(kind).parameters) <= set(names):
+            raise InputError(f"{kind.__name__} has options, so it must be a @dataclass to be saved")
+        options = {name: _describe(getattr(value, name), seen) for name in names}
+        seen.append(value)
+        return {"class": kind.__name__, "custom": kind not in OURS, "options": options}
+    if isinstance(value, list | tuple):
+        items = [_describe(item, seen) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise InputError(
+        f"cannot save the option {value!r}: use numbers, text, layers or lists of them"
+    )
+
+
+def _revive(value: Any, seen: list[object], custom: Sequence[type]) -> Any:
+    if isinstance(value, list):
+        return [_revive(item, seen, custom) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "tuple" in value:
+        return tuple(_revive(value["tuple"], seen, custom))
+    if "same_as" in value:
+        return seen[value["same_as"]]
+    kind = find_custom(value["class"], custom if value["custom"] else OURS, (Layer, Loss))
+    options = {name: _revive(item, seen, custom) for name, item in dict(value["options"]).items()}
+    seen.append(kind(**options))
+    return seen[-1]

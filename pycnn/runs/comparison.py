@@ -1,0 +1,133 @@
+"""A fair race: for each seed, every entrant gets the same first weights and the same batches."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from pycnn.datasets import Dataset
+from pycnn.experiments.fitting import bind_to_data
+from pycnn.experiments.history import History
+from pycnn.layers import Layer
+from pycnn.runs.recipe import TUNED, Recipe
+from pycnn.support.errors import DivergedError, InputError, require_whole
+from pycnn.support.tables import format_table
+from pycnn.trainers import Trainer
+
+
+@dataclass
+class Entrant:
+    """One trainer, rate and net, and how it did with each seed."""
+
+    name: str
+    trainer: str
+    net: str
+    learning_rate: float
+    histories: list[History] = field(default_factory=list, repr=False)  # one for each seed
+    diverged: int = 0  # with how many seeds
+    seconds: float = 0  # for all of them
+
+    def result(self) -> dict[str, Any]:
+        """Its row of the table: means over the seeds, and the accuracy's standard deviation."""
+        row = {key: getattr(self, key) for key in ("name", "trainer", "net", "learning_rate")}
+        row |= {"val_accuracy": None, "spread": None, "val_loss": None}
+        if not self.diverged:
+            accuracy = np.array([history.last("val_accuracy") for history in self.histories])
+            loss = np.array([history.last("val_loss") for history in self.histories])
+            row |= {"val_accuracy": float(accuracy.mean()), "val_loss": float(loss.mean())}
+            row["spread"] = float(accuracy.std(ddof=1)) if len(accuracy) > 1 else None
+        seeds = len(self.histories)
+        return row | {"diverged": self.diverged, "seeds": seeds, "seconds": self.seconds / seeds}
+
+
+@dataclass
+class Comparison:
+    """The entrants, in the order in which they were given."""
+
+    entrants: list[Entrant]
+
+    def ranking(self) -> list[dict[str, Any]]:
+        """Their results, the best validation accuracy first and the diverged last."""
+        rows = [entrant.result() for entrant in self.entrants]
+        rows.sort(key=lambda r: (r["diverged"], -(r["val_accuracy"] or 0), r["val_loss"] or 0))
+        return [{"rank": i + 1, **row} for i, row in enumerate(rows)]
+
+    def table(self) -> str:
+        """The ranking as text."""
+        lines = [["rank", "entrant", "rate", "val accuracy", "spread", "val loss", "seconds"]]
+        for r in self.ranking():
+            scores = [f"diverged {r['diverged']}/{r['seeds']}", "", ""]
+            if not r["diverged"]:
+                spread = "" if r["spread"] is None else f"{r['spread']:.2%}"
+                scores = [f"{r['val_accuracy']:.2%}", spread, f"{r['val_loss']:.4g}"]
+            rate, seconds = f"{r['learning_rate']:g}", f"{r['seconds']:.1f}"
+            lines.append([str(r["rank"]), r["name"], rate, *scores, seconds])
+        return format_table(lines, left=2)
+
+
+def compare(
+    data: Dataset,
+    *,
+    trainers: Sequence[str | type[Trainer]] = tuple(TUNED),
+    rates: Sequence[float | None] = (None,),
+    nets: Sequence[str | Sequence[Layer]] = ("lenet",),
+    seeds: int = 3,
+    executor: Executor | None = None,
+    on_run: Callable[[Entrant, int, int], None] | None = None,
+    custom: Sequence[type] = (),
+    **shared: Any,
+) -> Comparison:
+    """Train every combination of trainer, rate and net, with seeds 0 to `seeds` - 1.
+
+    A rate of None is the trainer's own. `shared` takes epochs, batch_size, schedule, warmup,
+    l1_decay, l2_decay, weight_decay, settings, loss and augment, as `pycnn train` does. Runs go
+    to `executor`, if there is one, and `on_run(entrant, runs_done, runs_in_all)` follows each.
+    """
+    require_whole("seeds", seeds)
+    if any(isinstance(choices, str) or not len(choices) for choices in (trainers, rates, nets)):
+        raise InputError("trainers, rates and nets must each be a list of one or more")
+    data = replace(data, test=data.test.take(np.arange(0)))  # it steers nothing, so need not travel
+    entrants, jobs = [], []
+    for (i, net), trainer, rate in itertools.product(enumerate(nets), trainers, rates):
+        recipe = Recipe(trainer=trainer, net=net, learning_rate=rate, **shared).completed(data)
+        bind_to_data(
+            recipe.build_trainer(recipe.build_net(data, custom)).net, data
+        )  # fail before the race
+        kind, rate = recipe.trainer_class().__name__, recipe.learning_rate or 0
+        net_name = Path(net).name if isinstance(net, str) else f"net {i + 1}"
+        varies = (
+            (len(nets) > 1, net_name),
+            (len(trainers) > 1, kind),
+            (len(rates) > 1, f"rate {rate:g}"),
+        )
+        name = ", ".join(word for wanted, word in varies if wanted) or kind
+        entrants.append(Entrant(name, kind, net_name, rate))
+        jobs += [(entrants[-1], replace(recipe, seed=seed)) for seed in range(seeds)]
+
+    recipes = [recipe for _, recipe in jobs]
+    spread = executor.map if executor else map
+    outcomes = spread(_race, recipes, [data] * len(jobs), [custom] * len(jobs))
+    for done, ((entrant, _), (history, diverged, seconds)) in enumerate(
+        zip(jobs, outcomes, strict=True)
+    ):
+        entrant.histories.append(history)
+        entrant.diverged += diverged
+        entrant.seconds += seconds
+        if on_run:
+            on_run(entrant, done + 1, len(jobs))
+    return Comparison(entrants)
+
+
+def _race(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> tuple[History, bool, float]:
+    """One run. All that it needs is in its arguments, so it can go to another machine."""
+    history, began = History(), perf_counter()
+    try:
+        recipe.fit(recipe.build_trainer(recipe.build_net(data, custom)), data, history)
+    except DivergedError:
+        return history, True, perf_counter() - began
+    return history, False, perf_counter() - began

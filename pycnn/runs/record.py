@@ -1,0 +1,92 @@
+"""run.json: a run's settings and its result, for people and programs to read."""
+
+import json
+import platform
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pycnn.experiments.history import History
+from pycnn.models.modelfile import FORMAT, require_format
+from pycnn.runs.recipe import Recipe
+from pycnn.runs.source import Source
+from pycnn.support.errors import InputError
+from pycnn.support.files import PathLike, atomic_write
+from pycnn.trainers import Trainer
+from pycnn.version import __version__
+
+RUN_FILES = ("checkpoint.npz", "run.json", "history.csv", "model.npz", "loss.png")
+
+Record = dict[str, Any]
+Settings = TypeVar("Settings", Recipe, Source)
+
+
+def new_record(source: Source, data_hash: str, recipe: Recipe, trainer: Trainer) -> Record:
+    """The record of a run that is about to start."""
+    options = trainer.options().items()
+    plain = {k: v if isinstance(v, int | float | None) else str(v) for k, v in options}
+    versions = {"pycnn": __version__, "numpy": np.__version__, "python": platform.python_version()}
+    return {
+        "format": FORMAT,
+        "status": "running",
+        **asdict(source),
+        "data_hash": data_hash,
+        **asdict(recipe),
+        "trainer_options": plain,
+        "versions": versions,
+        **{"steps": 0, "val_accuracy": None, "test_accuracy": None, "seconds": 0.0},
+    }
+
+
+def part_of(record: Record, kind: type[Settings]) -> Settings:
+    """The Recipe or the Source within a record."""
+    return kind(**{f.name: record[f.name] for f in fields(kind)})
+
+
+def write_record(folder: Path, record: Record) -> None:
+    """Replace a run's run.json."""
+    with atomic_write(folder / "run.json") as file:
+        file.write(json.dumps(record, indent=2).encode() + b"\n")
+
+
+def read_record(run: PathLike) -> Record | None:
+    """The run.json of a run folder, or of the one that holds this model.npz; None without one."""
+    path = folder_of(run) / "run.json"
+    if not path.is_file():
+        return None
+    try:
+        record: Record = json.loads(path.read_bytes())
+        require_format(record["format"])
+        part_of(record, Recipe), part_of(record, Source), record["status"], record["data_hash"]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path} is damaged: {error!r}") from error
+    return record
+
+
+def read_history(run: PathLike) -> History:
+    """The history of a run folder, or the one in a CSV file."""
+    folder = folder_of(run)
+    path = folder if folder.suffix.lower() == ".csv" else folder / "history.csv"
+    if not path.is_file():
+        raise InputError(f"{run} is not a run folder: it has no history.csv")
+    return History.load(path)
+
+
+def folder_of(run: PathLike) -> Path:
+    """A run's folder, given that or one of its files."""
+    path = Path(run)
+    return path.parent if path.name in RUN_FILES else path
+
+
+def title_of(record: Record) -> str:
+    """The main settings in a line."""
+    net = Path(record["net"]).name if len(record["net"]) < 40 else "own net"
+    decays = [name for name in ("l1_decay", "l2_decay", "weight_decay") if record[name]]
+    return (
+        f"{net} on {Path(record['data']).name}: {Path(record['trainer']).name}, "
+        f"rate {record['learning_rate']:g} ({record['schedule']}), batch {record['batch_size']}"
+    ) + "".join(f", {name} {record[name]:g}" for name in decays)
