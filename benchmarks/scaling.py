@@ -15,7 +15,7 @@ from contestants import megabytes
 
 import pycnn
 from pycnn.datasets import Dataset, Part
-from pycnn.experiments.fitting import validation_split
+from pycnn.experiments.validation import validation_split
 from pycnn.models.layerlist import hidden_layers
 
 

@@ -1,95 +1,99 @@
 """pycnn against PyTorch at its best on this CPU. Needs `pip install torch==2.13.0`.
 
-Both sides train the same nets from the same weights on the same batches, with float32, Adam and
-every core. They take turns in separate processes, and each ratio is the median over the turns.
-A busy machine slows the two unequally, so the ratio of their best turns is given too.
+Both sides run the same nets from the same weights on the same batches, with float32, Adam, every
+core and the same allocator settings. Their processes stay alive and take short turns, so that a
+busy machine slows both alike. PyTorch counts with the faster of its two memory layouts.
 """
 
 import argparse
-import dataclasses
-import json
+import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+import time
+from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
-from time import perf_counter
 
 import numpy as np
 
 import pycnn
-from pycnn.models.layerlist import hidden_layers
+from pycnn import BatchNorm, Conv, Dense, GlobalAvgPool, ReLU
+from pycnn.models.pretrained import residual_block, resnet18_layers
 
-NETS = ["lenet", "convnetjs", "keras", "javacnn", "cifar"]
-
-
-def store(source, net, path):
-    """Write the examples, and the first weights for both sides."""
-    data = pycnn.datasets.load(source)
-    params = pycnn.Net(data.shape, [*hidden_layers(net), pycnn.Dense(10)]).params
-    np.savez(path, data.train.images, data.train.labels, *(param.value for param in params))
-    return path
+GREY = ["lenet", "convnetjs", "keras", "javacnn", "vgg"]  # on MNIST; the others on CIFAR-10
+NETS = [*GREY[:4], "cifar", "vgg", "resnet", "resnet8", "resnet18"]
+KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "4000000000", "MALLOC_MMAP_THRESHOLD_": "1000000000"}
+TURN, PREDICTING_BATCH = 0.35, 16  # seconds, and pictures
 
 
-def run(side, task, net, batch, data):
-    layers = [
-        (type(layer).__name__, dataclasses.asdict(layer) if dataclasses.is_dataclass(layer) else {})
-        for layer in [*hidden_layers(net), pycnn.Dense(10)]
-    ]
-    script = Path(__file__).with_name("contestants.py")
-    command = [sys.executable, script, side, task, json.dumps(layers), str(batch), data]
-    began = perf_counter()
-    found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    return found | {"result": perf_counter() - began} if task == "reach" else found
+def layers_of(name):
+    if name == "resnet18":
+        return resnet18_layers()
+    if name == "resnet8":
+        blocks = [*residual_block(16, 1), *residual_block(32, 2), *residual_block(64, 2)]
+        stem = [Conv(16, 3, pad=1, bias=False), BatchNorm(), ReLU()]
+        return [*stem, *blocks, GlobalAvgPool(), Dense(10)]
+    return [*pycnn.presets.get(name), Dense(10)]
 
 
-def contest(name, task, net, batch, data, pairs):
-    """Print a row of the table. In each round PyTorch counts with the better of its layouts."""
-    rounds, best = [], min if task == "reach" else max
-    for _ in range(pairs):
-        last, ours, plain = (
-            run(s, task, net, batch, data) for s in ("torch-last", "pycnn", "torch")
-        )
-        rounds.append((ours, best(last, plain, key=lambda found: found["result"])))
-    ratios = [ours["result"] / theirs["result"] for ours, theirs in rounds]
-    cells = [
-        f"{median(found[key] for found in side):,.{int(task == 'reach' and key == 'result')}f}"
-        for key in ("result", "megabytes")
-        for side in zip(*rounds, strict=True)
-    ]
-    spread = f"**{median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
-    ours, theirs = (best(found["result"] for found in side) for side in zip(*rounds, strict=True))
-    row = [name, *cells[:2], spread, f"{ours / theirs:.2f}", *cells[2:]]
-    print("|", " | ".join(row), "|", flush=True)
+def store(name, cifar, folder):
+    """Write the net, and some examples for it."""
+    part = pycnn.datasets.load("mnist" if name in GREY else cifar).limit(3000).train
+    x, y = part.images, part.labels
+    if name == "resnet18":
+        x, y = x[:64].repeat(7, axis=1).repeat(7, axis=2), y[:64]
+    model, data = Path(folder, "model.npz"), Path(folder, "data.npz")
+    pycnn.save(pycnn.Net(x.shape[1:], layers_of(name)), model)
+    np.savez(data, x, y)
+    return model, data
+
+
+def turn(process, seconds):
+    time.sleep(0.03)  # for the last side's threads to stop spinning
+    print(seconds, file=process.stdin, flush=True)
+    return [float(number) for number in process.stdout.readline().split()]
+
+
+def contest(title, arguments, rivals, rounds):
+    """Print a row of the table."""
+    script, env = Path(__file__).with_name("contestants.py"), os.environ | KEEP_FREED_MEMORY
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": env}
+    with ExitStack() as stack:
+        commands = ([sys.executable, script, side, *arguments] for side in ["pycnn", *rivals])
+        sides = [stack.enter_context(subprocess.Popen(command, **pipes)) for command in commands]
+        for side in sides:
+            turn(side, 0.5)  # to warm up
+        results = np.array([[turn(side, TURN) for side in sides] for _ in range(rounds)])
+    speeds, peaks = np.median(results[..., 0], axis=0), results[-1, :, 1]
+    best = 1 + speeds[1:].argmax()
+    low, middle, high = np.percentile(results[:, 0, 0] / results[:, best, 0], [25, 50, 75])
+    print(
+        f"| {title} | {speeds[0]:,.0f} | {speeds[best]:,.0f} | **{middle:.2f}** "
+        f"({low:.2f} to {high:.2f}) | {peaks[0]:.0f} | {peaks[best]:.0f} |",
+        flush=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nets", nargs="*", default=NETS)
-    parser.add_argument("--batches", nargs="*", type=int, default=[128, 20])
-    parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--nets", nargs="*", default=NETS, choices=NETS)
+    parser.add_argument("--batches", nargs="*", default=["128", "20"])
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--cifar", default="cifar10", help="32 x 32 colour pictures of ten classes")
-    parser.add_argument("--training-only", action="store_true")
+    parser.add_argument("--compile", action="store_true", help="race torch.compile instead")
     flags = parser.parse_args()
+    rivals = ["torch-compile"] if flags.compile else ["torch", "torch-last"]
 
-    print("| | pycnn | PyTorch | ratio (range) | best turns | pycnn MB | PyTorch MB |")
-    print("|---" + "|---:" * 6 + "|")
-    with tempfile.TemporaryDirectory() as folder:
-
-        def stored(net):  # in a process of its own: a child inherits its parent's peak memory
-            source = flags.cifar if net == "cifar" else "mnist"
-            with ProcessPoolExecutor(1) as helper:
-                return helper.submit(store, source, net, Path(folder, f"{net}.npz")).result()
-
-        for net in flags.nets:
-            data = stored(net)
-            for batch in flags.batches:
-                contest(f"`{net}`, batch {batch}", "train", net, batch, data, flags.pairs)
-        if not flags.training_only:
-            mnist = stored("lenet")
-            contest("`lenet`, predicting", "predict", "lenet", 128, mnist, flags.pairs)
-            contest("`lenet`, seconds to 98%", "reach", "lenet", 128, mnist, flags.pairs)
+    print("| | pycnn | PyTorch | ratio (quartiles) | pycnn MB | PyTorch MB |")
+    print("|---" + "|---:" * 5 + "|")
+    for net in flags.nets:
+        with tempfile.TemporaryDirectory() as folder:
+            files = store(net, flags.cifar, folder)
+            rows = {f"`{net}`, batch {batch}": ["train", batch] for batch in flags.batches}
+            if net == "resnet18":
+                rows = {"`resnet18`, predicting": ["predict", str(PREDICTING_BATCH)]}
+            for title, task in rows.items():
+                contest(title, [*task, *files], rivals, flags.rounds)
 
 
 if __name__ == "__main__":

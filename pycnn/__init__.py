@@ -1,6 +1,6 @@
 """pycnn: a small CNN trainer in NumPy, written to be read. Start with layers/base.py."""
 
-from pycnn import datasets, schedules
+from pycnn import datasets, presets, schedules
 from pycnn.checks import CheckError, check_layer, check_trainer
 from pycnn.datasets import Dataset
 from pycnn.experiments.evaluation import evaluate
@@ -9,19 +9,28 @@ from pycnn.experiments.history import History
 from pycnn.experiments.prediction import predict
 from pycnn.fast.threads import set_threads
 from pycnn.layers import (
+    AvgPool,
+    BatchNorm,
+    Buffer,
     Context,
     Conv,
     Dense,
     Dropout,
+    Frozen,
+    GlobalAvgPool,
     Layer,
     LocalResponseNorm,
     Maxout,
     MaxPool,
+    Normalize,
     Param,
     ReLU,
+    Residual,
     Sigmoid,
     Tanh,
     TreeDense,
+    build_chain,
+    chain,
 )
 from pycnn.losses import SVM, Loss, Regression, Softmax
 from pycnn.models.modelfile import load, save
@@ -43,9 +52,10 @@ from pycnn.trainers import (
 from pycnn.version import __version__
 
 __all__ = [  # noqa: RUF022 (in reading order)
-    "Layer", "Param", "Context", "ReLU", "Sigmoid", "Tanh", "Dense", "Conv", "MaxPool", "Maxout",
-    "Dropout", "LocalResponseNorm", "TreeDense",
-    "Loss", "Softmax", "SVM", "Regression", "Net",
+    "Layer", "Param", "Buffer", "Context", "chain", "build_chain",
+    "Conv", "Dense", "ReLU", "Sigmoid", "Tanh", "MaxPool", "AvgPool", "GlobalAvgPool", "Maxout",
+    "Dropout", "BatchNorm", "Normalize", "LocalResponseNorm", "Residual", "Frozen", "TreeDense",
+    "Loss", "Softmax", "SVM", "Regression", "Net", "presets",
     "Trainer", "TrainResult", "Setting", "schedules",
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
     "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",

@@ -6,6 +6,7 @@ import numpy as np
 
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
+from pycnn.support.exports import exported_subclasses
 
 __all__ = ["SVM", "Loss", "Regression", "Softmax"]
 
@@ -89,7 +90,7 @@ class Regression(Loss):
         return (error**2).sum(axis=1) / 2, error
 
 
-LOSSES = (Softmax, SVM, Regression)
+LOSSES = exported_subclasses(Loss, globals())
 
 
 def _log_probabilities(scores: Array) -> Array:

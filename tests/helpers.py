@@ -4,12 +4,16 @@ import json
 import struct
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pytest
+from hypothesis import strategies as st
 from PIL import Image
 
+import pycnn
 from pycnn import Dataset
 
 TESTS = Path(__file__).parent
@@ -74,6 +78,67 @@ def idx_bytes(array):
 
 def weights(net):
     return np.concatenate([param.value.ravel() for param in net.params])
+
+
+def randomise(net, spread=0.1):
+    """Move the weights and buffers off 0 and 1, which would hide a missing term."""
+    rng = np.random.default_rng(1)
+    for param in net.params:
+        param.value += rng.normal(scale=spread, size=param.value.shape)
+    for buffer in net.buffers:
+        buffer.value += rng.random(buffer.value.shape)
+    return net
+
+
+@contextmanager
+def small_jobs():
+    """Have the fast code cut even tiny arrays into several chunks, bands and blocks."""
+    sizes = {"BAND": 16, "PRODUCT_JOB": 64, "CHUNK": 100, "BLOCK": 8, "LIGHT": 200}
+    with pytest.MonkeyPatch.context() as patch:
+        for name, module in list(sys.modules.items()):
+            for constant in sizes.keys() & vars(module) if name.startswith("pycnn.fast.") else ():
+                patch.setattr(module, constant, sizes[constant])
+        yield
+
+
+@st.composite
+def nested_layers(draw, depth=0):
+    """Random hidden layers for pictures of three channels. All but the last keep that shape."""
+    p, layers = pycnn, []
+    for _ in range(draw(st.integers(1, 3))):
+        size, bias = draw(st.sampled_from([1, 3, 5])), draw(st.booleans())
+        conv = p.Conv(3, size, pad=size // 2, bias=bias)
+        norm, overlapping = (
+            p.BatchNorm(fixed_statistics=draw(st.booleans())),
+            {"stride": 1, "pad": 1},
+        )
+        choices = [
+            *(
+                [conv],
+                [conv, p.Tanh(), conv],
+                [conv, norm],
+                [conv, norm, p.ReLU()],
+                [p.Dropout(0.2)],
+            ),
+            *([conv, norm, p.ReLU(), p.MaxPool(3, **overlapping)], [p.AvgPool(3, **overlapping)]),
+            *([p.Sigmoid()], [p.Normalize([0.1, 0.2, 0.3], 2)], [p.LocalResponseNorm(3, alpha=2)]),
+        ]
+        kind = draw(st.integers(0, 3 if depth < 2 else 1))
+        if kind == 2:
+            shortcut = draw(st.just([]) | nested_layers(depth + 1))
+            layers.append(p.Residual(draw(nested_layers(depth + 1)), shortcut=shortcut))
+        else:
+            layers += (
+                [p.Frozen(draw(nested_layers(depth + 1)))]
+                if kind == 3
+                else draw(st.sampled_from(choices))
+            )
+    endings = [
+        *([], [p.ReLU(), p.MaxPool(2)], [p.GlobalAvgPool()], [p.AvgPool(2)]),
+        [p.Conv(5, 3, stride=2), p.Maxout(2)],
+        [p.MaxPool(2), p.Dense(30), p.BatchNorm(), p.ReLU()],
+    ]
+    return layers if depth else layers + draw(st.sampled_from(endings))
 
 
 def numeric_gradient(f, a, nudge=1e-6):

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from pycnn.checks.report import CheckError, require_close
 from pycnn.checks.slopes import diagnose, slopes
 from pycnn.layers import Context, Layer
 from pycnn.layers.base import Backward
-from pycnn.net.building import build
+from pycnn.net import Net
+from pycnn.net.building import forget_training
 from pycnn.support.arrays import Array, Generator
 
 EXAMPLES = 3
@@ -21,57 +23,89 @@ def check_layer(layer: Layer, input_shape: Sequence[int], *, seed: int = 0) -> N
     >>> from pycnn import Conv
     >>> check_layer(Conv(2, 3, stride=2), (6, 5, 3))
     """
-    layer, rng = copy.deepcopy(layer), np.random.default_rng(seed)
-    build([layer], tuple(input_shape), rng, np.dtype(np.float64))
-    for param in layer.params:  # weights of 0 or 1 would hide a missing factor
+    net = Net(input_shape, forget_training([layer]), seed=seed, dtype=np.float64, fast=False)
+    rng = np.random.default_rng([seed, 1])
+    for param in net.params:  # weights of 0 or 1 would hide a missing factor
         param.value += rng.normal(scale=0.1, size=param.value.shape)
+    for buffer in net.buffers:
+        buffer.value += rng.uniform(0, 0.5, buffer.value.shape)  # a variance stays positive
     x = rng.normal(size=(EXAMPLES, *input_shape))
     try:
         for training in (True, False):
-            trial = _Trial(layer, x, training, rng)
+            trial = _Trial(net, x, training, rng)
             trial.check_it_writes_nothing()
             trial.check_it_keeps_nothing()
             trial.check_examples_stay_apart()
             trial.check_gradients()
+            trial.check_without_dx()
     except CheckError as error:
         raise CheckError(f"{layer}: {error}") from None
+
+
+@dataclass(frozen=True)
+class _FixedMeans(Context):
+    """Gives every pass the means that the first pass found."""
+
+    means: list[Array] = field(default_factory=list)
+    asked: list[None] = field(default_factory=list)
+
+    def mean(self, a: Array) -> Array:
+        self.asked.append(None)
+        if len(self.asked) > len(self.means):
+            self.means.append(super().mean(a))
+        return self.means[len(self.asked) - 1].copy()
 
 
 class _Trial:
     """One batch through one layer. The upstream gradient is random: ones would hide mix-ups."""
 
-    def __init__(self, layer: Layer, x: Array, training: bool, rng: Generator) -> None:
-        self.layer, self.x, self.training, self.rng = layer, x, training, rng
-        self.names = ["dx", *(f"d{param.name.partition('.')[2]}" for param in layer.params)]
-        self.inputs = [x, *(param.value for param in layer.params)]
-        self.y = copy.deepcopy(layer).forward(x.copy(), self.context())[0]
+    def __init__(self, net: Net, x: Array, training: bool, rng: Generator) -> None:
+        self.net, self.layer, self.x, self.training, self.rng = net, net.layers[0], x, training, rng
+        self.params = [param for param in net.params if not param.frozen]
+        prefix = f"{type(self.layer).__name__.lower()}1."  # only inner layers need naming
+        self.names = ["dx", *(f"d{param.name.removeprefix(prefix)}" for param in self.params)]
+        self.inputs = [x, *(param.value for param in self.params)]
+        self.y = copy.deepcopy(self.layer).forward(x.copy(), self.context())[0]
         self.dy = rng.normal(size=self.y.shape)
 
     def context(self) -> Context:
         """The same random draws every time, so that dropout is a plain function."""
-        return Context(self.training, np.random.default_rng(0))
+        return Context(self.training, np.random.default_rng(0), updates={})
 
     def forward(self, x: Array) -> tuple[Array, Backward]:
         return self.layer.forward(x, self.context())
 
-    def gradients(self, backward: Backward, dy: Array) -> list[Array]:
+    def gradients(self, backward: Backward, dy: Array, needs_dx: bool = True) -> list[Array]:
+        """dx, and the gradient of each of `params`: for a shared one, the sum over its places."""
         match backward(dy):
-            case (np.ndarray() as dx, list() | tuple() as rest) if (
-                len(rest) == len(self.inputs) - 1
+            case (dx, list() | tuple() as rest) if len(rest) == len(self.layer.params) and (
+                isinstance(dx, np.ndarray) or not needs_dx
             ):
-                return [np.array(gradient) for gradient in (dx, *rest)]
+                places = list(zip(self.layer.params, rest, strict=True))
+                parts = [[g for owner, g in places if owner is param] for param in self.params]
+                return [np.array(dx), *(np.array(sum(more, first)) for first, *more in parts)]
         raise CheckError(
-            f"backward must return dx and a list of {len(self.inputs) - 1} gradients, "
+            f"backward must return dx and a list of {len(self.layer.params)} gradients, "
             "one for each of self.params"
         )
 
     def check_it_writes_nothing(self) -> None:
-        given = [*self.inputs, self.dy]
-        before = [a.copy() for a in given]
-        self.gradients(self.forward(self.x)[1], self.dy)
-        for name, now, was in zip([n[1:] for n in self.names] + ["dy"], given, before, strict=True):
+        names, given = [name[1:] for name in self.names] + ["dy"], [*self.inputs, self.dy]
+        before, buffers = [a.copy() for a in given], [b.value.copy() for b in self.net.buffers]
+        self.gradients(self.layer.forward(self.x, ctx := self.context())[1], self.dy)
+        how = "after the pass", "before it"
+        for name, now, was in zip(names, given, before, strict=True):
             cause = "the layer writes into an array that it was given; use a = a * b, not a *= b"
-            require_close(name, now, was, ("after the pass", "before it"), cause)
+            require_close(name, now, was, how, cause)
+        for buffer, was in zip(self.net.buffers, buffers, strict=True):
+            cause = "the layer changes a buffer itself; use ctx.update(buffer, value)"
+            require_close(buffer.name, buffer.value, was, how, cause)
+        for buffer, value in (ctx.updates or {}).items():
+            if buffer not in self.net.buffers or np.size(value) != buffer.value.size:
+                raise CheckError(
+                    f"ctx.update was given {buffer} and a value of shape {np.shape(value)}. "
+                    "Likely cause: it is not in self.buffers, or has another shape."
+                )
 
     def check_it_keeps_nothing(self) -> None:
         y, backward = self.forward(self.x)
@@ -80,7 +114,9 @@ class _Trial:
         alone = self.gradients(backward, self.dy)
 
         _, backward = self.forward(self.x)
-        self.layer.forward(self.rng.normal(size=self.x.shape), Context(self.training, self.rng))
+        self.layer.forward(
+            self.rng.normal(size=self.x.shape), replace(self.context(), rng=self.rng)
+        )
         for name, a, b in zip(self.names, self.gradients(backward, self.dy), alone, strict=True):
             cause = "forward caches a value on self; keep it in a local variable instead"
             require_close(
@@ -88,16 +124,25 @@ class _Trial:
             )
 
     def check_examples_stay_apart(self) -> None:
-        cause = "examples mix; look for a sum, mean or max that runs over axis 0"
+        cause = "examples mix; look for a sum, mean or max that runs over axis 0, and use ctx.mean"
         if len(self.y) != EXAMPLES:
             raise CheckError(
                 f"{EXAMPLES} examples gave {len(self.y)} outputs. Likely cause: {cause}."
             )
+        means: list[Array] = []
+
+        def with_the_first_means(x: Array) -> Array:
+            rng = np.random.default_rng(0)
+            return self.layer.forward(x, _FixedMeans(self.training, rng, updates={}, means=means))[
+                0
+            ]
+
+        with_the_first_means(self.x)
         for i in range(EXAMPLES):
             x = 3 * self.rng.normal(size=self.x.shape)
             x[i] = self.x[i]
             y = self.y.copy()
-            y[i] = self.forward(x)[0][i]
+            y[i] = with_the_first_means(x)[i]
             require_close("y", y, self.y, ("beside other examples", "beside the first ones"), cause)
 
     def check_gradients(self) -> None:
@@ -112,3 +157,16 @@ class _Trial:
                 require_close(name, claimed, a, (how[0], f"is {name[1:]}'s"), cause)
             true = slopes(total, a, claimed, self.rng)
             require_close(name, claimed, true, how, diagnose(claimed, true), rtol=1e-5)
+
+    def check_without_dx(self) -> None:
+        """As the first layer of a net, whose dx nothing needs."""
+        expected = self.gradients(self.forward(self.x)[1], self.dy)
+        cause = "only dx may be left out when ctx.needs_dx is false"
+        try:
+            y, backward = self.layer.forward(self.x, replace(self.context(), needs_dx=False))
+            found = self.gradients(backward, self.dy, needs_dx=False)
+        except Exception as error:
+            raise CheckError(f"without dx it fails: {error!r}. Likely cause: {cause}.") from error
+        names = ["y", *self.names[1:]]
+        for name, a, b in zip(names, [y, *found[1:]], [self.y, *expected[1:]], strict=True):
+            require_close(name, a, b, ("without dx", "with it"), cause)

@@ -24,7 +24,9 @@ def require_close(
             f"{what} has shape {np.shape(found)} {how[0]}, but {np.shape(expected)} {how[1]}. "
             f"Likely cause: {cause}."
         )
-    excess = np.abs(found - expected) - rtol * (np.abs(expected) + 1e-2 * np.abs(expected).max())
+    excess = np.abs(found - expected) - rtol * (
+        np.abs(expected) + 1e-2 * np.abs(expected).max(initial=0)
+    )
     if not (excess <= 1e-12).all():
         worst = np.unravel_index(np.argmax(excess), excess.shape)  # a NaN counts as the largest
         raise CheckError(

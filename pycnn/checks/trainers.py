@@ -1,4 +1,4 @@
-"""What the training loop relies on a rule for. No check can know which rule you meant."""
+"""What the training loop relies on a trainer for. No check can know which formula you meant."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ STEPS, BATCH = 6, 16
 
 
 def check_trainer(cls: type[Trainer], **options: Any) -> None:
-    """Raise CheckError unless the rule, made with these options, keeps a trainer's contract.
+    """Raise CheckError unless the trainer, made with these options, keeps its contract.
 
     >>> from pycnn import RMSProp
     >>> check_trainer(RMSProp, centered=True)
@@ -54,7 +54,7 @@ def _check_descends(cls: type[Trainer], options: dict[str, Any]) -> None:
     if not min(costs) < before:
         raise CheckError(
             f"the loss went from {before:.7g} to {costs[-1]:.7g}. Likely cause: the step goes "
-            "with the gradient and not against it, or the default rate is far too high."
+            "with the gradient and not against it, or the default learning rate is far too high."
         )
 
 

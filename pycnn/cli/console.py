@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import TextIO
 
 from pycnn.datasets import Dataset
-from pycnn.experiments.fitting import Step
+from pycnn.experiments.progress import Step
 from pycnn.support.tables import visible
 
 MAX_NAMED = 10  # of the files that were skipped

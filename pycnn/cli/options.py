@@ -10,14 +10,14 @@ import click
 
 from pycnn.fast.threads import set_threads
 from pycnn.models import usercode
-from pycnn.models.layerlist import PRESETS
+from pycnn.presets import NAMES
 from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES, TUNED
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 TRAINER_HELP = f"{', '.join(TUNED)}, or FILE.py:NAME."
-NET_HELP = f'{", ".join(PRESETS)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
+NET_HELP = f'{", ".join(NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -10,7 +10,8 @@ import click
 
 from pycnn.cli import console, options
 from pycnn.datasets import Dataset
-from pycnn.experiments.fitting import Step, validation_split
+from pycnn.experiments.progress import Step
+from pycnn.experiments.validation import validation_split
 from pycnn.models.usercode import classes_in
 from pycnn.runs import comparison
 from pycnn.runs.naming import fresh_folder, name_of

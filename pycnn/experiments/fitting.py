@@ -1,39 +1,22 @@
 """The training loop: shuffle, take a step for each batch, and validate after each epoch."""
 
 import math
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from pycnn.datasets import Dataset, Part
-from pycnn.datasets.dataset import split
+from pycnn.datasets import Dataset
+from pycnn.experiments import stopping
+from pycnn.experiments.features import through_frozen_front
 from pycnn.experiments.history import History
+from pycnn.experiments.progress import Step, reporting
+from pycnn.experiments.validation import bind_to_data, validate, validation_split
 from pycnn.experiments.vitals import measuring
-from pycnn.fast import threads as parallel
-from pycnn.net import Net
 from pycnn.support.arrays import Array, Generator
-from pycnn.support.errors import DivergedError, InputError, require_whole
+from pycnn.support.errors import InputError, require_whole
 from pycnn.support.interrupts import uninterrupted
 from pycnn.trainers import Trainer
-
-MAX_VALIDATION = 5000
-VITALS_A_RUN = 60
-
-
-@dataclass(frozen=True)
-class Step:
-    """What `on_step` is told after each update."""
-
-    number: int  # from 1 to total
-    total: int
-    examples: int  # in this batch
-    history: History
-
-    @property
-    def ends_epoch(self) -> bool:
-        """Whether the net has just been validated."""
-        return "val_loss" in self.history.rows[-1]
 
 
 def fit(
@@ -45,79 +28,73 @@ def fit(
     on_step: Callable[[Step], None] | None = None,
     augment: Callable[[Array, Generator], Array] | None = None,
     history: History | None = None,
+    progress: bool = False,
+    patience: int | None = None,
 ) -> History:
     """Train on `data.train`, less a validation part. The test part is not touched.
+
+    With `patience`, it stops once so many epochs in a row have not lowered the validation loss,
+    and leaves the best epoch's weights in the net.
 
     Given a `history`, it adds to that, and carries on from the step where that ends. Every
     random draw follows from the seed and the step, so a run that was stopped loses nothing.
     """
-    require_whole("epochs", epochs)
-    require_whole("seed", seed, least=0)
+    _require_options(trainer, epochs, seed, augment, patience)
     net, size, history = trainer.net, trainer.batch_size, History() if history is None else history
     bind_to_data(net, data)
-    training, held_back = validation_split(data)
-    validation = data.train.take(held_back)
+    training, held_back = validation_split(data)  # indices into data.train
+    examples = data.train if augment else through_frozen_front(net, data.train, progress)
     per_epoch = math.ceil(len(training) / size)
-    total, first = epochs * per_epoch, len(history)
-    vitals_every = max(5, total // VITALS_A_RUN)
+    if len(training) % size == 1 and per_epoch > 1 and net.footprint.uses_batch_mean(True):
+        per_epoch -= 1  # leave out a last batch of one example, which has no variance
+    total = epochs * per_epoch
+    if stopping.is_over(history, epochs, patience):
+        warnings.warn(
+            "this history has no step left to take; raise epochs or patience", stacklevel=2
+        )
 
-    with parallel.one_blas_thread():
-        for done in range(first, total):
-            epoch, place = divmod(done, per_epoch)
-            if place == 0 or done == first:
-                order = np.random.default_rng([seed, 1, epoch]).permutation(training)
-            batch = data.train.take(order[place * size : (place + 1) * size])
-            x = batch.images
-            if augment:
-                x = augment(x, np.random.default_rng([seed, 2, done]))
+    with reporting(len(history), total, progress, on_step) as report:
+        for epoch in range(len(history) // per_epoch, epochs):
+            if stopping.is_out_of_patience(history, patience):
+                break
+            order = np.random.default_rng([seed, 1, epoch]).permutation(training)
+            for place in range(len(history) % per_epoch, per_epoch):  # from 0, unless resuming
+                done = epoch * per_epoch + place
+                batch = examples.take(order[place * size : (place + 1) * size])
+                x = batch.images
+                if augment:
+                    x = augment(x, np.random.default_rng([seed, 2, done]))
+                trainer.progress = (done + 0.5) / total  # for the learning rate's schedule
 
-            with uninterrupted():
-                row = {"step": done + 1, "epoch": (done + 1) / per_epoch}
-                trainer.progress = (done + 0.5) / total  # mid-step, so no step has a rate of 0
-                with measuring(trainer, row, wanted=done % vitals_every == 0):
-                    row["loss"] = trainer.train(x, batch.labels).cost_loss
-                    trainer.flush()
-                if place + 1 == per_epoch:
-                    row |= _validate(trainer, validation)
-                history.rows.append(row)
-            if on_step:
-                on_step(Step(done + 1, total, len(batch), history))
+                with uninterrupted():  # Ctrl-C waits until the step is in the history
+                    row = {"step": done + 1, "epoch": (done + 1) / per_epoch}
+                    with measuring(trainer, row, done, total):
+                        result = trainer.train(x, batch.labels)
+                        trainer.flush()  # an epoch's last batch may be short
+                    row["loss"] = result.cost_loss
+                    if net.classes:
+                        row["accuracy"] = result.accuracy
+                    if place + 1 == per_epoch:
+                        row |= validate(trainer, examples.take(held_back))
+                    history.rows.append(row)
+                    stopping.remember_if_best(net, history, patience)
+                report(Step(done + 1, total, len(batch), history))
+
+    stopping.restore_best(net, history)
     trainer.progress = 1.0
     return history
 
 
-def validation_split(data: Dataset) -> tuple[Array, Array]:
-    """The indices in `data.train` to learn from, and those to validate on."""
-    training, validation = split(data.train.labels, min(len(data.train) // 10, MAX_VALIDATION))
-    if not len(validation):
-        raise InputError("too few examples to validate on any: a class needs at least three")
-    return training, validation
-
-
-def bind_to_data(net: Net, data: Dataset) -> None:
-    """Refuse data that the net cannot take before any weight moves, and note what it is."""
-    from pycnn.datasets.digits import are_digits
-
-    net.as_batch(data.train.images)
-    outputs = math.prod(net.shapes[-1])
-    if data.classes and len(data.classes) != outputs:
+def _require_options(
+    trainer: object, epochs: int, seed: int, augment: object, patience: int | None
+) -> None:
+    if not isinstance(trainer, Trainer):
         raise InputError(
-            f"the data has {len(data.classes)} classes, but the net has {outputs} outputs; "
-            f"end it with Dense({len(data.classes)})"
+            "fit needs a trainer that holds the net, such as fit(Adam(net), data, ...)"
         )
-    net.as_targets(data.train.labels, len(data.train))
-    net.classes = data.classes and list(data.classes)
-    net.preparation = "digit" if are_digits(data.train.images) else data.preparation
-    net.pixel_max = data.pixel_max
-
-
-def _validate(trainer: Trainer, part: Part) -> dict[str, float]:
-    net = trainer.net
-    with np.errstate(over="ignore", invalid="ignore"):
-        scores = net.scores(part.images)
-        loss = float(net.loss.loss(scores, net.as_targets(part.labels, len(part)))[0].mean())
-    if not (math.isfinite(loss) and all(np.isfinite(p.value).all() for p in net.params)):
-        raise DivergedError(trainer.t)
-    if net.classes is None:
-        return {"val_loss": loss}
-    return {"val_loss": loss, "val_accuracy": float(np.mean(scores.argmax(axis=1) == part.labels))}
+    if augment and not callable(augment):
+        raise InputError("augment must be a function, such as augment=pycnn.datasets.augment")
+    require_whole("batch_size", trainer.batch_size)
+    require_whole("epochs", epochs)
+    require_whole("seed", seed, least=0)
+    require_whole("patience", 1 if patience is None else patience)

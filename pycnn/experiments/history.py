@@ -8,22 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support.errors import InputError, require_one_of
 from pycnn.support.files import PathLike, atomic_write
-from pycnn.support.tables import csv_bytes
+from pycnn.support.tables import csv_bytes, format_table
 
-COLUMNS = ["step", "epoch", "loss", "val_loss", "val_accuracy"]
+COLUMNS = ["step", "epoch", "loss", "val_loss", "val_accuracy"]  # that every file has
 
 
 @dataclass
 class History:
     """Each row has `step`, `epoch` (1.5 is halfway through the second) and the batch's `loss`.
 
-    The last row of an epoch adds `val_loss` and `val_accuracy`. Some rows add, for each layer,
-    `conv1.gradient` and `conv1.update`. Losses leave out decay, so that they can be compared.
+    With classes it has the batch's `accuracy` too. The last row of an epoch adds `val_loss` and
+    `val_accuracy`. Some rows add, for each layer, `conv1.gradient` and `conv1.update`. Losses
+    leave out decay, so that they can be compared.
     """
 
     rows: list[dict[str, float]] = field(default_factory=list, repr=False)
+    # Under early stopping, the weights and buffers of the best epoch so far. Not in the CSV file.
+    best_weights: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -36,12 +39,39 @@ class History:
     def curve(self, name: str) -> tuple[Array, Array]:
         """The epochs at which a column was measured, and its values there."""
         points = np.array([(row["epoch"], row[name]) for row in self.rows if name in row])
+        if not len(points):
+            require_one_of("column", name, dict.fromkeys([*self.columns, "accuracy"]))
         epochs, values = points.reshape(-1, 2).T
         return epochs, values
 
     def last(self, name: str) -> float | None:
         """The latest value of a column, if it has any."""
         return next((row[name] for row in reversed(self.rows) if name in row), None)
+
+    def epochs(self) -> list[dict[str, float]]:
+        """A row for each finished epoch: its mean `loss` and `accuracy`, and its validation."""
+        found, start = [], 0
+        for end, last in enumerate(self.rows, 1):
+            if "val_loss" in last:
+                row = {"epoch": round(last["epoch"])}
+                for name in ("loss", "accuracy", "val_loss", "val_accuracy"):
+                    if values := [step[name] for step in self.rows[start:end] if name in step]:
+                        row[name] = sum(values) / len(values)  # type: ignore[assignment]
+                found.append(dict[str, float](row))
+                start = end
+        return found
+
+    def __repr__(self) -> str:
+        epochs = self.epochs()
+        title = f"History of {len(self):,} steps and {len(epochs)} whole epochs"
+        names = list(epochs[-1]) if epochs else []
+        formats = [".2%" if "accuracy" in n else ".4f" if "loss" in n else "" for n in names]
+        rows = [
+            [format(row[n], f) if n in row else "" for n, f in zip(names, formats, strict=True)]
+            for row in epochs
+        ]
+        rows = rows if len(rows) <= 10 else [*rows[:3], ["..."] * len(names), *rows[-6:]]
+        return f"{title}\n{format_table([names, *rows], left=0)}" if rows else title
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file."""
@@ -54,11 +84,13 @@ class History:
         return cls.from_csv(Path(path).read_bytes(), path)
 
     def to_csv(self) -> bytes:
+        """The content of the CSV file."""
         columns = self.columns
         return csv_bytes([columns, *([row.get(name) for name in columns] for row in self.rows)])
 
     @classmethod
     def from_csv(cls, content: bytes, source: PathLike) -> "History":
+        """The history in a CSV file's content. `source` names it in messages."""
         try:
             reader = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
             rows = [{name: float(cell) for name, cell in row.items() if cell} for row in reader]

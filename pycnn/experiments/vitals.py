@@ -6,37 +6,43 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from pycnn.fast.threads import computing
 from pycnn.layers import Param
 from pycnn.support.arrays import Array
 from pycnn.trainers import Trainer
 
+MEASUREMENTS = 60  # in a run, at most
+
 
 @contextmanager
-def measuring(trainer: Trainer, row: dict[str, float], *, wanted: bool) -> Iterator[None]:
-    """Around one update, add to `row` two root mean squares of each layer's weights.
+def measuring(trainer: Trainer, row: dict[str, float], done: int, total: int) -> Iterator[None]:
+    """Around some of the `total` updates, add to `row` two root mean squares for each layer.
 
     LAYER.gradient is that of the mean gradient, and LAYER.update is the step's over the weights'.
     """
-    if not wanted:
+    if done % max(5, total // MEASUREMENTS):
         yield
         return
     weights: dict[str, list[Param]] = {}
     for param in trainer.net.params:
-        if not param.name.endswith(".biases"):
+        if not (param.frozen or param.name.endswith((".biases", ".scale", ".shift"))):
             weights.setdefault(param.name.partition(".")[0], []).append(param)
     before = {param: param.value.copy() for params in weights.values() for param in params}
 
-    def watch(examples: int) -> None:
-        scale = examples * trainer.settings[0].loss_scale
+    take_step = trainer.take_step
+
+    def measured_step() -> None:  # the step clears the gradients, so look first
+        scale = trainer.accumulated * trainer.settings[0].loss_scale
         for layer, params in weights.items():
             row[f"{layer}.gradient"] = _rms([param.grad for param in params]) / scale
+        take_step()
 
-    usual, trainer._watch = trainer._watch, watch
+    vars(trainer)["take_step"] = measured_step
     try:
         yield
     finally:
-        trainer._watch = usual
-    with np.errstate(over="ignore", invalid="ignore"):
+        del vars(trainer)["take_step"]
+    with computing(), np.errstate(over="ignore", invalid="ignore"):
         for layer, params in weights.items():
             if 0 < (size := _rms([before[param] for param in params])) < math.inf:
                 row[f"{layer}.update"] = _rms([p.value - before[p] for p in params]) / size

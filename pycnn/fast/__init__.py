@@ -1,7 +1,7 @@
-"""The array routines behind the layers. They know no Layer, and hold the tricks for speed.
+"""All the tricks for speed. Nothing here is needed to understand a net; start with twins.py.
 
-Each takes and returns (N, H, W, C) arrays, but what it returns is a transposed view of
-memory in which the batch comes last. With the batch innermost, every copy and every
-element-wise pass runs over long unbroken stretches, and NumPy's element-wise operations
-keep that order without being told. Any order is accepted; it is only slower.
+A twin stands in for a layer, or for a few in a row, and gives the same numbers up to rounding.
+Like any layer it takes and returns (N, H, W, C) arrays, but what it returns is a transposed
+view of a *grid*, (H, W, N, C): for each pixel, one unbroken block with all examples and channels.
+Shifting or pooling a picture then moves long runs of memory, which is what NumPy is quick at.
 """

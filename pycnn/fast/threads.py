@@ -1,20 +1,19 @@
-"""Chunks and threads: how one batch uses every core and still gives the same bits.
+"""Threads: how one batch uses every core and still gives the same bits.
 
-NumPy releases Python's global lock while it computes, so plain threads run side by side.
-The net cuts a batch into chunks, and each thread takes whole chunks through all the layers.
-That beats threading the matrix products alone, so BLAS is held to one thread meanwhile.
+NumPy releases Python's global lock while it computes, so plain threads run side by side. They
+share the copying as well as the matrix products, so BLAS is held to one thread meanwhile.
 
-The chunks depend on the net and the batch, never on the number of threads, and their
-results are combined in order. So the number of threads changes the speed and nothing else.
+Work is cut into jobs by its shape, never by the number of threads, and the results are combined
+in order. So the number of threads changes the speed and nothing else.
 """
 
 import contextvars
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -26,16 +25,15 @@ from pycnn.support.errors import require_whole
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLOCK = 131_072  # numbers in an element-wise job: more leave the cache, fewer make threads queue
-CHUNK_NUMBERS = 4_500_000  # the outputs of all layers for one chunk, at most
-CHUNK_EXAMPLES = 64  # and its examples, at most
-WORTH_A_THREAD = 300_000  # with fewer outputs, a hand-over costs more than it saves
-CHUNKS_AT_ONCE = 8  # bounds the memory of a training step, whatever the batch size
 
+class _ThisThread(threading.local):
+    computing = False  # inside `computing`, or helping a thread that is
+    in_job = False  # inside `each`, where the other threads have jobs of their own
+
+
+_this_thread = _ThisThread()
 _threads: int | None = None
-_blas_lock = threading.Lock()
-_blas_users = 0
-_blas_limit: Any = None
+_turn = threading.RLock()  # BLAS's setting is the whole process's, so passes take turns
 
 
 def set_threads(count: int | None) -> None:
@@ -46,87 +44,80 @@ def set_threads(count: int | None) -> None:
     _threads = count
 
 
-@dataclass(frozen=True)
-class Plan:
-    """How a net cuts up a batch."""
-
-    numbers: int  # that the layers put out for one example
-    weights: int
-
-    @property
-    def largest(self) -> int:
-        """Examples in a chunk. Each chunk reads all the weights, so many call for large chunks."""
-        return max(1, min(CHUNK_EXAMPLES, (CHUNK_NUMBERS + 2 * self.weights) // self.numbers))
-
-    @property
-    def capacity(self) -> int:
-        """Examples in flight at once."""
-        return CHUNKS_AT_ONCE * self.largest
-
-    def chunks(self, examples: int) -> list[slice]:
-        """Even chunks: 1, 2, 4, 8... of them, which cores can share fairly."""
-        count = 2 if examples * self.numbers >= 2 * WORTH_A_THREAD else 1
-        while count * self.largest < examples:
-            count *= 2
-        count = min(count, examples)
-        return [slice(i * examples // count, (i + 1) * examples // count) for i in range(count)]
+@contextmanager
+def computing() -> Iterator[None]:
+    """Set BLAS and NumPy up for a pass, and restore their settings afterwards."""
+    if _this_thread.computing:
+        yield
+        return
+    with _turn, _blas().limit(limits=1), np.errstate(divide="ignore"):  # Apple's BLAS cries wolf
+        np.setbufsize(1024)  # NumPy first copies any run of numbers that is shorter than this
+        try:
+            _this_thread.computing = True
+            yield
+        finally:
+            _this_thread.computing = _this_thread.in_job = False
 
 
-def blocks(length: int, size: int = BLOCK) -> list[slice]:
-    """Cut a range into slices of `size`, and a shorter last one."""
-    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
-
-
-def each(
-    job: Callable[[Item], Result], items: Sequence[Item], *, share: bool = True
-) -> list[Result]:
-    """`[job(item) for item in items]`, on several threads if they may `share` the work."""
+def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[job(item) for item in items]`, on several threads. Call it while `computing`."""
+    if len(items) < 2 or _this_thread.in_job:
+        return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = iter(range(len(items)))
+    waiting = deque(range(len(items)))
 
     def work() -> None:
-        for i in waiting:
-            results[i] = job(items[i])
-
-    helpers = min(_threads or _cores(), len(items)) - 1 if share else 0
-    with one_blas_thread():
-        # A helper runs in a copy of our context, which is where NumPy keeps its error state.
-        started = [
-            _pool(os.getpid()).submit(contextvars.copy_context().run, work) for _ in range(helpers)
-        ]
         try:
-            work()
+            _this_thread.in_job = True
+            while (i := _next(waiting)) is not None:
+                results[i] = job(items[i])
         finally:
-            failures = [helper.exception() for helper in started if not helper.cancel()]
+            waiting.clear()  # after an error or Ctrl-C, the others start nothing new
+            _this_thread.in_job = False
+
+    def helper() -> None:
+        if not _this_thread.computing:
+            _blas().limit(limits=1)  # for the kinds of BLAS that have a setting for each thread
+            _this_thread.computing = True
+        work()
+
+    # A helper runs in a copy of our context, which is where NumPy keeps its settings.
+    count = min(_threads or _cores(), len(items)) - 1
+    helpers = [_pool().submit(contextvars.copy_context().run, helper) for _ in range(count)]
+    try:
+        work()
+    finally:
+        failures = [future.exception() for future in helpers if not future.cancel()]
     for failure in filter(None, failures):
         raise failure
     return results
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread, and restore its setting when the last user leaves."""
-    global _blas_users, _blas_limit
-    with _blas_lock:
-        if _blas_users == 0:
-            _blas_limit = _prepare().limit(limits=1, user_api="blas")
-        _blas_users += 1
+def split(length: int, parts: int) -> list[slice]:
+    """Cut a range evenly: into a power of two, which cores share fairly, and `parts` at most."""
+    count = min(length, 1 << (max(1, parts).bit_length() - 1))
+    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
+
+
+def can_share() -> bool:
+    """Whether `each` may hand jobs to other threads from here, if there are any."""
+    return not _this_thread.in_job
+
+
+def _next(waiting: deque[int]) -> int | None:
     try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_users -= 1
-            if _blas_users == 0:
-                _blas_limit.restore_original_limits()
+        return waiting.popleft()  # in one step, with or without the global lock
+    except IndexError:
+        return None
 
 
 @cache
-def _prepare() -> Any:
+def _blas() -> Any:
     """Once a process: tune the allocator and find the BLAS library."""
     # glibc hands each large freed array back to the system, and the next step pays page
     # faults to get it again. Freeing one array just under 32 MiB teaches it to keep them.
     np.empty(31 * 2**20, np.uint8)
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache
@@ -135,6 +126,24 @@ def _cores() -> int:
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """The helper threads. Threads do not survive a fork, hence one pool for each process."""
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=256, thread_name_prefix="pycnn")
+
+
+def _after_fork_in_parent() -> None:
+    with suppress(RuntimeError):  # the wait for the turn may have timed out
+        _turn.release()
+
+
+def _after_fork_in_child() -> None:
+    global _turn
+    _turn = threading.RLock()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):  # threads do not survive a fork, but the locks they hold do
+    os.register_at_fork(
+        before=lambda: _turn.acquire(timeout=5),
+        after_in_parent=_after_fork_in_parent,
+        after_in_child=_after_fork_in_child,
+    )

@@ -1,28 +1,23 @@
-"""The layers, one idea a file. Start with base.py, then activations.py."""
+"""The layers, one idea a file, each as a textbook gives it. Start with base.py."""
 
 from pycnn.layers.activations import ReLU, Sigmoid, Tanh
-from pycnn.layers.base import Context, Layer, Param
+from pycnn.layers.base import Buffer, Context, Layer, Param
+from pycnn.layers.batchnorm import BatchNorm
+from pycnn.layers.chain import chain
+from pycnn.layers.containers import Frozen, Residual
 from pycnn.layers.conv import Conv
 from pycnn.layers.dense import Dense
 from pycnn.layers.dropout import Dropout
-from pycnn.layers.normalization import LocalResponseNorm
-from pycnn.layers.pool import Maxout, MaxPool
+from pycnn.layers.nesting import build_chain
+from pycnn.layers.normalization import LocalResponseNorm, Normalize
+from pycnn.layers.pool import AvgPool, GlobalAvgPool, Maxout, MaxPool
 from pycnn.layers.tree import TreeDense
+from pycnn.support.exports import exported_subclasses
 
-__all__ = [
-    "Context",
-    "Conv",
-    "Dense",
-    "Dropout",
-    "Layer",
-    "LocalResponseNorm",
-    "MaxPool",
-    "Maxout",
-    "Param",
-    "ReLU",
-    "Sigmoid",
-    "Tanh",
-    "TreeDense",
-]
+__all__ = [  # noqa: RUF022 (in reading order)
+    "Layer", "Param", "Buffer", "Context", "chain", "build_chain",
+    "Conv", "Dense", "ReLU", "Sigmoid", "Tanh", "MaxPool", "AvgPool", "GlobalAvgPool", "Maxout",
+    "Dropout", "BatchNorm", "Normalize", "LocalResponseNorm", "Residual", "Frozen", "TreeDense",
+]  # fmt: skip
 
-LAYERS = (Conv, Dense, MaxPool, ReLU, Sigmoid, Tanh, Maxout, Dropout, LocalResponseNorm, TreeDense)
+LAYERS = exported_subclasses(Layer, globals())

@@ -4,19 +4,20 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
 from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError
 
-# From dy, the gradient of the loss at a layer's output, to dx and one gradient for each Param.
-Backward = Callable[[Array], tuple[Array | None, list[Array]]]
+# Takes dy, the gradient of the loss at a layer's output. Returns dx, the gradient at its input,
+# and a list with the gradient of each Param. One that is not needed may be None.
+Backward = Callable[[Array], tuple[Any, list[Any]]]
 
 
 @dataclass(eq=False)
 class Param:
-    """An array that is learned, and the gradient that has gathered for it.
+    """An array that is learned, and the gradient that has accumulated for it.
 
     The multipliers scale the trainer's learning rate and decay for this array alone.
     """
@@ -28,9 +29,18 @@ class Param:
     l1_mul: float = 1
     l2_mul: float = 1
     grad: Array = field(init=False, repr=False)
+    frozen: bool = field(default=False, init=False, repr=False)  # is it inside a Frozen layer?
 
     def __post_init__(self) -> None:
         self.grad = np.zeros(np.shape(self.value), np.asarray(self.value).dtype)
+
+
+@dataclass(eq=False)
+class Buffer:
+    """An array that is saved with the net but not learned, such as a running mean."""
+
+    name: str
+    value: Array = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -40,24 +50,46 @@ class Context:
     training: bool
     rng: Generator
     needs_dx: bool = True  # if not, backward may return None for dx
+    needs_dparams: bool = True  # if not, the gradients of the Params will be ignored
+    updates: dict[Buffer, Array] | None = None  # where a net collects what `update` is given
+
+    def mean(self, a: Array) -> Array:
+        """Each channel's mean over the whole batch: the mean over all axes but the last.
+
+        A net may cut a batch into pieces to save memory. It never does if a layer calls this.
+        """
+        total = a.sum(axis=tuple(range(a.ndim - 1)), dtype=np.float64)
+        return np.asarray(total / math.prod(a.shape[:-1]), np.result_type(a, np.float32))
+
+    def update(self, buffer: Buffer, value: Array) -> None:
+        """Give a buffer a new value: in a net, once the pass is over; on its own, at once."""
+        if self.updates is None:
+            buffer.value = np.array(value)
+        else:
+            self.updates[buffer] = value
 
 
 class Layer(ABC):
     """One step of a net.
 
-    A layer writes to nothing that it was given, keeps nothing about a pass on `self`, and
-    treats each example on its own. The net can then run one layer on several chunks of a
-    batch at once, or use it twice to share its weights.
+    A layer writes to nothing that it was given, and keeps nothing about a pass on `self`: what
+    backward needs lives in the function that `forward` returns. It looks across the examples
+    of a batch only through `ctx.mean`.
     """
 
     params: Sequence[Param] = ()
+    buffers: Sequence[Buffer] = ()
 
     def build(self, input_shape: Shape, rng: Generator) -> None:  # noqa: B027
-        """Set `self.params`, if there are any. The shape is that of one example."""
+        """Set `self.params` and `self.buffers`, if there are any. The shape is one example's."""
 
     @abstractmethod
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         """Return the output y for a batch x, and the function that takes dy back."""
+
+    def children(self) -> Sequence["Layer"]:
+        """The layers inside this one, if it is a container. Its `params` include theirs."""
+        return ()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -71,9 +103,3 @@ def random_weights(shape: Shape, rng: Generator) -> Array:
 def zero_biases(units: int) -> Param:
     """Biases start at 0 and never decay: they cannot make a function more wiggly."""
     return Param("biases", np.zeros(units), l1_mul=0, l2_mul=0)
-
-
-def require_pictures(shape: Shape) -> None:
-    """Refuse an example that has no height, width and channels."""
-    if len(shape) != 3:
-        raise InputError("it needs pictures, of shape (height, width, channels)")

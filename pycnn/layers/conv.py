@@ -2,18 +2,11 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from pycnn.fast.convolution import convolve
-from pycnn.layers.base import (
-    Backward,
-    Context,
-    Layer,
-    Param,
-    random_weights,
-    require_pictures,
-    zero_biases,
-)
+from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
+from pycnn.layers.validation import require_pictures
+from pycnn.layers.windows import add_patches, cut_patches, require_window
 from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError, require_whole
+from pycnn.support.errors import require_flag, require_whole
 
 
 @dataclass
@@ -22,15 +15,11 @@ class Conv(Layer):
 
     With `pad` zeros around x and a step of s = `stride`, filter f gives channel f of y:
 
-        y[n, r, c, f] = b[f] + sum of w[f, i, j, :] * x[n, s*r + i, s*c + j, :]
+        y[n, r, c, f] = b[f] + sum over i, j, channel of
+                        w[f, i, j, channel] * x[n, s*r + i, s*c + j, channel]
 
-    Backward, each term hands dy[n, r, c, f] times one factor to the other:
-
-        dw[f, i, j, :]            += dy[n, r, c, f] * x[n, s*r + i, s*c + j, :]
-        dx[n, s*r + i, s*c + j, :] += dy[n, r, c, f] * w[f, i, j, :]
-        db[f]                     += dy[n, r, c, f]
-
-    kernels/loops.py has exactly these loops, and the fast kernels are tested against them.
+    That is a Dense layer applied to every patch of the picture, so the code is Dense's.
+    Before BatchNorm, which would subtract a bias again, use `bias=False`.
     """
 
     filters: int
@@ -38,26 +27,32 @@ class Conv(Layer):
     _: KW_ONLY
     stride: int = 1
     pad: int = 0
+    bias: bool = True
 
     def __post_init__(self) -> None:
         require_whole("filters", self.filters)
-        require_whole("size", self.size)
-        require_whole("stride", self.stride)
-        require_whole("pad", self.pad, least=0)
+        require_window(self.size, self.stride, self.pad)
+        require_flag("bias", self.bias)
 
     def build(self, input_shape: Shape, rng: Generator) -> None:
         require_pictures(input_shape)
-        weights = random_weights((self.filters, self.size, self.size, input_shape[2]), rng)
-        self.params = [Param("weights", weights), zero_biases(self.filters)]
+        shape = (self.filters, self.size, self.size, input_shape[2])
+        weights = Param("weights", random_weights(shape, rng))
+        self.params = [weights, zero_biases(self.filters)] if self.bias else [weights]
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        w, b = (param.value for param in self.params)
-        if x.shape[3:] != w.shape[3:]:  # a shared layer is built for its first place only
-            raise InputError(f"its filters have shape {w.shape[1:]}")
-        y, gradients = convolve(x, w, b, self.stride, self.pad)
+        weights = self.params[0].value  # (filters, size, size, C)
+        b = self.params[1].value if self.bias else 0
+        patches = cut_patches(x, self.size, self.stride, self.pad)
+        N, rows, columns, size, _, C = patches.shape
+        flat = patches.reshape(N * rows * columns, size * size * C)  # a row for each patch
+        w = weights.reshape(self.filters, -1)  # a row for each filter
+        y = flat @ w.T + b
 
-        def backward(dy: Array) -> tuple[Array | None, list[Array]]:
-            dx, dw, db = gradients(dy, ctx.needs_dx)
-            return dx, [dw, db]
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            dy = dy.reshape(-1, self.filters)  # a row for each patch
+            dflat, dw, db = dy @ w, (dy.T @ flat).reshape(weights.shape), dy.sum(axis=0)
+            dx = add_patches(dflat.reshape(patches.shape), x.shape, self.stride, self.pad)
+            return dx, [dw, db] if self.bias else [dw]
 
-        return y, backward
+        return y.reshape(N, rows, columns, self.filters), backward

@@ -1,13 +1,8 @@
 """The fully connected layer."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
-from pycnn.fast.products import flatten, multiply
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
 from pycnn.support.arrays import Array, Generator, Shape
 from pycnn.support.errors import require_whole
@@ -15,9 +10,10 @@ from pycnn.support.errors import require_whole
 
 @dataclass
 class Dense(Layer):
-    """Each unit is a weighted sum of all the inputs: y = x w' + b.
+    """Each unit is a weighted sum of all the inputs: y = x @ w.T + b.
 
-    The weights are (units, inputs). A picture is flattened in (y, x, channel) order.
+    The weights are (units, inputs). A picture is flattened in (row, column, channel) order.
+    A weight's gradient is its unit's dy times its input, summed over the examples.
     """
 
     units: int
@@ -31,18 +27,11 @@ class Dense(Layer):
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         w, b = (param.value for param in self.params)
-        return affine(x, w, b, ctx)
+        flat = x.reshape(len(x), math.prod(x.shape[1:]))  # (N, inputs)
+        y = flat @ w.T + b  # (N, units)
 
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            dx, dw, db = dy @ w, dy.T @ flat, dy.sum(axis=0)
+            return dx.reshape(x.shape), [dw, db]
 
-def affine(
-    x: Array, w: Array, b: Array, ctx: Context, matmul: Callable[[Array, Array], Any] = np.matmul
-) -> tuple[Array, Backward]:
-    """The arithmetic of a dense layer. The net passes a `matmul` that puts dw off until later."""
-    flat = flatten(x)  # (N, inputs)
-    y = multiply(flat, w.T) + b  # (N, units)
-
-    def backward(dy: Array) -> tuple[Array | None, list[Array]]:
-        dx = multiply(dy, w).reshape(x.shape) if ctx.needs_dx else None
-        return dx, [matmul(dy.T, flat), dy.sum(axis=0)]
-
-    return y, backward
+        return y, backward

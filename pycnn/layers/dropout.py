@@ -11,7 +11,7 @@ from pycnn.support.errors import require_number
 
 @dataclass
 class Dropout(Layer):
-    """Silence a random share of the numbers in training, so that no unit leans on another.
+    """Silence a random fraction of the numbers in training, so that no unit leans on another.
 
     The survivors are scaled by 1 / (1 - rate). The mean is then unchanged, and outside
     training the layer does nothing. Srivastava and others, "Dropout" (2014).
@@ -25,7 +25,7 @@ class Dropout(Layer):
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         if not ctx.training:
             return x, lambda dy: (dy, [])
-        kept = self.rate <= ctx.rng.random(x.T.shape, np.float32).T  # batch last, like x
+        kept = self.rate <= ctx.rng.random(x.shape, np.float32)
         mask = kept.astype(x.dtype) / (1 - self.rate)
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:

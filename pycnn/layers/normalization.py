@@ -1,10 +1,33 @@
-"""AlexNet's local response normalisation."""
+"""Normalisation that learns nothing: by fixed values, and AlexNet's local kind."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
 from pycnn.support.arrays import Array
-from pycnn.support.errors import require_number, require_whole
+from pycnn.support.errors import InputError, require_number, require_whole
+
+
+@dataclass
+class Normalize(Layer):
+    """y = (x - mean) / std, with a fixed number for each channel, or one for all of them."""
+
+    mean: float | Sequence[float]
+    std: float | Sequence[float]
+
+    def __post_init__(self) -> None:
+        for name, value in (("mean", np.asarray(self.mean)), ("std", np.asarray(self.std))):
+            if value.dtype.kind not in "iuf" or value.ndim > 1 or not np.isfinite(value).all():
+                raise InputError(f"{name} must be a number, or a list with one for each channel")
+            setattr(self, name, value.tolist())
+        if np.min(self.std) <= 0:
+            raise InputError(f"std must be above 0, not {self.std}")
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        mean, std = (np.broadcast_to(a, x.shape[-1]).astype(x.dtype) for a in (self.mean, self.std))
+        return (x - mean) / std, lambda dy: (dy / std, [])
 
 
 @dataclass

@@ -1,44 +1,76 @@
-"""Layers that keep the largest of a group. The gradient goes to the winner alone."""
+"""Pooling shrinks a picture: what was found is kept, and exactly where is forgotten."""
 
 from dataclasses import KW_ONLY, dataclass
 
-from pycnn.fast.maximum import sliding_max
-from pycnn.layers.base import Backward, Context, Layer, require_pictures
+import numpy as np
+
+from pycnn.layers.base import Backward, Context, Layer
+from pycnn.layers.validation import require_pictures
+from pycnn.layers.windows import add_patches, cut_patches, require_window
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError, require_whole
 
 
 @dataclass
-class MaxPool(Layer):
-    """Shrink the picture by keeping the largest number of each size x size window.
-
-    What was found is kept, and exactly where is forgotten. The stride is the size unless
-    given. Padding never wins, and in a tie one input gets the whole gradient.
-    """
+class Pool(Layer):
+    """The options of a pooling window. The stride is the size unless given."""
 
     size: int
     _: KW_ONLY
-    stride: int | None = None
+    stride: int = None  # type: ignore[assignment]
     pad: int = 0
 
     def __post_init__(self) -> None:
         self.stride = self.size if self.stride is None else self.stride
-        require_whole("size", self.size)
-        require_whole("stride", self.stride)
-        require_whole("pad", self.pad, least=0)
+        require_window(self.size, self.stride, self.pad)
         if self.pad >= self.size:
             raise InputError(f"pad must be below size ({self.size}), or a window is all padding")
 
-    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        require_pictures(x.shape[1:])
-        window = self.size, self.stride or self.size, self.pad
-        columns, back_to_x = sliding_max(x, 1, *window, ctx.needs_dx)  # down the height
-        y, back_to_columns = sliding_max(columns, 2, *window, ctx.needs_dx)  # along the width
 
-        def backward(dy: Array) -> tuple[Array | None, list[Array]]:
-            return back_to_x(back_to_columns(dy)) if ctx.needs_dx else None, []
+class MaxPool(Pool):
+    """Keep the largest number of each window. The gradient goes to that number alone.
+
+    Padding never wins. In a tie the leftmost wins, and then the topmost.
+    """
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        patches = cut_patches(x, self.size, self.stride, self.pad, fill=-np.inf)
+        y = patches.max(axis=(3, 4))
+
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            dpatches = np.zeros(patches.shape, dy.dtype)
+            for j, i in np.ndindex(self.size, self.size):
+                wins = patches[:, :, :, i, j] == y
+                dpatches[:, :, :, i, j], dy = dy * wins, dy * ~wins  # hand it out only once
+            return add_patches(dpatches, x.shape, self.stride, self.pad), []
 
         return y, backward
+
+
+class AvgPool(Pool):
+    """Keep the mean of each window. Padding counts as zeros, as in PyTorch."""
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        patches = cut_patches(x, self.size, self.stride, self.pad)
+
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            dpatches = np.broadcast_to(dy[:, :, :, None, None] / self.size**2, patches.shape)
+            return add_patches(dpatches, x.shape, self.stride, self.pad), []
+
+        return patches.mean(axis=(3, 4)), backward
+
+
+class GlobalAvgPool(Layer):
+    """Keep each channel's mean over the whole picture: from (N, H, W, C) to (N, C)."""
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        require_pictures(x.shape[1:])
+        _, H, W, _ = x.shape
+
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            return np.ones_like(x) * (dy[:, None, None] / (H * W)), []
+
+        return x.mean(axis=(1, 2)), backward
 
 
 @dataclass
@@ -55,9 +87,14 @@ class Maxout(Layer):
         require_whole("group", self.group)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        y, back_to_x = sliding_max(x, -1, self.group, self.group, 0, ctx.needs_dx)
+        if not (count := x.shape[-1] // self.group):
+            raise InputError(f"a group of {self.group} does not fit in {x.shape[-1]}")
+        groups = x[..., : count * self.group].reshape(*x.shape[:-1], count, self.group)
 
-        def backward(dy: Array) -> tuple[Array | None, list[Array]]:
-            return back_to_x(dy) if ctx.needs_dx else None, []
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            winners = self.group * np.arange(count) + groups.argmax(axis=-1)  # their channels
+            dx = np.zeros(x.shape, dy.dtype)
+            np.put_along_axis(dx, winners, dy, axis=-1)
+            return dx, []
 
-        return y, backward
+        return groups.max(axis=-1), backward

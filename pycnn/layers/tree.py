@@ -1,4 +1,4 @@
-"""A class layer in which related classes share weights."""
+"""An output layer in which related classes share weights."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
-from pycnn.layers.dense import affine
 from pycnn.support.arrays import Array, Generator, Shape
 from pycnn.support.errors import InputError
 
@@ -19,7 +18,7 @@ class TreeDense(Layer):
     `TreeDense([[0, 2], 1])` says that classes 0 and 2 are alike. Every node owns an offset,
     and a class's weights are the sum of the offsets from the root to its leaf, so what one
     class learns helps its relatives. A node over k leaves gets the sum of their gradients,
-    and so 1/k of the rate and of the L2 decay.
+    and so 1/k of the learning rate and of the L2 decay.
 
     This is `TreeWeights` in Krizhevsky's AlexNet code. It is not hierarchical softmax.
     """
@@ -48,14 +47,14 @@ class TreeDense(Layer):
         w = np.zeros((len(b), offsets[0].size), b.dtype)
         for offset, leaves in zip(offsets, self._nodes, strict=True):
             w[leaves] += offset
-        y, dense_backward = affine(x, w, b, ctx)
+        flat = x.reshape(len(x), math.prod(x.shape[1:]))
 
-        def backward(dy: Array) -> tuple[Array | None, list[Array]]:
-            dx, (dw, db) = dense_backward(dy)
-            dw = np.asarray(dw)
-            return dx, [*(dw[leaves].sum(axis=0, keepdims=True) for leaves in self._nodes), db]
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            dw = dy.T @ flat
+            doffsets = [dw[leaves].sum(axis=0, keepdims=True) for leaves in self._nodes]
+            return (dy @ w).reshape(x.shape), [*doffsets, dy.sum(axis=0)]
 
-        return y, backward
+        return flat @ w.T + b, backward
 
 
 def nodes(tree: Any) -> list[list[int]]:

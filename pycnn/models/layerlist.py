@@ -2,61 +2,79 @@
 
 import ast
 import inspect
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from pycnn.layers import LAYERS, Layer
+from pycnn import presets
+from pycnn.layers import LAYERS, Conv, Layer, MaxPool
 from pycnn.models import usercode
+from pycnn.support.arrays import Shape
 from pycnn.support.errors import InputError, require_one_of
-
-PRESETS = {
-    "lenet": "Conv(6, 5, pad=2), ReLU, MaxPool(2), Conv(16, 5), ReLU, MaxPool(2), "
-    "Dense(120), ReLU, Dense(84), ReLU",
-    "convnetjs": "Conv(8, 5, pad=2), ReLU, MaxPool(2), Conv(16, 5, pad=2), ReLU, MaxPool(3)",
-    "keras": "Conv(32, 3), ReLU, MaxPool(2), Conv(64, 3), ReLU, MaxPool(2), Dropout(0.5)",
-    "javacnn": "Conv(32, 5, pad=2), ReLU, MaxPool(2), Conv(64, 5, pad=2), ReLU, MaxPool(2), "
-    "Dense(1024), LocalResponseNorm, Dropout(0.5)",
-    "cifar": "Conv(16, 5, pad=2), ReLU, MaxPool(2), Conv(20, 5, pad=2), ReLU, MaxPool(2), "
-    "Conv(20, 5, pad=2), ReLU, MaxPool(2)",
-    "mlp": "Dense(128), ReLU",
-    "linear": "[]",
-}
 
 
 def hidden_layers(text: str, custom: Sequence[type] = ()) -> list[Layer]:
     """The layers that `--net` names. A list is read with `ast`, and never evaluated.
 
-    >>> hidden_layers("Conv(8, 5), ReLU")
-    [Conv(filters=8, size=5, stride=1, pad=0), ReLU()]
+    >>> hidden_layers("Dense(8), Residual([ReLU, Dense(8)])")
+    [Dense(units=8), Residual(body=[ReLU(), Dense(units=8)], shortcut=[])]
     """
     if usercode.is_reference(text):
         layers = usercode.lookup(text)
         if not isinstance(layers, list | tuple):
             raise InputError(f"{text} must be a list of layers, such as [Dense(32), ReLU()]")
         return list(layers)
+    if is_preset(text):
+        return presets.get(text)
 
     kinds = {kind.__name__: kind for kind in [*LAYERS, *custom] if issubclass(kind, Layer)}
-    text = PRESETS.get(text.strip().lower(), text).strip()
-    if text.replace("-", "").isidentifier() and text not in kinds:
-        require_one_of("net", text, [*PRESETS, 'or a list such as "Conv(8, 5), ReLU()"'])
+    text = text.strip()
+    if text not in kinds and "(" not in text and "," not in text and len(text) < 250:
+        if text.lower() == "resnet18" or (text and Path(text).exists()):
+            raise InputError(f"--net builds a new net; to start from a trained one: --from {text}")
+        if text.replace("-", "").isidentifier():
+            require_one_of("net", text, [*presets.NAMES, 'or a list such as "Conv(8, 5), ReLU()"'])
     try:
         tree = ast.parse(f"({text}\n)", mode="eval").body
+        items = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
+        return [_layer(item, kinds) for item in items]
+    except InputError:
+        raise
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(
             f'cannot read the net {text[:80]!r}; write it like "Conv(8, 5), ReLU(), MaxPool(2)"'
         ) from error
-    items = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
-    return [_layer(item, kinds) for item in items]
+
+
+def is_preset(net: object) -> bool:
+    """Whether this is a preset's name, in any letter case."""
+    return isinstance(net, str) and net.strip().lower() in presets.NAMES
+
+
+def fitted_to(shape: Shape, preset: list[Layer]) -> list[Layer]:
+    """A preset for tiny pictures: a Conv that is too large is padded, and such a pool left out."""
+    side, layers = min(shape[:2]) if len(shape) == 3 else math.inf, []
+    for layer in preset:
+        if isinstance(layer, Conv):
+            layer = (
+                replace(layer, pad=layer.size // 2) if side + 2 * layer.pad < layer.size else layer
+            )
+            side += 2 * layer.pad - layer.size + 1
+        elif isinstance(layer, MaxPool):
+            if side < layer.size:
+                continue
+            side //= layer.size
+        layers.append(layer)
+    return layers
 
 
 def _layer(node: ast.expr, kinds: dict[str, type[Layer]]) -> Layer:
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
     require_one_of("layer", ast.unparse(call.func), kinds)
     kind = kinds[ast.unparse(call.func)]
-    try:
-        arguments = [ast.literal_eval(argument) for argument in call.args]
-        keywords = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{ast.unparse(node)}: an argument must be a plain value") from error
+    arguments = [_argument(argument, kinds) for argument in call.args]
+    keywords = {str(word.arg): _argument(word.value, kinds) for word in call.keywords}
     try:
         inspect.signature(kind).bind(*arguments, **keywords)
         return kind(*arguments, **keywords)
@@ -66,3 +84,18 @@ def _layer(node: ast.expr, kinds: dict[str, type[Layer]]) -> Layer:
             for name, p in inspect.signature(kind).parameters.items()
         )
         raise InputError(f"{ast.unparse(node)}: {error}; it is {kind.__name__}({names})") from error
+
+
+def _argument(node: ast.expr, kinds: dict[str, type[Layer]]) -> object:
+    """A plain value, a layer, or a list of either."""
+    if isinstance(node, ast.List | ast.Tuple):
+        items = [_argument(item, kinds) for item in node.elts]
+        return items if isinstance(node, ast.List) else tuple(items)
+    if ast.unparse(node.func if isinstance(node, ast.Call) else node) in kinds:
+        return _layer(node, kinds)
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{ast.unparse(node)} must be a plain value, or a layer: {', '.join(kinds)}"
+        ) from error

@@ -15,16 +15,18 @@ from pycnn.layers import LAYERS, Layer
 from pycnn.losses import LOSSES, Loss
 from pycnn.models.sizing import MAX_PARAMETERS, require_modest_net
 from pycnn.net import Net
+from pycnn.net.building import arrays_of, count_steps
 from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_one_of, require_whole
+from pycnn.support.errors import InputError, require_number, require_one_of, require_whole
 from pycnn.support.files import PathLike, atomic_write, read_npz
 
-FORMAT = 1
+FORMAT = 2
+MULTIPLIERS = ("rate_mul", "l1_mul", "l2_mul")
 OURS = (*LAYERS, *LOSSES)
 
 
 def save(net: Net, path: PathLike) -> None:
-    """Write the layers, weights, class names and input preparation to an .npz file."""
+    """Write the layers, weights, buffers, class names and input preparation to an .npz file."""
     write_arrays(path, to_arrays(net))
 
 
@@ -54,9 +56,11 @@ def to_arrays(net: Net) -> dict[str, Array]:
         "classes": net.classes,
         "preparation": net.preparation,
         "pixel_max": net.pixel_max,
+        "steps": net.steps,
+        "multipliers": {p.name: [getattr(p, name) for name in MULTIPLIERS] for p in net.params},
     }
-    weights = {param.name: param.value for param in net.params}
-    return {"format": np.array(FORMAT), "config": np.array(json.dumps(config)), **weights}
+    text = json.dumps(config, default=lambda number: np.asarray(number).tolist())
+    return {"format": np.array(FORMAT), "config": np.array(text), **arrays_of(net)}
 
 
 def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
@@ -69,23 +73,29 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
     loss = _revive(config["loss"], seen, custom)
     net = Net(shape, layers, loss=loss, seed=config["seed"], dtype=config["dtype"])
 
-    for param in net.params:
-        stored = arrays[param.name]
-        if stored.shape != param.value.shape or stored.dtype.kind != "f":
+    for name, own in arrays_of(net).items():
+        stored = arrays[name]
+        if stored.shape != own.shape or stored.dtype.kind != "f":
             raise InputError(
-                f"{param.name} should be floats of shape {param.value.shape}, "
+                f"{name} should be floats of shape {own.shape}, "
                 f"but is {stored.dtype} of shape {stored.shape}"
             )
-        if not (np.abs(stored) <= np.finfo(param.value.dtype).max).all():
-            raise InputError(f"{param.name} holds numbers that are not finite")
-        param.value[...] = stored
-    require_one_of(
-        "preparation",
-        config["preparation"],
-        ["resize", "crop", "digit"][: 2 + (shape == (28, 28, 1))],
-    )
+        if not (np.abs(stored) <= np.finfo(own.dtype).max).all():
+            raise InputError(f"{name} holds numbers that are not finite")
+        own[...] = stored
+
+    # Format 1 lacks the next three.
+    for param in net.params if "multipliers" in config else ():
+        for name, value in zip(MULTIPLIERS, config["multipliers"][param.name], strict=True):
+            require_number(f"the {name} of {param.name}", value)
+            setattr(param, name, value)
+    require_whole("steps", config.get("steps") or 0, least=0)
+    count_steps(net, config.get("steps"))
     require_whole("pixel_max", pixel_max := config.get("pixel_max", 255))
     net.pixel_max = pixel_max
+
+    preparations = ["resize", "crop", *["digit"] * (shape == (28, 28, 1))]
+    require_one_of("preparation", config["preparation"], preparations)
     net.preparation, names = config["preparation"], config["classes"]
     if names is not None and len(names) != math.prod(net.shapes[-1]):
         raise InputError(f"it names {len(names)} classes for outputs of shape {net.shapes[-1]}")

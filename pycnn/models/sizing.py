@@ -1,69 +1,105 @@
-"""How large a net would be, by arithmetic, so that an absurd one is refused before it is made."""
+"""Refusing an absurd net before its memory is taken, by building it with blank weights."""
 
 import copy
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from pycnn.layers import LAYERS, Conv, Dense, Layer, LocalResponseNorm, Maxout, MaxPool, TreeDense
-from pycnn.layers.tree import nodes
-from pycnn.net.building import build
-from pycnn.support.arrays import Shape
+from pycnn.layers import Context, Layer, build_chain
+from pycnn.layers.base import Backward
+from pycnn.layers.chain import params_of
+from pycnn.layers.nesting import mark_built, walk, with_children
+from pycnn.layers.validation import as_layers
+from pycnn.support.arrays import Array, Generator, Shape
 from pycnn.support.errors import InputError
 
 MAX_PARAMETERS = 200_000_000
 MAX_OUTPUTS = 50_000_000  # of one layer for one example, padding included
+MAX_LAYERS, MAX_DEPTH = 10_000, 16  # a shared layer counts at each of its places
+
+
+class _TooLarge(Exception):
+    pass
 
 
 def require_modest_net(shape: Shape, layers: Sequence[Layer]) -> None:
     """Refuse a net past the limits. One that does not fit together is left for Net to explain."""
-    counts: dict[int, int] = {}  # by identity, so that a shared layer counts once
-    for layer in layers:
-        if min(shape, default=0) < 1 or not isinstance(layer, Layer):
-            return
-        if math.prod(shape) > MAX_OUTPUTS or _padded(layer, shape) > MAX_OUTPUTS:
-            raise InputError(f"{layer} takes more than {MAX_OUTPUTS:,} numbers for one example")
-        counts[id(layer)], shape = _size(layer, shape)
-        if sum(counts.values()) > MAX_PARAMETERS:
+    for count, (_, depth) in enumerate(walk(as_layers(layers, "a net's layers"))):
+        if count >= MAX_LAYERS or depth > MAX_DEPTH:
             raise InputError(
-                f"the net is too large: {sum(counts.values()):,} parameters as far as {layer}, "
+                f"the net is too large: the limits are {MAX_LAYERS:,} layers, "
+                f"nested {MAX_DEPTH} deep"
+            )
+    layers, budget = copy.deepcopy(list(layers)), _Budget()
+    for layer, _ in walk(layers):
+        mark_built(layer, False)
+    try:
+        build_chain(budget.measured(layers), shape, budget)  # type: ignore[arg-type]
+    except _TooLarge as error:
+        raise InputError(str(error)) from None
+    except InputError:
+        return
+
+
+class _Budget:
+    """Counts the parameters. It also stands in for the generator, whose draws would take memory."""
+
+    def __init__(self) -> None:
+        self.counted: dict[object, int] = {}
+        self.total = 0
+
+    def measured(self, layers: list[Layer]) -> list[Layer]:
+        return [_Measured(with_children(layer, self.measured), self) for layer in layers]
+
+    def require_room(self, more: int, where: str) -> None:
+        if (total := self.total + more) > MAX_PARAMETERS:
+            raise _TooLarge(
+                f"the net is too large: {total:,} parameters{where}, "
                 f"and the limit is {MAX_PARAMETERS // 10**6} million"
             )
 
+    def normal(self, loc: Any = 0, scale: Any = 1, size: Any = None) -> Array:
+        shape = np.broadcast(loc, scale).shape if size is None else np.atleast_1d(size).tolist()
+        self.require_room(math.prod(shape), " or more")
+        return np.zeros(shape)  # the system hands these out only when they are written to
 
-def _padded(layer: Layer, shape: Shape) -> int:
-    match layer, shape:
-        case Conv(pad=pad) | MaxPool(pad=pad), (height, width, channels):
-            return (height + 2 * pad) * (width + 2 * pad) * channels
-        case LocalResponseNorm(size=size), (*sides, channels):
-            return math.prod(sides) * (channels + size)
-    return 0
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np.random.default_rng(0), name)
 
 
-def _size(layer: Layer, shape: Shape) -> tuple[int, Shape]:
-    """A layer's number of parameters, and its output's shape."""
-    if type(layer) not in LAYERS:  # a student's: the only way to know is to build it
-        try:
-            params, shapes = build(
-                [copy.deepcopy(layer)], shape, np.random.default_rng(0), np.dtype("f")
+class _Measured(Layer):
+    """A layer that checks the limits as it is built."""
+
+    def __init__(self, layer: Layer, budget: _Budget) -> None:
+        self._layer, self._budget = layer, budget
+
+    def children(self) -> Sequence[Layer]:
+        return [self._layer]
+
+    def build(self, input_shape: Shape, rng: Generator) -> None:
+        pad = getattr(self._layer, "pad", 0)
+        margin = 2 * pad if isinstance(pad, int) and len(input_shape) == 3 else 0
+        self._require_modest((*(side + margin for side in input_shape[:-1]), *input_shape[-1:]))
+        self._require_modest(build_chain([self._layer], input_shape, rng))
+        self.params, budget = params_of([self._layer]), self._budget
+        new = {param: param.value.size for param in self.params if param not in budget.counted}
+        budget.require_room(sum(new.values()), f" as far as {self._layer}"[:100])
+        budget.counted |= new  # type: ignore[arg-type]
+        budget.total += sum(new.values())
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        return self._layer.forward(x, ctx)
+
+    def _require_modest(self, shape: Shape) -> None:
+        if math.prod(shape) > MAX_OUTPUTS:
+            raise _TooLarge(
+                f"{self._layer} takes more than {MAX_OUTPUTS:,} numbers for one example"
             )
-        except InputError:
-            return 0, ()
-        return sum(param.value.size for param in params), shapes[0]
-    inputs = math.prod(shape)
-    match layer:
-        case Dense(units):
-            return units * (inputs + 1), (units,)
-        case TreeDense(tree):
-            classes = len(nodes(tree)[0])
-            return len(nodes(tree)) * inputs + classes, (classes,)
-        case Conv() | MaxPool():
-            stride = layer.stride or layer.size
-            sides = [(side + 2 * layer.pad - layer.size) // stride + 1 for side in shape[:-1]]
-            if isinstance(layer, MaxPool):
-                return 0, (*sides, shape[-1])
-            return layer.filters * (layer.size**2 * shape[-1] + 1), (*sides, layer.filters)
-        case Maxout(group):
-            return 0, (*shape[:-1], shape[-1] // group)
-    return 0, shape
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._layer, name)
+
+    def __repr__(self) -> str:
+        return repr(self._layer)

@@ -1,4 +1,4 @@
-"""The net: net.py runs the layers, and building.py fits them together."""
+"""The net. Its algorithm is in net.py; the other files here keep its books."""
 
 from pycnn.net.net import Net
 

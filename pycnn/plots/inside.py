@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pycnn.experiments.inspection import input_gradient, layer_outputs
+from pycnn.experiments.inspection import layer_outputs, score_gradient
 from pycnn.experiments.prediction import class_names, picture_shape, probabilities
 from pycnn.layers import Dense
 from pycnn.net import Net
@@ -42,7 +42,7 @@ def saliency(net: Net, pictures: Array) -> Figure:
     for (top, bottom), x, verdict in zip(columns, batch, _verdicts(net, batch, "\n"), strict=True):
         show(top, x)
         top.set_title(verdict, fontsize=8)
-        bottom.imshow(np.abs(input_gradient(net, x)).max(axis=2), cmap="magma", vmin=0)
+        bottom.imshow(np.abs(score_gradient(net, x)).max(axis=2), cmap="magma", vmin=0)
         bottom.set_axis_off()
     return fig
 

@@ -3,7 +3,7 @@
 import math
 from time import perf_counter
 
-from pycnn.experiments.fitting import Step
+from pycnn.experiments.progress import Step
 from pycnn.net import Net
 from pycnn.plots.curves import smooth
 from pycnn.plots.inside import filter_panels

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.experiments.fitting import bind_to_data
 from pycnn.experiments.history import History
+from pycnn.experiments.validation import bind_to_data
 from pycnn.layers import Layer
 from pycnn.runs.recipe import TUNED, Recipe
 from pycnn.support.errors import DivergedError, InputError, require_whole

@@ -8,8 +8,9 @@ from typing import Any
 
 from pycnn import schedules
 from pycnn.datasets import Dataset, augment
-from pycnn.experiments.fitting import Step, fit
+from pycnn.experiments.fitting import fit
 from pycnn.experiments.history import History
+from pycnn.experiments.progress import Step
 from pycnn.layers import Dense, Layer, TreeDense
 from pycnn.losses import SVM, Softmax
 from pycnn.models import usercode

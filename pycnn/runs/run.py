@@ -10,8 +10,9 @@ from time import perf_counter
 from pycnn.datasets import Dataset
 from pycnn.datasets.reading import Progress
 from pycnn.experiments.evaluation import Evaluation, evaluate
-from pycnn.experiments.fitting import Step, bind_to_data
 from pycnn.experiments.history import History
+from pycnn.experiments.progress import Step
+from pycnn.experiments.validation import bind_to_data
 from pycnn.models.modelfile import save
 from pycnn.runs import checkpoint
 from pycnn.runs.naming import name_of, numbered

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -30,14 +31,26 @@ def require_whole(name: str, value: object, least: int = 1) -> None:
 
 
 def require_number(
-    name: str, value: object, *, below: float = math.inf, positive: bool = False
+    name: str,
+    value: Any,
+    *,
+    below: float = math.inf,
+    at_most: float = 1e308,
+    positive: bool = False,
 ) -> None:
-    """Refuse anything but a number from 0 up to `below`, and 0 too if it must be `positive`."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and 0 <= value < min(below, 1e308)) or (positive and value == 0):  # type: ignore[operator]
-        least = "above 0" if positive else "0 or more"
-        most = f" and below {below:g}" if below < math.inf else ""
-        raise InputError(f"{name} must be a finite number, {least}{most}, not {value!r}")
+    """Refuse anything but a number from 0 up to a bound, and 0 too if it must be `positive`."""
+    is_number = isinstance(value, int | float | Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= value < below and value <= at_most) or (positive and value == 0):
+        wanted = "above 0" if positive else "0 or more"
+        wanted += f" and below {below:g}" * (below < math.inf)
+        wanted += f" and {at_most:g} at most" * (at_most < 1e308)
+        raise InputError(f"{name} must be a finite number, {wanted}, not {value!r}")
+
+
+def require_flag(name: str, value: object) -> None:
+    """Refuse anything but true or false."""
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
 
 
 def require_one_of(kind: str, name: object, known: Iterable[str]) -> None:

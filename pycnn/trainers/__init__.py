@@ -1,5 +1,6 @@
-"""The abstract Trainer in base.py, and one file for each rule. Start with sgd.py."""
+"""The abstract Trainer in base.py, and one file for each optimizer. Start with sgd.py."""
 
+from pycnn.support.exports import exported_subclasses
 from pycnn.trainers.adadelta import Adadelta
 from pycnn.trainers.adagrad import Adagrad
 from pycnn.trainers.adam import Adam
@@ -10,17 +11,9 @@ from pycnn.trainers.settings import Setting
 from pycnn.trainers.sgd import SGD
 from pycnn.trainers.windowgrad import WindowGrad
 
-__all__ = [
-    "SGD",
-    "Adadelta",
-    "Adagrad",
-    "Adam",
-    "Nesterov",
-    "RMSProp",
-    "Setting",
-    "TrainResult",
-    "Trainer",
-    "WindowGrad",
-]
+__all__ = [  # noqa: RUF022 (in reading order)
+    "Trainer", "TrainResult", "Setting",
+    "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
+]  # fmt: skip
 
-TRAINERS = (SGD, Nesterov, Adagrad, WindowGrad, Adadelta, RMSProp, Adam)
+TRAINERS = exported_subclasses(Trainer, globals())

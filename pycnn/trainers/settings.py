@@ -1,5 +1,7 @@
 """A trainer's settings: what they may be, and their plain values for one update."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -8,7 +10,13 @@ import numpy as np
 
 from pycnn.layers import Param
 from pycnn.schedules import Schedule
-from pycnn.support.errors import InputError, require_number, require_one_of
+from pycnn.support.errors import (
+    InputError,
+    require_flag,
+    require_number,
+    require_one_of,
+    require_whole,
+)
 
 # A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
 Setting = float | Callable[[float], float]
@@ -32,14 +40,29 @@ def check_value(name: str, value: Any) -> None:
         require_number(name, value)
     elif name == "loss_scale" or (name == "max_norm" and value is not None):
         require_number(name, value, positive=True)
-    elif name in SWITCHES and value not in (True, False):
-        raise InputError(f"{name} must be true or false, not {value!r}")
+    elif name in SWITCHES:
+        require_flag(name, value)
+
+
+def check_class(kind: Any) -> None:
+    """Point out settings that a subclass declares in vain, because it is no dataclass."""
+    for base in kind.__mro__:
+        if "__dataclass_fields__" in vars(base):
+            return
+        declared = [*inspect.get_annotations(base), *kind.__dataclass_fields__]
+        if ignored := [name for name in vars(base) if name in declared and name[0] != "_"]:
+            warnings.warn(
+                f"{base.__name__} is not a dataclass, so its {ignored[0]} is not a setting; "
+                "put @dataclass(kw_only=True) above the class, and give each setting a type",
+                stacklevel=4,
+            )
 
 
 def check(
     common: Mapping[str, Any], overrides: Mapping[str, Mapping[str, Any]], params: Sequence[Param]
 ) -> None:
     """Refuse values out of range, and overrides for what does not exist."""
+    require_whole("batch_size", common["batch_size"])
     for name, value in common.items():
         check_value(name, value)
     for param_name, own in overrides.items():
@@ -57,7 +80,10 @@ def resolve(
     params: Sequence[Param],
     progress: float | None,
 ) -> list[SimpleNamespace]:
-    """Each parameter's settings at this progress, with its rate multiplier applied."""
+    """Each parameter's settings at this progress, with its `rate_mul` applied."""
+    check(common, overrides, params)  # again, since a setting may have been changed
+    if all(param.frozen for param in params):
+        raise InputError("this net has no parameters to train")
     called: dict[int, Any] = {}  # a function is called once, however many parameters use it
     resolved = []
     for param in params:
@@ -77,13 +103,13 @@ def resolve(
         s = SimpleNamespace(**values, changing=changing)
         s.learning_rate *= param.rate_mul
         # A schedule that touches 0 is only passing through, but a constant 0 freezes.
-        s.frozen = s.learning_rate == 0 and "learning_rate" not in changing
+        s.frozen = param.frozen or (s.learning_rate == 0 and "learning_rate" not in changing)
         resolved.append(s)
     return resolved
 
 
 def state_type(asked: Any, net_type: Any) -> np.dtype[Any]:
-    """The type of a rule's state: as asked, or else the net's, but float32 at the least."""
+    """The type of a trainer's state: as asked, or else the net's, but float32 at the least."""
     if asked is None:
         return np.result_type(net_type, np.float32)
     name = asked.__name__ if isinstance(asked, type) else str(asked)

@@ -1,15 +1,9 @@
-"""Convolution and pooling as plain loops: far too slow to train with, and easy to believe.
-
-Read these first. A gradient check cannot see a wrong forward pass, so the tests hold the
-fast kernels to these.
-"""
+"""Convolution and pooling as plain loops: far too slow to train with, and easy to believe."""
 
 import numpy as np
 
-from pycnn.support.arrays import Array
 
-
-def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> Array:
+def convolve(x, w, b, stride, pad):
     """Each output is one filter times the patch under it, summed, plus the filter's bias."""
     x = _padded(x, pad, 0)
     (N, H, W, _), (F, k, _, _) = x.shape, w.shape
@@ -20,9 +14,7 @@ def convolve(x: Array, w: Array, b: Array, stride: int, pad: int) -> Array:
     return y
 
 
-def convolve_backward(
-    x: Array, w: Array, dy: Array, stride: int, pad: int
-) -> tuple[Array, Array, Array]:
+def convolve_backward(x, w, dy, stride, pad):
     """Each output's gradient goes to its patch through the filter, and the other way round."""
     (_, H, W, _), (F, k, _, _) = x.shape, w.shape
     x = _padded(x, pad, 0)
@@ -35,7 +27,7 @@ def convolve_backward(
     return dx[:, pad : pad + H, pad : pad + W], dw, db
 
 
-def max_pool(x: Array, k: int, stride: int, pad: int) -> Array:
+def max_pool(x, k, stride, pad):
     """Each output is the largest number in its window."""
     x = _padded(x, pad, -np.inf)
     N, H, W, C = x.shape
@@ -45,7 +37,7 @@ def max_pool(x: Array, k: int, stride: int, pad: int) -> Array:
     return y
 
 
-def max_pool_backward(x: Array, dy: Array, k: int, stride: int, pad: int) -> Array:
+def max_pool_backward(x, dy, k, stride, pad):
     """Each output's gradient goes to its window's winner: the leftmost, then the topmost."""
     _, H, W, _ = x.shape
     x = _padded(x, pad, -np.inf)
@@ -57,5 +49,5 @@ def max_pool_backward(x: Array, dy: Array, k: int, stride: int, pad: int) -> Arr
     return dx[:, pad : pad + H, pad : pad + W]
 
 
-def _padded(x: Array, pad: int, value: float) -> Array:
+def _padded(x, pad, value):
     return np.pad(x, [(0, 0), (pad, pad), (pad, pad), (0, 0)], constant_values=value)

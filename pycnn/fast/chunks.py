@@ -1,0 +1,66 @@
+"""Light layers take a batch in chunks, and each thread takes whole chunks through all of them.
+
+A light layer is over too soon for threads to share it. In chunks they meet once a pass instead
+of once a layer, and each chunk stays in its core's cache. Heavy layers, and any that draw random
+numbers, use the batch's statistics or are a user's own, always get the whole batch.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pycnn.fast.grids import from_grid, to_grid
+from pycnn.fast.threads import each, split
+from pycnn.fast.twin import Twin
+from pycnn.layers import BatchNorm, Context, Dropout, Frozen, Layer, chain
+from pycnn.layers.base import Backward
+from pycnn.layers.nesting import is_built_in, walk
+from pycnn.layers.pool import Pool
+from pycnn.support.arrays import Array
+
+LIGHT = 60_000  # weights at most, since each chunk reads them all and makes their gradient
+CHUNK = 25_000  # numbers of input in a chunk, at the least
+
+
+def count_chunkable(layers: Sequence[Layer], ctx: Context) -> int:
+    """How many of the first layers to run in chunks: none, unless joining them is cheap."""
+    count = 0
+    for layer in layers:
+        inner = [inner for inner, _ in walk([layer])]
+        needs_batch = ctx.training and any(isinstance(k, BatchNorm | Dropout) for k in inner)
+        is_heavy = sum(param.value.size for param in layer.params) > LIGHT
+        if needs_batch or is_heavy or isinstance(layer, Frozen) or not is_built_in(layer):
+            break
+        count += 1
+    return count if any(isinstance(layer, Pool) for layer in layers[:count]) else 0
+
+
+class Chunked(Twin):
+    """Some layers in a row, run on each chunk of the batch."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        super().__init__(*layers)
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        chunks = split(len(x), x.size // CHUNK)
+        if len(chunks) == 1:
+            return chain(self.plain, x, ctx)
+        ys, backwards = zip(
+            *each(lambda chunk: chain(self.plain, x[chunk], ctx), chunks), strict=True
+        )
+
+        def backward(dy: Array) -> tuple[Array | None, list[Any]]:
+            found = each(lambda i: backwards[i](dy[chunks[i]]), range(len(chunks)))
+            dxs, gradients = zip(*found, strict=True)
+            by_param = zip(*gradients, strict=True)
+            sums = [None if first is None else sum(rest, first) for first, *rest in by_param]
+            return _join(dxs) if ctx.needs_dx else None, sums
+
+        return _join(ys), backward
+
+
+def _join(chunks: Sequence[Array]) -> Array:
+    if chunks[0].ndim != 4:
+        return np.concatenate(chunks)
+    return from_grid(np.concatenate([to_grid(chunk) for chunk in chunks], axis=2))

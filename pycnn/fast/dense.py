@@ -1,0 +1,39 @@
+"""The twin of Dense. Threads share its products by cutting up the weights, the largest factor."""
+
+from typing import Any
+
+import numpy as np
+
+from pycnn.fast.chunks import LIGHT
+from pycnn.fast.grids import BAND, matmul
+from pycnn.fast.threads import each, split
+from pycnn.fast.twin import Twin
+from pycnn.layers import Context
+from pycnn.layers.base import Backward
+from pycnn.support.arrays import Array
+
+
+class FastDense(Twin):
+    """A Dense."""
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        weights, biases = self.params
+        w, flat = weights.value, x.reshape(len(x), -1).astype(weights.value.dtype, copy=False)
+
+        def backward(dy: Array) -> tuple[Array | None, list[Any]]:
+            dy = dy.astype(w.dtype, copy=False)
+            dx = matmul(w.T, dy.T).T.reshape(x.shape) if ctx.needs_dx else None
+            if not ctx.needs_dparams:
+                return dx, [None, None]
+            if w.size <= LIGHT:
+                return dx, [dy.T @ flat, dy.sum(axis=0)]
+
+            # A large dw takes longer to write and read again than to work out, so each part
+            # is added to `grad` while it is in the cache. A heavy layer is in no chunk.
+            def add(rows: slice) -> None:
+                weights.grad[rows] += dy.T[rows] @ flat
+
+            each(add, split(len(w), w.size // max(BAND, flat.size) if len(x) > 1 else 1))
+            return dx, [None, dy.sum(axis=0)]
+
+        return np.add(matmul(w, flat.T).T, biases.value, order="C"), backward

@@ -1,0 +1,82 @@
+"""Grids, (H, W, N, C), and arithmetic on them that threads share."""
+
+from typing import Any
+
+import numpy as np
+
+from pycnn.fast.threads import can_share, each, split
+from pycnn.support.arrays import Array
+
+BAND = 150_000  # numbers in a job: more leave the cache, and fewer are not worth handing over
+PRODUCT_JOB = 4_000_000  # multiplications that are worth handing over
+SMALL_PRODUCT = 500_000  # multiplications that BLAS does without repacking the factors
+
+
+def to_grid(x: Array, dtype: Any = None) -> Array:
+    """A batch as a grid, with no copy if it lies so in memory. Features are a single pixel."""
+    grid = x.transpose(1, 2, 0, 3) if x.ndim == 4 else x.reshape(1, 1, -1, x.shape[-1])
+    return np.asarray(grid, dtype, order=None if grid[0, 0].flags.c_contiguous else "C")
+
+
+def from_grid(grid: Array) -> Array:
+    """The (N, H, W, C) view."""
+    return grid.transpose(2, 0, 1, 3)
+
+
+def bands(grid: Array) -> list[slice]:
+    """The rows, cut into jobs."""
+    return split(len(grid), grid.size // BAND)
+
+
+def padded(grid: Array, pad: int) -> Array:
+    """With `pad` zeros on every side."""
+    if not pad:
+        return grid
+    H, W, *rest = grid.shape
+    larger = np.zeros((H + 2 * pad, W + 2 * pad, *rest), grid.dtype)
+    larger[pad:-pad, pad:-pad] = grid
+    return larger
+
+
+def count_windows(length: int, size: int, stride: int, pad: int) -> int:
+    """How many windows fit along an axis that is padded at both ends. It rounds down."""
+    return (length + 2 * pad - size) // stride + 1
+
+
+def every(offset: int, count: int, stride: int) -> slice:
+    """The element at `offset` in each of `count` windows."""
+    return slice(offset, offset + (count - 1) * stride + 1, stride)
+
+
+def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
+    """`a @ b`. If that is much work, threads take parts of its first axis."""
+    if not can_share():
+        return np.matmul(a, b, out=out)
+    if out is None:
+        stack = a.shape[:-2] if a.ndim >= b.ndim else b.shape[:-2]
+        out = np.empty((*stack, a.shape[-2], b.shape[-1]), np.result_type(a, b))
+    cut_a, cut_b = a.ndim == out.ndim, b.ndim == out.ndim > 2
+    work = (out.size + 4 * max(a.size, b.size) // a.shape[-1]) * max(a.shape[-1], 16)
+    each(
+        lambda s: np.matmul(a[s] if cut_a else a, b[s] if cut_b else b, out=out[s]),
+        split(len(out), min(8, work // PRODUCT_JOB)),
+    )
+    return out
+
+
+def in_strips(small: Array, wide: Array, out: Array | None = None) -> Array:
+    """`small @ wide`, a strip of columns at a time.
+
+    BLAS first copies a large product's factors into a layout of its own. Beside so little
+    arithmetic that doubles the time, and with AVX-512 it spares a small product the trouble.
+    """
+    width, strips = wide.shape[-1], 1
+    while width > strips * max(512, SMALL_PRODUCT // small.size) and width % (2 * strips) == 0:
+        strips *= 2
+    if out is None:
+        out = np.empty((*wide.shape[:-2], len(small), width), wide.dtype)
+    if strips == 1 and wide.ndim > 2:
+        return matmul(small, wide, out)
+    source, target = (a.reshape(*a.shape[:-1], strips, -1).swapaxes(-2, -3) for a in (wide, out))
+    matmul(small, source, target)
+    return out

@@ -1,0 +1,64 @@
+"""Convolution as the plain layer does it, patches times filters, but a band of rows at a time.
+
+A band's patches are multiplied while they are in the cache, and are not kept for the way back.
+This suits any shape, and gets those for which no trick pays: strides, 1 x 1, tiny batches.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from pycnn.fast.filters import Filters, Gradients
+from pycnn.fast.grids import BAND, count_windows, every, matmul, padded
+from pycnn.fast.threads import each, split
+from pycnn.support.arrays import Array, Shape
+
+
+def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
+    """Return y, and its gradients' function."""
+    (H, W, N, C), (F, k, _, _), stride = x.shape, filters.w.shape, filters.stride
+    Ho, Wo = (count_windows(side, k, stride, filters.pad) for side in (H, W))
+    x = padded(x, filters.pad)
+    row, column, example, channel = x.strides
+    steps = stride * row, stride * column, example, row, column, channel
+    patches = as_strided(x, (Ho, Wo, N, k, k, C), steps)
+    w, y = filters.w.reshape(F, -1), np.empty((Ho, Wo, N, F), x.dtype)
+    # Every band reads all the weights, so it should have more patches than there are filters.
+    bands = split(Ho, patches.size // max(2 * BAND, 2 * w.size))
+
+    def forward(band: slice) -> None:
+        flat = patches[band].reshape(-1, k * k * C)
+        if len(flat) < F:  # threads should cut up the larger factor
+            y[band].reshape(-1, F)[...] = matmul(w, flat.T).T
+        else:
+            matmul(flat, w.T, y[band].reshape(-1, F))
+        if filters.b is not None:
+            y[band] += np.tile(filters.b, (N, 1))
+
+    def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array | None]:
+        def dw_of(band: slice) -> Array:
+            return matmul(dy[band].reshape(-1, F).T, patches[band].reshape(-1, k * k * C))
+
+        first, *rest = each(dw_of, bands)
+        dw = sum(rest, first).reshape(filters.w.shape)
+        db = None if filters.b is None else dy.sum(axis=(0, 1)).sum(axis=0)
+        return input_gradient(dy, filters, (H, W, N, C)) if needs_dx else None, dw, db
+
+    each(forward, bands)
+    return y, gradients
+
+
+def input_gradient(dy: Array, filters: Filters, shape: Shape) -> Array:
+    """Each place in the window sends dy back through its own (F, C) matrix, to a shifted x."""
+    (H, W, N, C), (Ho, Wo, _, F) = shape, dy.shape
+    k, stride, pad = filters.w.shape[1], filters.stride, filters.pad
+    dx, flat = np.zeros((H + 2 * pad, W + 2 * pad, N, C), dy.dtype), dy.reshape(-1, F)
+
+    def add(start: tuple[int, int]) -> None:  # places a whole stride apart meet the same pixels
+        for i in range(start[0], k, stride):
+            for j in range(start[1], k, stride):
+                sent = matmul(flat, filters.w[:, i, j]).reshape(Ho, Wo, N, C)
+                dx[every(i, Ho, stride), every(j, Wo, stride)] += sent
+
+    starts = list(np.ndindex(min(k, stride), min(k, stride)))
+    each(add, starts) if dx.size > BAND else list(map(add, starts))  # type: ignore[arg-type]
+    return dx[pad : pad + H, pad : pad + W]

@@ -1,0 +1,61 @@
+"""The one place where twins are swapped in for plain layers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pycnn.fast.batchnorm import FastBatchNorm
+from pycnn.fast.chunks import Chunked, count_chunkable
+from pycnn.fast.conv import FastConv
+from pycnn.fast.dense import FastDense
+from pycnn.fast.elementwise import FastReLU, FastResidual
+from pycnn.fast.pool import FastMaxPool
+from pycnn.layers import BatchNorm, Context, Conv, Dense, Frozen, Layer, MaxPool, ReLU, Residual
+
+
+def with_twins(layers: Sequence[Layer], ctx: Context) -> list[Layer]:
+    """Layers that compute the same as these in a pass with this context, but faster."""
+    count = count_chunkable(layers, ctx)
+    front = [Chunked(_twins(layers[:count], ctx))] if count else []
+    return [*front, *_twins(layers[count:], ctx)]
+
+
+def _twins(layers: Sequence[Layer], ctx: Context) -> list[Layer]:
+    found: list[Layer] = []
+    while layers:
+        twins, replaced = _first_twins(layers, ctx)
+        found, layers = found + twins, layers[replaced:]
+    return found
+
+
+def _first_twins(layers: Sequence[Layer], ctx: Context) -> tuple[list[Layer], int]:
+    """The twins for the start of the list, and how many layers they replace."""
+
+    def starts(*kinds: type) -> bool:  # exact types only: a subclass may compute something else
+        return tuple(map(type, layers[: len(kinds)])) == kinds
+
+    first = layers[0]
+    if starts(Conv, BatchNorm) and not (ctx.training or ctx.needs_dparams):
+        return [FastConv(*layers[:2])], 2
+    if starts(Conv):
+        return [FastConv(first)], 1
+    if starts(BatchNorm, ReLU, MaxPool) and (first.params[0].value > 0).all():
+        return [FastBatchNorm(*layers[:3])], 3
+    if starts(BatchNorm, ReLU):
+        return [FastBatchNorm(*layers[:2])], 2
+    if starts(BatchNorm):
+        return [FastBatchNorm(first)], 1
+    if starts(ReLU, MaxPool):  # the same numbers come out, and ReLU sees a quarter as many
+        return [FastMaxPool(layers[1]), FastReLU(first)], 2
+    if starts(MaxPool):
+        return [FastMaxPool(first)], 1
+    if starts(ReLU):
+        return [FastReLU(first)], 1
+    if starts(Dense):
+        return [FastDense(first)], 1
+    if type(first) is Residual:
+        return [FastResidual(_twins(first.body, ctx), _twins(first.shortcut, ctx))], 1
+    if type(first) is Frozen:
+        frozen = Frozen(with_twins(first.layers, replace(ctx, training=False, needs_dparams=False)))
+        frozen.params = first.params
+        return [frozen], 1
+    return [first], 1

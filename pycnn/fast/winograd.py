@@ -1,0 +1,109 @@
+"""3 x 3 convolution with a quarter of the multiplications (Winograd; Lavin and Gray, 2016).
+
+To convolve is to multiply polynomials, and a product of degree 5 is fixed by its values at six
+points. So evaluate both factors there, multiply six pairs of numbers, and interpolate. Turned
+round, that gives 4 outputs from 6 inputs d and 3 weights g:
+
+    y = A' ((G g) * (B' d))
+
+G and A evaluate polynomials of 3 and 4 coefficients at the points, and B interpolates. Along
+both axes, a 6 x 6 tile gives 4 x 4 outputs for 36 multiplications in place of 144; with channels,
+each of the 36 is a product with one (F, C) matrix.
+
+dx is a convolution too, of dy with the mirrored filters, so the same steps give it with A and B
+mirrored. And the sum of dx * x is linear in the weights, with dw as its slope: so the transformed
+dy gives dw as well, and the forward pass need keep nothing but x.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pycnn.fast.filters import Filters, Gradients
+from pycnn.fast.grids import BAND, in_strips, matmul
+from pycnn.fast.threads import each, split
+from pycnn.support.arrays import Array, Shape
+
+POINTS = [0, 1, -1, 2, -0.5]  # and infinity; these round less than 0, 1, -1, 2, -2
+
+
+def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
+    """Return y, and its gradients' function."""
+    (H, W, N, C), F, pad = x.shape, len(filters.w), filters.pad
+    At, Bt, GG = _matrices(x.dtype, mirrored=False)
+    U = filters.once("winograd", lambda: in_strips(GG, filters.by_tap()).reshape(36, F, C))
+    y, bands = _tiled((H + 2 * pad - 2, W + 2 * pad - 2, N, F), C, x.dtype)
+
+    def forward(band: slice) -> None:
+        M = matmul(_to_points(Bt, x, band, y.shape[2], pad), U.mT)  # (36, tiles * N, F)
+        if filters.b is not None:  # every output takes the value at the point (1, 1) once
+            M[7].reshape(-1, N * F)[...] += np.tile(filters.b, N)
+        _from_points(At, M, y[band])
+
+    def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array | None]:
+        At, Bt, _ = _matrices(x.dtype, mirrored=True)
+        dx, bands = _tiled(x.shape, F, x.dtype)
+
+        def backward(band: slice) -> Array:
+            V = _to_points(Bt, dy, band, dx.shape[2], 2 - pad)
+            if needs_dx:
+                _from_points(At, matmul(V, U), dx[band])
+            dU = matmul(V.mT, _to_points(At.T, x, band, dx.shape[2], 0))
+            return in_strips(GG.T, dU.reshape(36, -1))
+
+        first, *rest = each(backward, bands)
+        db = None if filters.b is None else dy.sum(axis=(0, 1)).sum(axis=0)
+        return _untiled(dx, x.shape) if needs_dx else None, filters.from_taps(sum(rest, first)), db
+
+    each(forward, bands)
+    return _untiled(y, (H + 2 * pad - 2, W + 2 * pad - 2, N, F)), gradients
+
+
+def _tiled(shape: Shape, others: int, dtype: Any) -> tuple[Array, list[slice]]:
+    """An empty grid of whole tiles, (down, 4, across, 4, N * C), and its rows cut into jobs."""
+    H, W, N, C = shape
+    tiles = np.empty((-(-H // 4), 4, -(-W // 4), 4, N * C), dtype)
+    jobs = min(tiles.size // BAND, tiles.size // C // (16 * max(C, others)))  # each reads all of U
+    return tiles, split(len(tiles), jobs)
+
+
+def _untiled(tiles: Array, shape: Shape) -> Array:
+    return tiles.reshape(4 * len(tiles), -1, *shape[2:])[: shape[0], : shape[1]]
+
+
+def _to_points(T: Array, x: Array, band: slice, across: int, pad: int) -> Array:
+    """T @ tile @ T.T for a band's tiles, which are 4 apart: (36, tiles * N, C)."""
+    (H, W, N, C), size, down = x.shape, T.shape[1], band.stop - band.start
+    rows = np.empty((6, down, 4 * across + size - 4, N * C), x.dtype)
+    rows[:, :, :pad] = rows[:, :, pad + W :] = 0
+    for i in range(down):  # padding above and below only drops columns of T
+        top = 4 * (band.start + i) - pad
+        low, high = max(top, 0), min(top + size, H)
+        target = rows[:, i, pad : pad + W].reshape(6, -1)
+        in_strips(T[:, low - top : high - top], x[low:high].reshape(high - low, -1), target)
+    point, row, column, number = rows.strides
+    steps = point, row, 4 * column, column, number
+    tiles = np.ndarray((6, down, across, size, N * C), x.dtype, rows, strides=steps)
+    V = np.empty((6, 6, down, across, N * C), x.dtype)
+    matmul(T, tiles, V.transpose(0, 2, 3, 1, 4))
+    return V.reshape(36, -1, C)
+
+
+def _from_points(At: Array, M: Array, tiles: Array) -> None:
+    """At @ values @ At.T for each tile, written into `tiles`."""
+    down, _, across, _, width = tiles.shape
+    rows = in_strips(At, M.reshape(6, -1)).reshape(4, 6, down, across, width)
+    matmul(At, rows.transpose(0, 2, 3, 1, 4), tiles.swapaxes(0, 1))
+
+
+@cache
+def _matrices(dtype: Any, mirrored: bool) -> list[Array]:
+    """A', B', and G for both axes at once."""
+
+    def evaluating(terms: int) -> Array:  # at infinity, only the last coefficient counts
+        return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
+
+    At, Bt, G = evaluating(4).T, np.linalg.inv(evaluating(6)).T, evaluating(3)
+    At, Bt = (At[::-1], Bt[:, ::-1]) if mirrored else (At, Bt)
+    return [np.ascontiguousarray(m, dtype) for m in (At, Bt, np.kron(G, G))]

@@ -1,0 +1,64 @@
+"""Clear messages for what can go wrong in and between layers. No mathematics is here."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from pycnn.layers.base import Layer
+from pycnn.support.arrays import Shape
+from pycnn.support.errors import InputError
+
+
+class GradientError(InputError, TypeError):
+    """A layer's backward function returned something that cannot be its gradients."""
+
+
+def as_layers(given: Any, what: str) -> list[Layer]:
+    """A list of layers, or an InputError that says how to write one."""
+    if isinstance(given, str):
+        raise InputError(
+            f"{what} must be a list of layers, not text; "
+            f"for a preset write [*pycnn.presets.get({given[:20]!r}), Dense(10)]"
+        )
+    if isinstance(given, Layer) or not np.iterable(given):
+        raise InputError(f"{what} must be a list of layers, such as [Dense(8), ReLU()]")
+    layers = list(given)
+    for item in layers:
+        if hasattr(item, "loss") and not isinstance(item, Layer):
+            raise InputError(f"{item!r} is no layer; end with Dense, and pass a loss as loss=...")
+        if not isinstance(item, Layer):
+            raise InputError(f"expected a layer such as ReLU(), with its brackets, found {item!r}")
+    return layers
+
+
+def require_pictures(shape: Shape) -> None:
+    """Refuse an example that has no height, width and channels."""
+    if len(shape) != 3:
+        raise InputError("it needs pictures, of shape (height, width, channels)")
+
+
+def checked_gradients(layer: Layer, returned: Any, dx_shape: Shape | None) -> tuple[Any, list[Any]]:
+    """What a backward function returned, if the shapes are right. Without a shape, dx is None."""
+    if type(layer).__module__.startswith("pycnn."):  # the tests have seen to our own
+        return returned[0] if dx_shape else None, returned[1]
+    dx, gradients = returned if isinstance(returned, tuple | list) else (None, None)
+    if gradients is None or len(gradients) != len(layer.params) or (dx_shape and dx is None):
+        raise GradientError(f"{layer}'s backward must return dx and a gradient for each Param")
+    for param, gradient in zip(layer.params, gradients, strict=True):
+        if param.frozen or np.shape(gradient) == param.value.shape:
+            continue
+        if gradient is None or np.squeeze(gradient).shape != np.squeeze(param.value).shape:
+            raise GradientError(
+                f"{layer}'s backward gave {param.name}, of shape {param.value.shape}, "
+                f"a gradient of shape {np.shape(gradient)}; look for a missing sum or transpose"
+            )
+    if dx_shape and np.shape(dx) != dx_shape:
+        problem = f"{layer}'s backward gave a dx of shape {np.shape(dx)} for an x of {dx_shape}"
+        try:
+            same_size = np.size(dx) == np.prod(dx_shape) and len(dx) == dx_shape[0]
+            dx = np.reshape(dx, dx_shape) if same_size else np.broadcast_to(dx, dx_shape)
+        except ValueError:
+            raise GradientError(problem) from None
+        warnings.warn(f"{problem}; it is brought to that shape, which may be wrong", stacklevel=2)
+    return np.asarray(dx) if dx_shape else None, list(gradients)

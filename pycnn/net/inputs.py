@@ -1,0 +1,72 @@
+"""What users hand a net, checked and converted to what its layers and its loss take."""
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
+
+if TYPE_CHECKING:
+    from pycnn.net import Net
+
+
+class Features(np.ndarray[Any, Any]):
+    """Examples that have been through a net's first layer, a Frozen one. The net skips it."""
+
+
+def as_batch(net: "Net", x: ArrayLike) -> Array:
+    """x with a batch axis, or an InputError if the net cannot take it."""
+    if isinstance(x, Features):
+        return x
+    batch = np.asarray(x)
+    if batch.shape == net.input_shape:
+        batch = batch[None]
+    if batch.shape[1:] != net.input_shape or not len(batch):
+        raise InputError(
+            f"expected one or more examples of shape {net.input_shape}, "
+            f"found an array of shape {batch.shape}"
+        )
+    _require_finite("x", batch)
+    wide_integers = batch.dtype.kind in "iu" and batch.dtype != np.uint8
+    if wide_integers and net.classes and batch.ndim == 4 and 0 <= batch.min() < batch.max() <= 255:
+        warnings.warn(
+            f"these pictures are {batch.dtype}, and only uint8 is scaled to 0..1 as a Dataset's "
+            "pictures are; pass x.astype(np.uint8)",
+            stacklevel=4,
+        )
+    return batch
+
+
+def as_targets(net: "Net", y: ArrayLike, count: int) -> Array:
+    """y as the net's loss takes it for `count` examples, or an InputError."""
+    targets, outputs = np.atleast_1d(y), math.prod(net.shapes[-1])
+    if count == 1 and len(targets) == outputs:
+        targets = targets.reshape(1, -1)
+    _require_finite("y", targets)
+    targets = net.loss.targets(targets, outputs)
+    if len(targets) != count:
+        raise InputError(f"expected {count} targets, one for each example, found {len(targets)}")
+    return targets
+
+
+def as_numbers(net: "Net", batch: Array) -> Array:
+    """The batch in the net's type. Bytes are scaled to 0..1."""
+    if batch.dtype == np.uint8:
+        return np.asarray(np.divide(batch, 255, dtype=net.dtype))
+    return np.asarray(batch, net.dtype)
+
+
+def as_scores(y: Array) -> Array:
+    """The last layer's output as a loss takes it: (N, outputs), and float32 at the least."""
+    return np.array(y.reshape(len(y), -1), np.result_type(y, np.float32), order="C")
+
+
+def _require_finite(name: str, a: Array) -> None:
+    if a.dtype.kind not in "biuf":
+        raise InputError(f"expected numbers in {name}, found {a.dtype.name} values")
+    if a.dtype.kind == "f" and a.size and not np.isfinite([a.min(), a.max()]).all():
+        raise InputError(f"expected finite numbers in {name}, found {a[~np.isfinite(a)][0]}")

@@ -1,0 +1,45 @@
+"""What a trainer reports."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+
+from pycnn.layers import Param
+from pycnn.support.arrays import Array
+
+
+@dataclass
+class TrainResult:
+    """One call of `train`: its losses per example, its seconds in all, and its accuracy."""
+
+    cost_loss: float = 0
+    l1_decay_loss: float = 0
+    l2_decay_loss: float = 0
+    fwd_time: float = 0
+    bwd_time: float = 0
+    accuracy: float = 0  # NaN where the targets are not classes
+
+    @property
+    def loss(self) -> float:
+        """The function being minimised."""
+        return self.cost_loss + self.l1_decay_loss + self.l2_decay_loss
+
+    def add_penalties(
+        self, params: Sequence[Param], settings: Sequence[SimpleNamespace], count: int
+    ) -> None:
+        """Spread one step's penalties, l1 * sum|p| and l2 * sum(p^2) / 2, over `count` examples."""
+        for param, s in zip(params, settings, strict=True):
+            if not s.frozen and (l1 := s.l1_decay * param.l1_mul):
+                self.l1_decay_loss += l1 * float(np.abs(param.value).sum()) / count
+            if not s.frozen and (l2 := s.l2_decay * param.l2_mul):
+                self.l2_decay_loss += l2 * float(np.vdot(param.value, param.value)) / 2 / count
+
+
+def fraction_right(outputs: Array, targets: Array) -> float:
+    """How often the largest output is the target's, if the targets are class numbers."""
+    if targets.ndim != 1 or targets.dtype.kind not in "iu":
+        return math.nan
+    return int(np.count_nonzero(outputs.argmax(axis=1) == targets)) / len(targets)
