@@ -10,7 +10,7 @@ from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Dataset, Part
 from pycnn.datasets.formats import cifar, idx, npz, table
 from pycnn.datasets.reading import Progress, Reading, entries, require_modest
-from pycnn.support.errors import InputError, require_whole
+from pycnn.support.errors import InputError, require_one_of, require_whole
 from pycnn.support.files import PathLike
 
 
@@ -19,11 +19,15 @@ def load(
     *,
     size: int | tuple[int, int] | None = None,
     gray: bool = False,
+    channels: int | None = None,
+    preparation: str = "resize",
     progress: Progress | None = None,
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
 
-    `size` is a side, or (height, width). `progress(task, share_done)` is called as it goes.
+    `size` is a side, or (height, width). A picture gets there whole, or with the `preparation`
+    "crop" by losing its edges. `channels` is 1 (the same as `gray`) or 3; by default, what the
+    pictures need. `progress(task, share_done)` is called as it goes.
 
     >>> data = load("mnist")
     >>> data.train.images.shape, len(data.test)
@@ -32,7 +36,11 @@ def load(
     sides = (size, size) if isinstance(size, int) else size
     for side in sides or ():
         require_whole("size", side)
-    data = read(name_or_path, Reading(sides, gray, progress=progress or Reading.progress))
+    require_one_of("preparation", preparation, ["resize", "crop"])
+    if channels not in (None, 1, 3):
+        raise InputError(f"channels must be 1 or 3, not {channels!r}")
+    channels = channels or (1 if gray else None)
+    data = read(name_or_path, Reading(sides, channels, preparation, progress or Reading.progress))
     classes, counts = data.classes or [], np.bincount(data.train.labels)
     if np.count_nonzero(counts) < 2:
         raise InputError(
@@ -60,12 +68,14 @@ def read(source: PathLike, reading: Reading) -> Dataset:
             f"the data sets are {', '.join(catalog.NAMES)}"
         )
     data = _read_path(path, reading)
-    shape = (*(reading.size or data.shape[:2]), 1 if reading.gray else data.shape[2])
+    shape = (*(reading.size or data.shape[:2]), reading.channels or data.shape[2])
     if shape != data.shape:
         require_modest(f"{source}, at this --size,", (len(data.train) + len(data.test), *shape))
         train, test = (_resized(part, shape, reading) for part in (data.train, data.test))
         data = replace(data, train=train, test=test)
-    return replace(data, notes=reading.notes, skipped=reading.skipped)
+    return replace(
+        data, notes=reading.notes, skipped=reading.skipped, preparation=reading.preparation
+    )
 
 
 def known_name(source: PathLike) -> str | None:

@@ -16,6 +16,7 @@ from pycnn.support.errors import InputError
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".tif", ".tiff"}
 SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm"}
+CROP_SHARE = 0.95  # of the shorter side, as the pretrained ResNet-18 was tested
 FOREIGN = {".heic", ".heif", ".avif"}  # pictures all the same, so they are named when skipped
 
 
@@ -43,9 +44,11 @@ def measure(path: Path) -> Shape:
         return height, width, 1 if Image.getmodebase(picture.mode) == "L" else 3
 
 
-def read(path: Path) -> Image.Image:
-    """The picture upright and opaque, as 8-bit grey or RGB."""
+def read(path: Path, least_side: int | None = None) -> Image.Image:
+    """The picture upright and opaque, as 8-bit grey or RGB. A JPEG may shrink to `least_side`."""
     with _opened(path) as stored:
+        if least_side:
+            stored.draft(None, (least_side, least_side))
         picture = ImageOps.exif_transpose(stored) or stored
         if picture.mode.startswith("I") or picture.mode == "F":
             values = np.nan_to_num(np.asarray(picture, np.float32))
@@ -56,15 +59,30 @@ def read(path: Path) -> Image.Image:
         return picture.convert("L" if Image.getmodebase(picture.mode) == "L" else "RGB")
 
 
-def prepare(picture: Image.Image | Array, shape: Shape, preparation: str = "resize") -> Array:
-    """Bytes of `shape`: the whole picture resized, or a "digit" redrawn as MNIST's are."""
+def prepare(
+    picture: Path | Image.Image | Array, shape: Shape, preparation: str = "resize"
+) -> Array:
+    """Bytes of `shape`: all of the picture, a "crop" of its middle, or a "digit" like MNIST's."""
+    if isinstance(picture, Path):
+        picture = read(picture, 2 * max(shape) if preparation == "crop" else None)
     if isinstance(picture, np.ndarray):
         picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
     picture = picture.convert("L" if shape[2] == 1 else "RGB")
     if preparation == "digit":
         return prepare_digit(picture)[..., None]
-    picture = picture.resize((shape[1], shape[0]), Image.Resampling.BICUBIC, reducing_gap=3)
+    size = shape[1], shape[0]
+    box = _middle(picture.size, size) if preparation == "crop" and picture.size != size else None
+    picture = picture.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
     return np.asarray(picture).reshape(shape)
+
+
+def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """The box that is left when a picture is scaled to cover size / 0.95, and cut to `size`."""
+    old, new = np.array(whole), np.array(size)
+    scaled = np.floor(old * (np.floor(new / CROP_SHARE) / old).max() + 1e-9)
+    start = np.rint((scaled - new) / 2)
+    (left, top), (right, bottom) = start * old / scaled, (start + new) * old / scaled
+    return left, top, right, bottom
 
 
 def _flatten(picture: Image.Image) -> Image.Image:

@@ -19,8 +19,8 @@ class Reading:
     """One call of `load`."""
 
     size: tuple[int, int] | None = None  # (height, width)
-    gray: bool = False
-    preparation: str = "resize"  # or "digit"; see pictures.prepare
+    channels: int | None = None
+    preparation: str = "resize"  # or "crop" or "digit"; see pictures.prepare
     progress: Progress = lambda task, done: None
     notes: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)

@@ -89,12 +89,10 @@ def evaluate(net: Net, data: Dataset | PathLike) -> Evaluation:
 def load_for(net: Net, source: PathLike, progress: Progress = Reading.progress) -> Dataset:
     """New data as the net expects it, with every example that can be scored in its test part."""
     height, width, channels = picture_shape(net)
-    data = read(source, Reading((height, width), channels == 1, net.preparation, progress))
+    data = read(source, Reading((height, width), channels, net.preparation, progress))
     images, labels = data.test.images, data.test.labels
     if data.held_out:
         images = np.concatenate([data.train.images, images])
         labels = np.concatenate([data.train.labels, labels])
         data.notes.append(f"{source} has no test part, so all of it is scored")
-    return replace(
-        data, test=Part(np.broadcast_to(images, (len(images), *net.input_shape)), labels)
-    )
+    return replace(data, test=Part(images, labels))

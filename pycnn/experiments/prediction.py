@@ -88,10 +88,9 @@ def _gather(path: Path, shape: Shape, reading: Reading) -> Iterator[Prediction]:
     for i, (name, source) in enumerate(sources.items()):
         reading.progress("preparing pictures", i / len(sources))
         try:
-            picture = pictures.read(source) if isinstance(source, Path) else source
+            seen = pictures.prepare(source, shape, reading.preparation)
         except InputError as error:
             yield Prediction(name, problem=str(error))
             continue
-        seen = pictures.prepare(picture, shape, reading.preparation)
         blank = reading.preparation == "digit" and not seen.any()
         yield Prediction(name, picture=seen, problem="blank" if blank else None)

@@ -42,7 +42,7 @@ def new_record(source: Source, data_hash: str, recipe: Recipe, trainer: Trainer)
 
 def part_of(record: Record, kind: type[Settings]) -> Settings:
     """The Recipe or the Source within a record."""
-    return kind(**{f.name: record[f.name] for f in fields(kind)})
+    return kind(**{f.name: record[f.name] for f in fields(kind) if f.name in record})
 
 
 def write_record(folder: Path, record: Record) -> None:

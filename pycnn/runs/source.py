@@ -16,6 +16,8 @@ class Source:
     size: tuple[int, int] | None = None
     gray: bool = False
     limit: int | None = None
+    preparation: str = "resize"
+    channels: int | None = None
 
     def anchored(self) -> "Source":
         """The same source, from whatever folder it is asked for."""
@@ -25,5 +27,12 @@ class Source:
 
     def load(self, progress: Progress | None = None) -> Dataset:
         """The data, cut to the limit."""
-        data = load(self.data, size=self.size, gray=self.gray, progress=progress)
+        data = load(
+            self.data,
+            size=self.size,
+            gray=self.gray,
+            channels=self.channels,
+            preparation=self.preparation,
+            progress=progress,
+        )
         return data if self.limit is None else data.limit(self.limit)

@@ -136,3 +136,21 @@ def test_progress_is_reported():
     shares = []
     load(write_folders(), progress=lambda task, share: shares.append(share))
     assert min(shares) == 0 and 0.5 < max(shares) <= 1
+
+
+@pytest.mark.parametrize(
+    ("size", "shape", "scaled", "box"),
+    [
+        ((500, 375), (224, 224), (313, 235), (44, 6, 268, 230)),
+        ((90, 200), (38, 76), (80, 177), (2, 70, 78, 108)),
+    ],
+)
+def test_a_crop_is_the_middle_of_the_scaled_picture(rng, size, shape, scaled, box):
+    photo = Image.fromarray(rng.integers(0, 256, (30, 30, 3), np.uint8)).resize(size)
+    expected = np.asarray(photo.resize(scaled, Image.Resampling.BICUBIC).crop(box), int)
+    assert_allclose(pictures.prepare(photo, (*shape, 3), "crop"), expected, atol=1)
+
+
+def test_grey_pictures_can_be_cropped_for_a_colour_net():
+    data = load(write_folders(), size=8, channels=3, preparation="crop")
+    assert (data.shape, data.preparation) == ((8, 8, 3), "crop")

@@ -37,7 +37,9 @@ def read(folder: Path, reading: Reading) -> Dataset:
     if not all(labels for _, labels in decoded):
         path, reason = list(reading.skipped.items())[-1]
         raise InputError(f"{folder} has a part with no readable picture; {path} is {reason}")
-    if all(np.array_equal(x[..., 1:], x[..., :-1]) for images, _ in decoded for x in images):
+    if not reading.channels and all(
+        np.array_equal(x[..., 1:], x[..., :-1]) for images, _ in decoded for x in images
+    ):
         decoded = [(np.ascontiguousarray(x[..., :1]), y) for x, y in decoded]  # grey saved as RGB
     return Dataset.from_arrays(*(np.asarray(array) for part in decoded for array in part))
 
@@ -86,7 +88,7 @@ def _common_shape(paths: list[Path], reading: Reading) -> Shape:
     size = reading.size or (usual if max(usual) <= LARGEST_KEPT else SHRUNK)
     if not reading.size and any(shape[:2] != size for shape in shapes):
         reading.notes.append(f"pictures are resized to {size[0]} x {size[1]}; --size changes that")
-    return *size, 1 if reading.gray else max((shape[2] for shape in shapes), default=1)
+    return *size, reading.channels or max((shape[2] for shape in shapes), default=1)
 
 
 def _decode(files: dict[Path, str], shape: Shape, reading: Reading) -> tuple[Array, list[str]]:
@@ -95,7 +97,7 @@ def _decode(files: dict[Path, str], shape: Shape, reading: Reading) -> tuple[Arr
     for i, (path, label) in enumerate(files.items()):
         reading.progress("reading pictures", i / len(files))
         try:
-            images[len(labels)] = pictures.prepare(pictures.read(path), shape, reading.preparation)
+            images[len(labels)] = pictures.prepare(path, shape, reading.preparation)
             labels.append(label)
         except InputError as error:
             reading.skipped[str(path)] = str(error)
