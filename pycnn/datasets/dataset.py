@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError, require_whole
-from pycnn.support.tables import format_table
+from pycnn.support.tables import format_table, visible
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,9 @@ class Part:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __repr__(self) -> str:
+        return f"<Part: {len(self):,} examples of shape {self.images.shape[1:]}>"
+
     def take(self, indices: Array) -> "Part":
         """A copy of some of the examples."""
         return Part(self.images[indices], self.labels[indices])
@@ -32,8 +35,8 @@ class Part:
 class Dataset:
     """A part to learn from, a part to be judged on, and the names of the classes."""
 
-    train: Part = field(repr=False)
-    test: Part = field(repr=False)
+    train: Part
+    test: Part
     classes: list[str] | None  # None where the targets are floats
     notes: list[str] = field(default_factory=list)  # what loading had to assume
     skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
@@ -81,6 +84,13 @@ class Dataset:
         """The shape of one example."""
         return self.train.images.shape[1:]
 
+    def __repr__(self) -> str:
+        names = self.classes or []
+        listed = visible(", ".join(names[:10])) + ", ..." * (len(names) > 10)
+        targets = f"{len(names):,} classes: {listed}" if names else "float targets"
+        counts = f"{len(self.train):,} to train and {len(self.test):,} to test"
+        return f"<Dataset: {counts}, of shape {self.shape}; {targets}>"
+
     def summary(self) -> str:
         """A table of the classes, with their numbers of examples."""
         parts, rows = (self.train, self.test), [["class", "train", "test"]]
@@ -92,7 +102,9 @@ class Dataset:
     def limit(self, count: int) -> "Dataset":
         """The same data with a stratified `count` of the training examples, at most."""
         require_whole("limit", count, least=2 * len(self.classes or [0]))
-        order = np.argsort(_turns(self.train.labels, first=2), kind="stable")
+        if count >= len(self.train):
+            return self
+        order = np.argsort(_priorities(self.train.labels, first=2), kind="stable")
         return replace(self, train=self.train.take(np.sort(order[:count])))
 
     def fingerprint(self) -> str:
@@ -110,22 +122,25 @@ def split(labels: Array, count: int) -> tuple[Array, Array]:
     A class with two examples or more is on both sides. The choice never varies, so that runs
     with different seeds are judged on the same examples.
     """
-    turns = _turns(labels, first=1)
-    count = int(np.clip(count, np.sum(turns == 0), np.sum(turns < 1)))
-    order = np.argsort(turns, kind="stable")
+    priority = _priorities(labels, first=1)
+    count = int(np.clip(count, np.sum(priority == 0), np.sum(priority < 1)))
+    order = np.argsort(priority, kind="stable")
     return np.sort(order[count:]), np.sort(order[:count])
 
 
-def _turns(labels: Array, *, first: int) -> Array:
-    """Spread each class at random over 0..1, its `first` few at 0 and its last at 1."""
+def _priorities(labels: Array, *, first: int) -> Array:
+    """Numbers by which to sort, so that any first stretch of the examples is stratified.
+
+    Each class is spread at random over 0..1, with its `first` few at 0 and its last at 1.
+    """
     groups = np.zeros(len(labels)) if labels.dtype.kind == "f" else labels
-    rng, turns = np.random.default_rng(0), np.empty(len(labels))
+    rng, priority = np.random.default_rng(0), np.empty(len(labels))
     for group in np.unique(groups):
         members = rng.permutation(np.flatnonzero(groups == group))
-        turns[members] = (np.arange(len(members)) + 0.5) / len(members)
-        turns[members[-1]] = 1
-        turns[members[: min(first, len(members) - 1)]] = 0
-    return turns
+        priority[members] = (np.arange(len(members)) + 0.5) / len(members)
+        priority[members[-1]] = 1
+        priority[members[: min(first, len(members) - 1)]] = 0
+    return priority
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

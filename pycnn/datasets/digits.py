@@ -16,17 +16,23 @@ FAINTEST = 0.08  # ink is at least this much darker than its paper
 
 def prepare_digit(picture: Image.Image) -> Array:
     """(28, 28) bytes from a grey picture; all 0 if it is blank."""
+    return redraw(picture)[0]
+
+
+def redraw(picture: Image.Image) -> tuple[Array, int]:
+    """As `prepare_digit`, and how many marks stand side by side: 0 if it is blank."""
     pixels = np.asarray(picture)
     if _is_prepared(pixels):
-        return pixels
+        return pixels, 1
     scale = min(400 / max(picture.size), max(1, 112 / max(picture.size)))
     size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     picture = picture.resize(size, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(1))
     grey = np.asarray(picture, np.float32)
     ink = _ink(255 - grey if _is_chalk(picture) else grey)
     if not ink.any():
-        return np.zeros((SIDE, SIDE), np.uint8)
-    return _centred(_boxed(_thickened(_cropped(_without_specks(ink)))))
+        return np.zeros((SIDE, SIDE), np.uint8), 0
+    ink = _cropped(_without_specks(ink))
+    return _centred(_boxed(_thickened(ink))), _count_marks(ink)
 
 
 def are_digits(images: Array) -> bool:
@@ -62,12 +68,39 @@ def _ink(grey: Array) -> Array:
     noise, peak = 1.5 * np.median(np.abs(ink)), ink.max()
     if peak < max(FAINTEST, 8 * noise):
         return np.zeros(ink.shape)
+    inner = ink * ~_surroundings(ink > max(FAINTEST, 4 * noise))
+    if inner.max() >= 2 * max(FAINTEST, 4 * noise):  # or else the digit itself fills the picture
+        ink, peak = inner, inner.max()
     strength: Array = ((ink / peak - 0.25) / 0.5).clip(0, 1)
     return strength
 
 
+def _surroundings(dark: Array) -> Array:
+    """Where the table shows: patches that run off the picture, around one that does not."""
+    patch = _patches(dark)
+    border = np.ones(dark.shape, bool)
+    border[1:-1, 1:-1] = False
+    outer: Array = np.isin(patch, patch[dark & border])
+    clear = dark & ~outer
+    # A small piece beside a mark that runs off the picture is part of it, like the bar of a 5.
+    is_digit = clear.any() and len(_cropped(_without_specks(clear))) > 0.15 * min(dark.shape)
+    top, left = len(dark) // 4, dark.shape[1] // 4
+    is_aside = (
+        clear.sum() > (dark & outer)[top : len(dark) - top, left : dark.shape[1] - left].sum()
+    )
+    return outer if is_digit and is_aside else np.zeros(dark.shape, bool)
+
+
 def _without_specks(ink: Array) -> Array:
-    """Keep the large patches of ink. Each cell of a coarse grid takes its patch's top number."""
+    """Keep the large patches of ink."""
+    patch = _patches(ink)
+    masses = np.bincount(patch.ravel(), ink.ravel())
+    kept: Array = ink * (masses >= 0.15 * masses.max())[patch]
+    return kept
+
+
+def _patches(ink: Array) -> Array:
+    """A number for each patch of ink, and 0 between them. On a coarse grid, the top one spreads."""
     step = max(1, max(ink.shape) // 64)
     rows, columns = (np.arange(0, length, step) for length in ink.shape)
     mass = np.add.reduceat(np.add.reduceat(ink, rows, axis=0), columns, axis=1)
@@ -75,10 +108,14 @@ def _without_specks(ink: Array) -> Array:
     patch = np.arange(1, mass.size + 1).reshape(mass.shape) * inked
     while not np.array_equal(patch, grown := _spread(patch, 1) * inked):
         patch = grown
-    masses = np.bincount(patch.ravel(), mass.ravel())
-    keep = (masses >= 0.15 * masses.max())[patch].repeat(step, axis=0).repeat(step, axis=1)
-    kept: Array = ink * keep[: ink.shape[0], : ink.shape[1]]
-    return kept
+    return patch.repeat(step, axis=0).repeat(step, axis=1)[: ink.shape[0], : ink.shape[1]]
+
+
+def _count_marks(ink: Array) -> int:
+    """How many tall marks have clear paper between them."""
+    pieces = np.split(ink, np.flatnonzero(np.diff(ink.any(axis=0))) + 1, axis=1)
+    heights = np.array([len(_cropped(piece)) for piece in pieces if piece.any()])
+    return int(np.sum(heights > 0.6 * heights.max()))
 
 
 def _thickened(ink: Array) -> Array:

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 from pycnn.datasets.catalog import CIFAR10, REMOTE, Remote
 from pycnn.datasets.formats import cifar
 from pycnn.datasets.reading import Progress
+from pycnn.datasets.tree import expanded
 from pycnn.support.errors import InputError
 from pycnn.support.files import open_maybe_gzipped
 
@@ -17,7 +17,7 @@ TIMEOUT = 15.0  # seconds of silence before the next host is tried
 def fetch(name: str, progress: Progress) -> Path:
     """The folder or archive that holds a set, after downloading whatever it lacks."""
     remote = REMOTE[name]
-    folder = Path(os.environ.get("PYCNN_DATA") or "~/.cache/pycnn").expanduser() / name
+    folder = expanded(os.environ.get("PYCNN_DATA") or "~/.cache/pycnn") / name
     if remote is CIFAR10:
         for unpacked in (folder, folder / "cifar-10-batches-bin"):
             if unpacked.is_dir() and len(cifar.find(unpacked)) == 6:
@@ -47,46 +47,78 @@ def is_genuine(path: Path, remote: Remote, name: str) -> bool:
 
 
 def _download(remote: Remote, target: Path, progress: Progress) -> None:
+    """What has arrived stays in one hidden file, so that even the next call goes on from there."""
+    draft = target.with_name(f".{target.name}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        drafts = tempfile.TemporaryDirectory(prefix=".download-", dir=target.parent)
+        draft.touch()
     except OSError as error:
         raise InputError(
             f"{target} is missing and cannot be written ({error.strerror}); "
             "set PYCNN_DATA to a folder that has the set, or one that you can write to"
         ) from error
     failures = []
-    with drafts:
-        draft = Path(drafts.name) / target.name
+    try:
         for url in (host + target.name for host in remote.hosts):
-            if not (failure := _try(url, draft, remote, progress)):
+            failure = _try_host(url, draft, remote, progress)
+            if target.exists():  # another process was quicker
+                return
+            if not failure:
                 draft.replace(target)
                 return
             failures.append(f"  {url}: {failure}")
+    finally:
+        if target.exists() or not _size(draft):
+            draft.unlink(missing_ok=True)
     advice = f"Put {', '.join(remote.files)} in {target.parent} by hand (PYCNN_DATA moves it)."
+    if draft.exists():
+        advice += f"\nOr try again: the download goes on from its {_size(draft):,} bytes."
     if "CERTIFICATE_VERIFY_FAILED" in "".join(failures):
         advice += "\nOn macOS, first run 'Install Certificates.command' in Python's folder."
     raise InputError("\n".join([f"could not download {target.name}:", *failures, advice]))
 
 
-def _try(url: str, draft: Path, remote: Remote, progress: Progress) -> str | None:
-    """Download to `draft`. Returns what went wrong, if anything did."""
+def _try_host(url: str, draft: Path, remote: Remote, progress: Progress) -> str | None:
+    """Ask again for as long as each answer brings more. Returns what went wrong, if anything."""
+    inherited = _size(draft)
+    while True:
+        before, failure = _size(draft), _request(url, draft, remote, progress)
+        if not failure or _size(draft) <= before:
+            break
+    if failure or is_genuine(draft, remote, url.rpartition("/")[2]):
+        return failure
+    with draft.open("a+b") as file:
+        file.seek(0)
+        is_page = b"<html" in file.read(999).lower()
+        file.truncate(0)
+    if inherited:  # the fault may lie in the bytes from before
+        return _try_host(url, draft, remote, progress)
+    return "a web page, not the data" if is_page else "wrong checksum"
+
+
+def _request(url: str, draft: Path, remote: Remote, progress: Progress) -> str | None:
+    """Add the rest of the file to `draft`. urllib follows redirects, and keeps the Range."""
     import http.client  # these are slow to import, and seldom needed
     import urllib.request
 
+    start, task = _size(draft), f"downloading {url.rpartition('/')[2]}"
+    request = urllib.request.Request(url, headers={"Range": f"bytes={start}-"} if start else {})
     try:
-        with urllib.request.urlopen(url, timeout=TIMEOUT) as reply, draft.open("wb") as file:
-            size = reply.length or remote.max_bytes
-            while file.tell() <= remote.max_bytes and (block := reply.read(2**16)):
+        with urllib.request.urlopen(request, timeout=TIMEOUT) as reply, draft.open("r+b") as file:
+            if reply.status != http.HTTPStatus.PARTIAL_CONTENT:  # this host starts from 0
+                start = file.truncate(0)
+            file.seek(start)
+            size = start + reply.length if reply.length else remote.max_bytes
+            while file.tell() <= remote.max_bytes and (block := reply.read1(2**16)):
                 file.write(block)
-                progress(f"downloading {draft.name}", min(1, file.tell() / size))
+                progress(task, min(1, file.tell() / size))
             if reply.length and file.tell() <= remote.max_bytes:
                 return f"cut off after {file.tell():,} of {size:,} bytes"
     except (OSError, http.client.HTTPException) as error:
-        return str(getattr(error, "reason", error))
-    if is_genuine(draft, remote, draft.name):
-        return None
-    with draft.open("rb") as file:
-        return (
-            "a web page, not the data" if b"<html" in file.read(999).lower() else "wrong checksum"
-        )
+        if getattr(error, "code", 0) != http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # all here
+            return str(getattr(error, "reason", error))
+    return None
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

@@ -6,74 +6,88 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from pycnn.datasets.digits import prepare_digit
-from pycnn.datasets.reading import entries
+from pycnn.datasets.pixels import white_for
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError
+from pycnn.support.extras import require_extra
 
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".tif", ".tiff"}
-SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm"}
 CROP_SHARE = 0.95  # of the shorter side, as the pretrained ResNet-18 was tested
-FOREIGN = {".heic", ".heif", ".avif"}  # pictures all the same, so they are named when skipped
+
+Picture = Path | Image.Image | Array
+Tag = ExifTags.Base
 
 
-def is_picture(path: Path) -> bool:
-    """Whether the file's name says that it is a picture."""
-    return path.suffix.lower() in SUFFIXES | FOREIGN and not path.is_dir()
-
-
-def find(folder: Path) -> list[Path]:
-    """The pictures in a folder and the folders within it."""
-    found = []
-    for path in entries(folder):
-        if is_picture(path):
-            found.append(path)
-        elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
-            found += find(path)
-    return found
-
-
-def measure(path: Path) -> Shape:
-    """(height, width, channels), from the file's header."""
+def measure(path: Path) -> tuple[Shape, float]:
+    """(height, width, channels) from the header, and a deep TIFF's brightest pixel (or 0)."""
     with _opened(path) as picture:
-        sideways = picture.getexif().get(0x0112) in (5, 6, 7, 8)  # EXIF's orientation
-        height, width = picture.size if sideways else picture.size[::-1]
-        return height, width, 1 if Image.getmodebase(picture.mode) == "L" else 3
+        tags = Image.Image.getexif(picture)  # PNG's own method would decode the picture
+        tiff = picture.format == "TIFF"  # whose `size` is upright in some versions of Pillow only
+        width, height = (tags[Tag.ImageWidth], tags[Tag.ImageLength]) if tiff else picture.size
+        if tags.get(Tag.Orientation) in (5, 6, 7, 8):
+            width, height = height, width
+        brightest = float(_deep_values(picture).max()) if tiff and _is_deep(picture) else 0
+        return (height, width, 1 if Image.getmodebase(picture.mode) == "L" else 3), brightest
 
 
-def read(path: Path, least_side: int | None = None) -> Image.Image:
-    """The picture upright and opaque, as 8-bit grey or RGB. A JPEG may shrink to `least_side`."""
+def read(path: Path, least_side: int | None = None, pixel_max: int | None = None) -> Image.Image:
+    """The picture as `displayed`. A JPEG may shrink to `least_side`, which is far quicker."""
     with _opened(path) as stored:
         if least_side:
             stored.draft(None, (least_side, least_side))
+        return displayed(stored, pixel_max)
+
+
+def displayed(stored: Image.Image, pixel_max: int | None = None) -> Image.Image:
+    """The picture upright and opaque, as 8-bit grey or RGB."""
+    if _is_deep(stored):
+        values = _deep_values(stored)
+        if stored.mode == "F" and values.max() <= 1:
+            white = 1
+        else:  # a TIFF often fills only some of its bits
+            full = stored.format in ("PNG", "PPM")
+            white = 65535 if full else white_for(float(values.max()), pixel_max)
+        return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
+    stored.load()  # which turns a TIFF upright
+    picture = stored
+    if stored.getexif().get(Tag.Orientation, 1) != 1:
         picture = ImageOps.exif_transpose(stored) or stored
-        if picture.mode.startswith("I") or picture.mode == "F":
-            values = np.nan_to_num(np.asarray(picture, np.float32))
-            white = 65535 if picture.mode != "F" else 1 if values.max() <= 1 else 255
-            return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
-        if picture.has_transparency_data:
-            picture = _flatten(picture.convert("RGBA"))
-        return picture.convert("L" if Image.getmodebase(picture.mode) == "L" else "RGB")
+    if picture.has_transparency_data:
+        picture = _flatten(picture.convert("RGBA"))
+    return _in_mode(picture, "L" if Image.getmodebase(picture.mode) == "L" else "RGB")
 
 
 def prepare(
-    picture: Path | Image.Image | Array, shape: Shape, preparation: str = "resize"
+    picture: Picture, shape: Shape, preparation: str = "resize", pixel_max: int | None = None
 ) -> Array:
     """Bytes of `shape`: all of the picture, a "crop" of its middle, or a "digit" like MNIST's."""
-    if isinstance(picture, Path):
-        picture = read(picture, 2 * max(shape) if preparation == "crop" else None)
-    if isinstance(picture, np.ndarray):
-        picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-    picture = picture.convert("L" if shape[2] == 1 else "RGB")
+    picture = as_image(picture, shape, preparation, pixel_max)
     if preparation == "digit":
         return prepare_digit(picture)[..., None]
     size = shape[1], shape[0]
     box = _middle(picture.size, size) if preparation == "crop" and picture.size != size else None
     picture = picture.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
     return np.asarray(picture).reshape(shape)
+
+
+def as_image(
+    picture: Picture, shape: Shape, preparation: str, pixel_max: int | None
+) -> Image.Image:
+    """The picture as `displayed`, and with the channels of `shape`."""
+    if isinstance(picture, Path):
+        picture = read(picture, 2 * max(shape) if preparation == "crop" else None, pixel_max)
+    else:
+        if isinstance(picture, np.ndarray):
+            picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
+        picture = displayed(picture, pixel_max)
+    return _in_mode(picture, "L" if shape[2] == 1 else "RGB")
+
+
+def _in_mode(picture: Image.Image, mode: str) -> Image.Image:
+    return picture if picture.mode == mode else picture.convert(mode)  # which would copy it
 
 
 def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float, float, float]:
@@ -85,6 +99,23 @@ def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float
     return left, top, right, bottom
 
 
+def _is_deep(picture: Image.Image) -> bool:
+    """Whether its pixels have more than 8 bits."""
+    return picture.mode.startswith(("I", "F"))
+
+
+def _deep_values(picture: Image.Image) -> Array:
+    """The upright pixels as floats. If they swing well below 0, the darkest becomes black."""
+    unsigned = picture.format == "TIFF" and picture.getexif().get(Tag.SampleFormat, 1) == 1
+    stored = np.asarray(ImageOps.exif_transpose(picture))
+    if unsigned and picture.mode == "I":  # Pillow takes the top bit for a sign
+        stored = stored.view(np.uint32)
+    values: Array = np.nan_to_num(stored.astype(np.float32), posinf=0, neginf=0)
+    if values.min() < -0.25 * values.max() and np.ptp(values):
+        values = (values - values.min()) / np.ptp(values) * (1 if picture.mode == "F" else 255)
+    return values
+
+
 def _flatten(picture: Image.Image) -> Image.Image:
     """Lay a transparent picture on white, or on black if its ink is light."""
     grey, alpha = np.asarray(picture.convert("L"), np.float32), np.asarray(picture.getchannel("A"))
@@ -93,18 +124,37 @@ def _flatten(picture: Image.Image) -> Image.Image:
     return Image.alpha_composite(ground, picture)
 
 
+def _formats_for(start: bytes) -> list[str]:
+    """The decoders to try on a file that starts so. Phones call HEIC and AVIF files .jpg too."""
+    if start[4:8] != b"ftyp":
+        return FORMATS
+    if b"avif" in start:
+        if ".avif" not in Image.registered_extensions():
+            raise InputError("an AVIF picture, which needs Pillow 11.3 or newer")
+        return ["AVIF"]
+    try:
+        require_extra("pi_heif", "reading it").register_heif_opener()
+    except InputError as error:
+        raise InputError(f"a HEIC picture; convert it to JPEG, as {error}") from error
+    return ["HEIF"]
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
+    # Given a path, Pillow maps a plain TIFF into memory, and then scrambles one that is rotated.
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), path.open("rb") as file:
             warnings.simplefilter("ignore")  # about odd metadata, which we do not need
             warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path, formats=FORMATS) as picture:
+            with Image.open(file, formats=_formats_for(file.peek()[:32])) as picture:
                 yield picture
+    except InputError:
+        raise
     except UnidentifiedImageError as error:
-        kind = f"a {path.suffix[1:].upper()} picture; convert it to JPEG or PNG"
-        raise InputError(kind if path.suffix.lower() in FOREIGN else "not a picture") from error
+        kind = f"an unreadable {path.suffix[1:].upper()} picture; convert it to JPEG or PNG"
+        is_recent = path.suffix.lower() in (".heic", ".heif", ".avif")  # these have many variants
+        raise InputError(kind if is_recent else "not a picture") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise InputError(f"too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels") from error
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         raise InputError(f"unreadable: {error}") from error

@@ -1,9 +1,8 @@
 """What every format's reader shares: the caller's wishes, the report back, and the limit."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pycnn.support.arrays import Shape
 from pycnn.support.errors import InputError
@@ -22,20 +21,17 @@ class Reading:
     channels: int | None = None
     preparation: str = "resize"  # or "crop" or "digit"; see pictures.prepare
     progress: Progress = lambda task, done: None
+    limit: int | None = None  # no more training examples than this are needed
+    pixel_max: int | None = None  # the number for white: as expected, and then as found
+    classes: Collection[str] = ()  # those of the net that the data is for
     notes: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
 
 
 def require_modest(source: object, shape: Shape) -> None:
-    """Refuse an array of pixels past the limit, before it is made."""
+    """Refuse an array of so many bytes, if that is past the limit, before it is made."""
     if (pixels := math.prod(shape)) > MAX_PIXELS:
         raise InputError(
             f"{source} is too large: {' x '.join(map(str, shape))} is {pixels // 2**20:,} MiB, "
             f"and the limit is {PIXEL_LIMIT}"
         )
-
-
-def entries(folder: Path) -> list[Path]:
-    """What a folder holds, in order, without what operating systems and notebooks leave there."""
-    litter = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir")
-    return sorted(path for path in folder.iterdir() if not path.name.startswith(litter))

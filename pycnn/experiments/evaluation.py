@@ -1,6 +1,6 @@
 """How good a trained net is, overall and class by class."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pycnn.net import Net
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
 from pycnn.support.files import PathLike
-from pycnn.support.tables import format_table
+from pycnn.support.tables import format_table, visible
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +20,17 @@ class Evaluation:
     """A net's verdicts on some examples. Labels count in the net's `classes`."""
 
     classes: list[str]
-    images: Array = field(repr=False)
-    labels: Array = field(repr=False)
-    predicted: Array = field(repr=False)
-    confidence: Array = field(repr=False)
+    images: Array
+    labels: Array
+    predicted: Array
+    confidence: Array
+    untrained: bool = False  # whether the net has never taken a step
+
+    def __repr__(self) -> str:
+        name, share = min(self.per_class.items(), key=lambda item: item[1])
+        overall = f"{self.accuracy:.2%} of {len(self.labels):,} examples"
+        worst = f"worst class {name} ({share:.2%})"
+        return visible(f"<Evaluation: {'; '.join([overall, worst, *self.notes])}>")
 
     @property
     def accuracy(self) -> float:
@@ -47,6 +54,8 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What the accuracy alone would hide."""
+        if self.untrained:
+            return ["the net has taken no training step, so this is the score of its first weights"]
         if np.ptp(self.predicted) or not np.ptp(self.labels):
             return []
         return [
@@ -79,17 +88,19 @@ def evaluate(net: Net, data: Dataset | PathLike) -> Evaluation:
     if strangers := [name for name in present if name not in names]:
         raise InputError(
             f"the net does not know the class {', '.join(map(repr, strangers[:5]))}; "
-            f"it knows {', '.join(names)}"
+            f"it knows {', '.join(names[:20])}{', ...' * (len(names) > 20)}"
         )
     numbers = np.array([names.index(name) if name in names else -1 for name in data.classes])
     p = probabilities(net, data.test.images)
-    return Evaluation(names, data.test.images, numbers[data.test.labels], p.argmax(1), p.max(1))
+    labels, untrained = numbers[data.test.labels], getattr(net, "steps", None) == 0
+    return Evaluation(names, data.test.images, labels, p.argmax(1), p.max(1), untrained)
 
 
 def load_for(net: Net, source: PathLike, progress: Progress = Reading.progress) -> Dataset:
     """New data as the net expects it, with every example that can be scored in its test part."""
     height, width, channels = picture_shape(net)
-    data = read(source, Reading((height, width), channels, net.preparation, progress))
+    reading = Reading((height, width), channels, net.preparation, progress)
+    data = read(source, replace(reading, pixel_max=net.pixel_max, classes=class_names(net)))
     images, labels = data.test.images, data.test.labels
     if data.held_out:
         images = np.concatenate([data.train.images, images])

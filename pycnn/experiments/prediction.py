@@ -1,56 +1,86 @@
 """Asking a trained net about new pictures."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from pycnn.datasets.formats import table
+from pycnn.datasets.pixels import as_bytes
 from pycnn.datasets.reading import Progress, Reading
+from pycnn.datasets.tree import expanded, scan
 from pycnn.losses import Softmax
 from pycnn.net import Net
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError
 from pycnn.support.files import PathLike
+from pycnn.support.tables import visible
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Input: TypeAlias = "PathLike | Array | Image"
+Named: TypeAlias = "tuple[str, Path | Array | Image]"  # one picture, and what to call it
+
+LIKELIEST = 5
+AT_ONCE = 2**26  # bytes of pictures
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """The verdict on one picture. Without a `label`, `problem` says why there is none."""
 
-    file: str  # for a table, FILE:ROW
+    file: str  # for a table, FILE:ROW; for a picture in memory, "picture 1" and so on
     label: str | None = None
     confidence: float | None = None
-    picture: Array | None = field(default=None, repr=False)  # what the net saw
+    picture: Array | None = None  # what the net saw
     problem: str | None = None  # "blank", or why the file could not be read
+    top: list[tuple[str, float]] = field(default_factory=list)  # the five likeliest classes
+    note: str | None = None  # a reason to doubt the label
+
+    def __repr__(self) -> str:
+        verdict = self.problem if self.label is None else f"{self.label} ({self.confidence:.1%})"
+        doubt = f"; {self.note}" if self.note else ""
+        return visible(f"<Prediction for {self.file}: {verdict}{doubt}>")
 
 
 def predict(
     net: Net,
-    files: PathLike | Iterable[PathLike],
+    files: "Input | Iterable[Input]",
     *,
     prepare: bool = True,
     progress: Progress | None = None,
 ) -> list[Prediction]:
-    """Classify picture files, the pictures in folders, and the rows of tables.
+    """Classify picture files, the pictures in folders, the rows of tables, arrays and PIL images.
 
-    If the net learned from MNIST's digits, each picture is first redrawn as they are, unless
-    `prepare` is false.
+    An array is one picture or a batch, of bytes or of floats from 0 to 1. Each picture is prepared
+    as the net's own were (cropped, or redrawn as MNIST's digits), or only resized if `prepare` is
+    false.
     """
-    paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]  # type: ignore[union-attr]
-    preparation = net.preparation if prepare else "resize"
-    reading = Reading(preparation=preparation, progress=progress or Reading.progress)
-    found = [item for path in paths for item in _gather(path, picture_shape(net), reading)]
+    shape, preparation = picture_shape(net), net.preparation if prepare else "resize"
+    reading = Reading(None, None, preparation, progress or Reading.progress, None, net.pixel_max)
+    alone = isinstance(files, str | np.ndarray) or not isinstance(files, Iterable)
+    items: Iterable[Input] = [files] if alone else files  # type: ignore[assignment, list-item]
+    found: list[Prediction] = []
+    for item in items:
+        named = list(_pictures_in(item, len(found), shape, replace(reading)))
+        for i, (name, picture) in enumerate(named):
+            reading.progress("preparing pictures", i / len(named))
+            found.append(_prepared(name, picture, shape, reading))
 
     usable = [i for i, item in enumerate(found) if item.problem is None]
-    if usable:
-        names, seen = class_names(net), np.array([found[i].picture for i in usable])
-        for i, p in zip(usable, probabilities(net, seen), strict=True):
-            found[i] = Prediction(
-                found[i].file, names[p.argmax()], float(p.max()), found[i].picture
-            )
+    names, step = class_names(net), max(1, AT_ONCE // math.prod(shape))
+    for start in range(0, len(usable), step):
+        reading.progress("classifying pictures", start / len(usable))
+        batch = usable[start : start + step]
+        seen = np.array([found[i].picture for i in batch])
+        for i, p in zip(batch, probabilities(net, seen), strict=True):
+            top = [(names[k], float(p[k])) for k in np.argsort(-p, kind="stable")[:LIKELIEST]]
+            found[i] = replace(found[i], label=top[0][0], confidence=top[0][1], top=top)
     return found
 
 
@@ -71,26 +101,48 @@ def picture_shape(net: Net) -> Shape:
     return net.input_shape
 
 
-def _gather(path: Path, shape: Shape, reading: Reading) -> Iterator[Prediction]:
-    from pycnn.datasets import pictures
+def _pictures_in(item: Input, before: int, shape: Shape, reading: Reading) -> Iterator[Named]:
+    """The pictures of one input. Files are not opened yet."""
+    from PIL.Image import Image
 
-    if not path.exists():
+    if isinstance(item, Image | np.ndarray):
+        batch = [item] if isinstance(item, Image) else _as_batch(item, shape, reading)
+        yield from ((f"picture {before + i + 1}", x) for i, x in enumerate(batch))
+    elif not isinstance(item, str | os.PathLike):
+        raise InputError(f"expected paths, arrays or PIL images, found {type(item).__name__}")
+    elif not (path := expanded(item)).exists():
         raise InputError(f"there is no file or folder {path}")
-    sources: dict[str, Path | Array]
-    if table.is_table(path):
+    elif table.is_table(path):
         rows = table.read_table(path, reading)[0]
-        sources = {f"{path}:{i + 1}": row for i, row in enumerate(rows)}
+        yield from ((f"{path}:{i + 1}", row) for i, row in enumerate(rows))
+    elif files := scan(path, {}).all_pictures if path.is_dir() else [path]:
+        yield from ((str(file), file) for file in files)
     else:
-        sources = {str(file): file for file in (pictures.find(path) if path.is_dir() else [path])}
-    if not sources:
         raise InputError(f"{path} holds no pictures")
 
-    for i, (name, source) in enumerate(sources.items()):
-        reading.progress("preparing pictures", i / len(sources))
-        try:
-            seen = pictures.prepare(source, shape, reading.preparation)
-        except InputError as error:
-            yield Prediction(name, problem=str(error))
-            continue
-        blank = reading.preparation == "digit" and not seen.any()
-        yield Prediction(name, picture=seen, problem="blank" if blank else None)
+
+def _as_batch(x: Array, shape: Shape, reading: Reading) -> Array:
+    """(N, H, W, C) bytes. An array that could be one picture or several is one."""
+    is_rows = x.ndim == 2 and x.shape[1] == math.prod(shape)
+    one_colour = x.ndim == 3 and x.shape[1:] != shape[:2] and x.shape[2] in (1, 3, 4)
+    channels_first = x.ndim == 3 and shape[2] == 3 and len(x) == 3
+    batch = x[None] if (x.ndim < 3 and not is_rows) or one_colour or channels_first else x
+    if x.dtype == np.uint8:
+        reading.pixel_max = 255
+    if batch.shape[3:] == (4,):  # with transparency: scale it as a grey picture four times as wide
+        return as_bytes([batch.reshape(*batch.shape[:2], -1)], reading)[0].reshape(batch.shape)
+    return as_bytes([batch], reading)[0]
+
+
+def _prepared(name: str, source: "Path | Array | Image", shape: Shape, how: Reading) -> Prediction:
+    from pycnn.datasets import digits, pictures
+
+    try:
+        picture = pictures.as_image(source, shape, how.preparation, how.pixel_max)
+    except InputError as error:
+        return Prediction(name, problem=str(error))
+    if how.preparation != "digit":
+        return Prediction(name, picture=pictures.prepare(picture, shape, how.preparation))
+    seen, marks = digits.redraw(picture)
+    note = f"it has {marks} marks side by side; crop it to one digit" if marks > 1 else None
+    return Prediction(name, picture=seen[..., None], problem=None if marks else "blank", note=note)

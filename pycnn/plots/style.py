@@ -74,7 +74,8 @@ def save(fig: matplotlib.figure.Figure, path: PathLike) -> Path:
     require_one_of("kind of picture", target.suffix.lower(), [".png", ".svg", ".pdf"])
     target.parent.mkdir(parents=True, exist_ok=True)
     with styled(), atomic_write(target) as file:
-        fig.savefig(file, format=target.suffix[1:].lower())
+        # Signed, so that it is never taken for data.
+        fig.savefig(file, format=target.suffix[1:].lower(), metadata={"Creator": "pycnn"})
     return target
 
 

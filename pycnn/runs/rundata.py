@@ -1,48 +1,108 @@
 """Finding a saved run's data again, to score the run or to finish it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pycnn.datasets import Dataset
+from pycnn.datasets.loading import known_name
 from pycnn.datasets.reading import Progress
 from pycnn.experiments.evaluation import load_for
 from pycnn.net import Net
-from pycnn.runs.record import Record, part_of, read_record
+from pycnn.runs.record import Record, folder_of, part_of, read_record
 from pycnn.runs.source import Source
 from pycnn.support.errors import InputError
 from pycnn.support.files import PathLike
+
+READ_DIFFERENTLY = "or pycnn now reads this data differently than the version that began the run"
 
 
 def data_for(net: Net, run: PathLike, source: str | None, progress: Progress) -> Dataset:
     """What to score a run on. Its own data is loaded as it was, so the test part is the same."""
     record = read_record(run)
     if record and (source is None or Source(source).anchored().data == record["data"]):
-        data = part_of(record, Source).load(progress)
-        if data.fingerprint() != record["data_hash"]:
+        own, data, same = _own_data(folder_of(run), record, net, source, progress)
+        if not same:
             data.notes.append(
-                "the data has changed, so the net may have learned some test examples"
+                f"the data has changed{_or_is_read_differently(record)}, "
+                "so the net may have learned some test examples"
             )
-        if data.shape == net.input_shape:
-            return data
-        source = record["data"]
+        return data if data.shape == net.input_shape else load_for(net, own.data, progress)
     if source is None:
         raise InputError(f"{run} does not record its data; name the data to score it on")
-    return load_for(net, source, progress)
+    new = load_for(net, source, progress)
+    if record and new.held_out:  # all of it would be scored, which is wrong for a copy
+        with suppress(InputError):
+            _, data, same = _own_data(folder_of(run), record, net, source, progress)
+            if same:
+                data.notes.append(f"{source} is the run's own data, so only its test part is used")
+                return data
+    return new
 
 
 def data_to_resume(
     folder: Path, record: Record, net: Net, moved: str | None, progress: Progress
 ) -> tuple[Source, Dataset]:
     """The data that the run in `folder` began with. `moved` is where the user says it is now."""
-    source = part_of(record, Source)
-    source = replace(source, data=moved).anchored() if moved else source
     try:
-        data = source.load(progress)
+        source, data, same = _own_data(folder, record, net, moved, progress)
     except InputError as error:
-        raise InputError(f"{error}. If the data has moved, give --data PATH") from error
-    if data.fingerprint() != record["data_hash"]:
+        if not Path(moved or record["data"]).exists():
+            raise InputError(f"{error}. If the data has moved, give --data PATH") from error
+        cause = f"The data has changed{_or_is_read_differently(record)}"
+        raise InputError(f"{error}\n{cause}") from error
+    if not same:
         raise InputError(
-            f"the data in {source.data} has changed since this run began; "
-            "restore it, or start a new run"
+            f"the data in {source.data} has changed since this run began"
+            f"{_or_is_read_differently(record)}; restore it, or start a new run"
         )
     return source, data
+
+
+def _own_data(
+    folder: Path, record: Record, net: Net, given: str | None, progress: Progress
+) -> tuple[Source, Dataset, bool]:
+    """The run's data, where it is, and whether it is still the same."""
+    recorded = [record["data"]]
+    if record.get("data_relative"):
+        recorded.insert(0, str(folder / record["data_relative"]))
+    if given or known_name(record["data"]):
+        places = recorded = [given or record["data"]]
+    else:
+        places = [p for p in (*recorded, *_guesses(folder, record["data"])) if Path(p).exists()]
+
+    sources = {replace(part_of(record, Source), data=p).anchored(): p for p in places}
+    for source, place in sources.items():
+        try:
+            for data in _readings(source, record, net, progress):
+                if data.fingerprint() == record["data_hash"]:
+                    return source, data, True
+        except InputError:
+            if len(sources) == 1 and place in recorded:
+                raise
+    place = next((p for p in places if p in recorded), record["data"])
+    source = replace(part_of(record, Source), data=place).anchored()
+    return source, source.load(progress, pixel_max=net.pixel_max), False
+
+
+def _guesses(folder: Path, old: str) -> Iterator[str]:
+    """Where data would be that has moved together with the run: its path's end, nearby."""
+    here, pieces = folder.resolve(), old.replace("\\", "/").split("/")
+    for above in [here, *here.parents][:4]:
+        for start in range(1, len(pieces)):
+            yield str(above.joinpath(*pieces[start:]))
+
+
+def _readings(source: Source, record: Record, net: Net, progress: Progress) -> Iterator[Dataset]:
+    """The data, and then the same as pycnn 0.1 might have read it."""
+    yield (data := source.load(progress, pixel_max=net.pixel_max))
+    if record["format"] == 1 and (source.limit or data.pixel_max > 255):
+        # It took 65,535 for white in every TIFF, and met every broken file before it chose.
+        white = 65535 if data.pixel_max > 255 else 255
+        data = replace(source, limit=None).load(progress, pixel_max=white)
+        yield data.limit(source.limit) if source.limit else data
+
+
+def _or_is_read_differently(record: Record) -> str:
+    return f", {READ_DIFFERENTLY}" if record["format"] == 1 else ""

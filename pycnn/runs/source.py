@@ -1,11 +1,11 @@
 """Where a run's data came from, in enough detail to load it again."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from pycnn.datasets import Dataset, load
 from pycnn.datasets.loading import known_name
 from pycnn.datasets.reading import Progress
+from pycnn.datasets.tree import expanded
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,17 @@ class Source:
 
     def anchored(self) -> "Source":
         """The same source, from whatever folder it is asked for."""
-        return replace(
-            self, data=known_name(self.data) or str(Path(self.data).expanduser().resolve())
-        )
+        return replace(self, data=known_name(self.data) or str(expanded(self.data).resolve()))
 
-    def load(self, progress: Progress | None = None) -> Dataset:
-        """The data, cut to the limit."""
-        data = load(
+    def load(self, progress: Progress | None = None, *, pixel_max: int | None = None) -> Dataset:
+        """The data, cut to the limit. `pixel_max` is that of a net that has learned from it."""
+        return load(
             self.data,
             size=self.size,
             gray=self.gray,
             channels=self.channels,
             preparation=self.preparation,
+            limit=self.limit,
+            pixel_max=pixel_max,
             progress=progress,
         )
-        return data if self.limit is None else data.limit(self.limit)

@@ -51,14 +51,18 @@ def open_maybe_gzipped(path: Path) -> Iterator[IO[bytes]]:
             raise InputError(f"{path} is truncated or damaged: {error}") from error
 
 
-def read_npz(path: Path, *, max_numbers: int, limit: str) -> dict[str, Array]:
+def read_npz(
+    path: Path, *, limit: str, max_numbers: float = math.inf, max_bytes: float = math.inf
+) -> dict[str, Array]:
     """The arrays of an .npz file. Their headers are checked before any memory is spent."""
     with open_maybe_gzipped(path):  # a missing file or a web page is reported as that
         pass
     try:
         with zipfile.ZipFile(path) as archive:
             members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
-            if sum(_numbers_in(archive, member) for member in members) <= max_numbers:
+            sizes = [_size_of(archive, member) for member in members]
+            numbers = sum(count * math.ceil(each / 8) for count, each in sizes)
+            if numbers <= max_numbers and sum(count * each for count, each in sizes) <= max_bytes:
                 return {
                     m.filename.removesuffix(".npy"): np.lib.format.read_array(archive.open(m))
                     for m in members
@@ -75,7 +79,8 @@ _DAMAGE = (
 )
 
 
-def _numbers_in(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
+def _size_of(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int]:
+    """How many items an array has, and the bytes of each."""
     npy = np.lib.format
     with archive.open(member) as file:
         old = npy.read_magic(file) == (1, 0)
@@ -84,4 +89,4 @@ def _numbers_in(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
         raise ValueError(f"{member.filename} holds pickled objects, which could run code")
     if min(shape, default=0) < 0:
         raise ValueError(f"{member.filename} claims the shape {shape}")
-    return math.prod(shape) * math.ceil(dtype.itemsize / 8)
+    return math.prod(shape), dtype.itemsize

@@ -91,7 +91,7 @@ def test_npz_in_every_form(x, y):
         ({"images": X, "labels": Y}, "no x_train or y_train"),
         ({"x_train": X, "y_train": Y[1:]}, "expected 30 labels"),
         ({"x_train": X - 100.0, "y_train": Y}, "found -100"),
-        ({"x_train": X, "y_train": np.eye(3)[Y]}, "one-hot"),
+        ({"x_train": X, "y_train": 1 - np.eye(3)[Y]}, "row 0 is not one-hot"),
         ({"x_train": X, "y_train": Y.astype(object)}, "pickled"),
     ],
 )

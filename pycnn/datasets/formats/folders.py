@@ -1,104 +1,149 @@
-"""Folders of pictures: CLASS/a.png or CLASS_a.png, perhaps under train/ and test/."""
+"""Folders of pictures: which are the parts, and which the classes.
 
-import unicodedata
-from collections import Counter
-from contextlib import suppress
+Go down through the folders that only wrap the data. Folders whose names differ just by the words
+train and test (or val) are the parts. In each part the folders are the classes, whatever lies
+inside them; without folders, the files' names are. A test part must share a class with the
+training part. Whatever is left over is named in a note.
+"""
+
+import filecmp
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import numpy as np
-
-from pycnn.datasets import pictures
-from pycnn.datasets.dataset import Dataset
-from pycnn.datasets.reading import Reading, entries, require_modest
-from pycnn.support.arrays import Array, Shape
+from pycnn.datasets import names
+from pycnn.datasets.tree import Folder
 from pycnn.support.errors import InputError
 
-TRAIN_NAMES = ("train", "training")
-TEST_NAMES = ("test", "testing", "val", "valid", "validation")  # the first one found is used
-LARGEST_KEPT, SHRUNK = 64, (32, 32)  # pictures with a longer side shrink, unless a size is given
+Labelled = dict[Path, str]  # each picture's class
 
 
-def read(folder: Path, reading: Reading) -> Dataset:
-    """Every picture that can be read, in one shape."""
-    parts = [_labelled(part, reading) for part in _parts(folder, reading)]
-    if not parts[0]:
-        raise InputError(
-            f"{folder} holds no data that pycnn knows; "
-            "put the pictures of each class in a folder of its own, such as cats/ and dogs/"
-        )
-    if not parts[-1]:
-        reading.notes.append("the test folder has no labelled pictures, so it is not used")
-        parts.pop()
-    paths = [path for part in parts for path in part]
-    shape = _common_shape(paths, reading)
-    require_modest(f"{folder}, at this --size,", (len(paths), *shape))
-
-    decoded = [_decode(part, shape, reading) for part in parts]
-    if not all(labels for _, labels in decoded):
-        path, reason = list(reading.skipped.items())[-1]
-        raise InputError(f"{folder} has a part with no readable picture; {path} is {reason}")
-    if not reading.channels and all(
-        np.array_equal(x[..., 1:], x[..., :-1]) for images, _ in decoded for x in images
-    ):
-        decoded = [(np.ascontiguousarray(x[..., :1]), y) for x, y in decoded]  # grey saved as RGB
-    return Dataset.from_arrays(*(np.asarray(array) for part in decoded for array in part))
+def find_parts(folder: Folder, known: Collection[str]) -> tuple[list[Labelled], list[str]]:
+    """The training part and perhaps a test part, and notes. `known` names are surely classes."""
+    while not (parts := _parts(folder)) and (inner := _wrapped(folder, known)):
+        folder = inner
+    train, *tests = parts or [folder]
+    train = _unwrapped(train, known)
+    found, notes = [_labelled(train)], list(_doubts(train))
+    classes = set(found[0].values())
+    for test in tests:
+        labelled = _labelled(_unwrapped(test, classes))
+        if not classes.isdisjoint(labelled.values()):
+            return [*found, labelled], notes
+        notes.append(f"{test.path} shares no class with the training part, so it is unlabelled")
+    return found, notes
 
 
-def _parts(folder: Path, reading: Reading) -> list[Path]:
-    inside = {path.name.lower(): path for path in entries(folder) if path.is_dir()}
-    train = [inside[name] for name in TRAIN_NAMES if name in inside]
-    test = [inside[name] for name in TEST_NAMES if name in inside]
-    if not train or (not test and len(inside) > 1):  # beside bus/ and car/, train/ is a class
-        return [folder]
-    test.sort(key=lambda path: not any(map(Path.is_dir, entries(path))))  # labelled ones first
-    used = train[:1] + test[:1]
-    reading.notes += [f"{path} is not used" for path in inside.values() if path not in used]
-    return used
+def require_classes(folder: Folder, train: Labelled) -> None:
+    """Refuse pictures without classes, and parts that would pass for classes."""
+    classes = sorted(set(train.values()))
+    parts = {names.part_in(name) for name in classes}
+    subjects = {tuple(names.subject_of(name)) for name in classes}
+    if len(parts) > 1 and None not in parts and len(subjects) == 1:
+        cause = f"{', '.join(classes)} look like parts, not classes"
+    elif not classes:
+        cause = "its pictures have no classes"
+    else:
+        return
+    raise InputError(
+        f"{folder.path}: {cause}. Put the pictures of each class in a folder of its own, such as "
+        "train/cats/ and train/dogs/, or add a CSV file with the columns filename and label"
+    )
 
 
-def _labelled(folder: Path, reading: Reading) -> dict[Path, str]:
-    """Each picture's class: its folder's name, or else its own name up to the first _."""
-    found: dict[Path, str] = {}
-    for inner in filter(Path.is_dir, entries(folder)):
-        if inner.name == "runs" and all(map(Path.is_dir, entries(inner))):
-            continue  # our own plots, from `pycnn train .`
-        found |= (members := dict.fromkeys(pictures.find(inner), inner.name))
-        if not members:
-            reading.notes.append(f"{inner} holds no pictures, so it is not a class")
-    flat = not found
-    for path in filter(pictures.is_picture, entries(folder)):
-        label, underscore, _ = path.stem.partition("_")
-        if flat and label and underscore:
-            found[path] = label
-        else:
-            reading.skipped[str(path)] = "in no class folder"
-    # macOS stores an accented letter as two characters.
-    return {path: unicodedata.normalize("NFC", label) for path, label in found.items()}
+def _parts(folder: Folder) -> list[Folder]:
+    """The training folder, and then the folders that could be its test part, the best first."""
+
+    def rank(inner: Folder) -> tuple[bool, bool, int]:
+        name, words = inner.path.name.lower(), list(names.PARTS)
+        word = name if name in words else str(names.part_in(inner.path.name))
+        return name not in words, not inner.folders, words.index(word)
+
+    named = sorted((f for f in folder.folders if names.part_in(f.path.name)), key=rank)
+    for train in (f for f in named if names.part_in(f.path.name) == "train" and f.all_pictures):
+        tests = [
+            test
+            for test in named
+            if names.part_in(test.path.name) != "train"
+            and names.subject_of(test.path.name) == names.subject_of(train.path.name)
+        ]
+        alone = all(inner in named for inner in folder.picture_folders)
+        if tests and (alone or _has_classes(train)):  # beside bus/, train/ may be a class
+            return [train, *tests]
+    return []
 
 
-def _common_shape(paths: list[Path], reading: Reading) -> Shape:
-    if reading.size:  # no need to open every file to see that it is too much
-        require_modest("the folder, at this --size,", (len(paths), *reading.size))
-    shapes: Counter[Shape] = Counter()
-    for i, path in enumerate(paths):
-        reading.progress("measuring pictures", i / len(paths))
-        with suppress(InputError):  # it is reported when it is decoded
-            shapes[pictures.measure(path)] += 1
-    usual = max(shapes, key=shapes.__getitem__, default=SHRUNK)[:2]
-    size = reading.size or (usual if max(usual) <= LARGEST_KEPT else SHRUNK)
-    if not reading.size and any(shape[:2] != size for shape in shapes):
-        reading.notes.append(f"pictures are resized to {size[0]} x {size[1]}; --size changes that")
-    return *size, reading.channels or max((shape[2] for shape in shapes), default=1)
+def _wrapped(folder: Folder, known: Collection[str]) -> Folder | None:
+    """The one folder in this one that holds the data, if the rest is not data."""
+    inside = _without_copies(folder)
+    if len(inside) > 1:  # as in Dataset/ with a folder for each class, beside a flat Examples/
+        deep = [inner for inner in inside if not inner.pictures and _has_classes(inner)]
+        plain = [inner for inner in inside if not names.is_generic(inner.path.name)]
+        inside = deep if len(deep) == 1 and (deep[0] not in plain or plain == deep) else []
+    if not inside:
+        return None
+    inner = inside[0]
+    is_class = [names.composed(f.path.name) in known for f in (inner, *inner.folders)]
+    if is_class[0] and not any(is_class[1:]):
+        return None
+    return inner if not inner.pictures or len(set(_labelled(inner).values())) > 1 else None
 
 
-def _decode(files: dict[Path, str], shape: Shape, reading: Reading) -> tuple[Array, list[str]]:
-    images = np.empty((len(files), *shape), np.uint8)
-    labels: list[str] = []
-    for i, (path, label) in enumerate(files.items()):
-        reading.progress("reading pictures", i / len(files))
-        try:
-            images[len(labels)] = pictures.prepare(path, shape, reading.preparation)
-            labels.append(label)
-        except InputError as error:
-            reading.skipped[str(path)] = str(error)
-    return images[: len(labels)], labels
+def _unwrapped(folder: Folder, known: Collection[str]) -> Folder:
+    while inner := _wrapped(folder, known):
+        folder = inner
+    return folder
+
+
+def _has_classes(folder: Folder) -> bool:
+    while len(folder.picture_folders) == 1 and not folder.pictures:
+        folder = folder.picture_folders[0]
+    return len(set(_labelled(folder).values())) > 1
+
+
+def _labelled(folder: Folder) -> Labelled:
+    if not (classes := _without_copies(folder)):
+        return names.classes_in_names(folder.pictures)
+    return {path: names.composed(c.path.name) for c in classes for path in c.all_pictures}
+
+
+def _without_copies(folder: Folder) -> list[Folder]:
+    """The folders with pictures, but for those that repeat the classes or a folder beside them."""
+    flat = {inner.path.name for inner in folder.picture_folders if inner.pictures}
+    kept: list[Folder] = []
+    for inner in folder.picture_folders:
+        within = {f.path.name for f in inner.walk() if f.pictures}
+        nested = not inner.pictures and len(within) > 1
+        if not (nested and (within <= flat or any(_same(inner, other) for other in kept))):
+            kept.append(inner)
+    return kept
+
+
+def _same(one: Folder, other: Folder) -> bool:
+    return len(one.all_pictures) == len(other.all_pictures) and all(
+        a.parts[-2:] == b.parts[-2:] and filecmp.cmp(a, b, shallow=False)
+        for a, b in zip(one.all_pictures, other.all_pictures, strict=True)
+    )
+
+
+def _doubts(folder: Folder) -> Iterator[str]:
+    """Where the classes that were found might not be those that were meant."""
+    if classes := _without_copies(folder):
+        for inner in folder.folders:
+            if not inner.all_pictures:
+                yield f"{inner.path} holds no pictures, so it is not a class"
+        if deep := [c for c in classes if not c.pictures and _has_classes(c)]:
+            yield (
+                f"the class {deep[0].path.name!r} holds only folders, such as "
+                f"{deep[0].picture_folders[0].path.name!r}; if those are the classes, "
+                f"name {deep[0].path} as the data"
+            )
+        return
+    members: dict[str, list[Path]] = {}
+    for path, label in _labelled(folder).items():
+        members.setdefault(label, []).append(path)
+    for label, paths in members.items():
+        if len(longer := names.longer_names(paths)) > 1:
+            yield (
+                f"a class ends at a name's first _, so {', '.join(longer[:5])} are all {label!r}; "
+                "to keep them apart, give each a folder, or write - for _ within their names"
+            )

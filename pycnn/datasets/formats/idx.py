@@ -3,18 +3,24 @@
 import math
 import re
 import struct
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Dataset
-from pycnn.datasets.reading import Reading, entries, require_modest
+from pycnn.datasets.formats import foreign
+from pycnn.datasets.pixels import as_bytes
+from pycnn.datasets.reading import Reading, require_modest
+from pycnn.datasets.tree import entries
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError
 from pycnn.support.files import open_maybe_gzipped
 
 NAME = re.compile(r"(.*?)(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?", re.I)
+TEST_LABELS = "t10k-labels-idx1-ubyte.gz"
 
 
 def find(folder: Path) -> dict[tuple[str, str, str], Path]:
@@ -29,7 +35,7 @@ def find(folder: Path) -> dict[tuple[str, str, str], Path]:
 def read(path: Path, reading: Reading) -> Dataset:
     """The set in a folder, or the one that a file belongs to."""
     chosen = NAME.fullmatch(path.name.lower()) if path.is_file() else None
-    files = find(path.parent if chosen else path)
+    files = find(folder := path.parent if chosen else path)
     name, *others = [chosen[1]] if chosen else sorted({key[0] for key in files})
     if others:
         raise InputError(f"{path} holds several IDX sets; name one file of the set that you want")
@@ -40,10 +46,12 @@ def read(path: Path, reading: Reading) -> Dataset:
         if images and labels:
             pairs.append((images, labels))
         elif images or labels:
+            foreign.refuse(file for file in entries(folder) if "idx2" in file.name)
             raise InputError(f"{images or labels} has no {'labels' if images else 'images'} file")
     shapes = [_shape_of_pair(*pair) for pair in pairs]
     require_modest(path, (sum(shape[0] for shape in shapes), *shapes[0][1:]))
     arrays = [read_array(file) for pair in pairs for file in pair]
+    arrays[::2] = as_bytes(arrays[::2], reading)
 
     if name.startswith("emnist"):
         reading.notes.append("EMNIST stores its pictures transposed; they are turned upright")
@@ -52,7 +60,11 @@ def read(path: Path, reading: Reading) -> Dataset:
         reading.notes.append("EMNIST's labels 1 to 26 are read as the letters a to z")
         arrays[1::2] = [y.astype(int) - 1 for y in arrays[1::2]]
         return Dataset.from_arrays(*arrays, classes=list("abcdefghijklmnopqrstuvwxyz"))
-    return Dataset.from_arrays(*arrays)
+    data, known = Dataset.from_arrays(*arrays), catalog.FASHION
+    # IDX files have no class names, but Fashion-MNIST is known by its labels' checksum.
+    if len(data.classes or []) == 10 and download.is_genuine(pairs[-1][1], known, TEST_LABELS):
+        return replace(data, classes=known.classes)
+    return data
 
 
 def read_array(path: Path) -> Array:

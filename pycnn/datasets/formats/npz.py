@@ -1,49 +1,60 @@
-"""Keras's .npz files: x_train and y_train, and perhaps x_test and y_test."""
+"""Named arrays: Keras's x_train and y_train, or train_images and train_labels, and so for test."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from pycnn.datasets.dataset import Dataset
-from pycnn.datasets.reading import MAX_PIXELS, PIXEL_LIMIT
+from pycnn.datasets.pixels import as_bytes
+from pycnn.datasets.reading import MAX_PIXELS, PIXEL_LIMIT, Reading
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
 from pycnn.support.files import read_npz
 
+ROLES = {"x": "x|images?|imgs?|data", "y": "y|labels?|targets?"}
 
-def read(path: Path) -> Dataset:
-    """Pixels may be 0..255 or floats 0..1, and labels (N,) or (N, 1)."""
-    found = read_npz(path, max_numbers=MAX_PIXELS, limit=PIXEL_LIMIT)
-    arrays = {name.lower(): array for name, array in found.items()}
-    parts = ["train", "test"] if {"x_test", "y_test"} & set(arrays) else ["train"]
+
+def read(path: Path, reading: Reading) -> Dataset:
+    """The arrays of an .npz file."""
+    return from_named(path, read_npz(path, max_bytes=MAX_PIXELS, limit=PIXEL_LIMIT), reading)
+
+
+def usual_name(name: str) -> str | None:
+    """x_train for train_images or trainX, and so on; None for any other array."""
+    for role, words in ROLES.items():
+        for part in ("train", "test"):
+            if re.fullmatch(f"({words})[_-]?{part}|{part}[_-]?({words})", name.lower()):
+                return f"{role}_{part}"
+    return None
+
+
+def from_named(source: Path, arrays: dict[str, Array], reading: Reading) -> Dataset:
+    """Labels may be (N,), (N, 1) or one-hot."""
+    keras_last = sorted(arrays, key=lambda name: name.lower() == usual_name(name))
+    names = {usual_name(name): name for name in keras_last}
+    parts = ["train", "test"] if {"x_test", "y_test"} & set(names) else ["train"]
+    needed = [f"{role}_{part}" for part in parts for role in ROLES]
     try:
-        if missing := [
-            f"{a}_{part}" for part in parts for a in "xy" if f"{a}_{part}" not in arrays
-        ]:
-            raise InputError(f"it has no {' or '.join(missing)}, only {list(found)}")
-        images = _as_bytes([arrays[f"x_{part}"] for part in parts])
-        labels = [_as_labels(arrays[f"y_{part}"]) for part in parts]
+        if missing := [name for name in needed if name not in names]:
+            raise InputError(f"it has no {' or '.join(missing)}, only {list(arrays)}")
+        used = [names[name] for name in needed]
+        if unused := [name for name in arrays if name not in used]:
+            reading.notes.append(f"only {', '.join(used)} are used, not {', '.join(unused)}")
+        images = as_bytes([arrays[name] for name in used[::2]], reading)
+        labels = [_as_labels(arrays[name]) for name in used[1::2]]
         return Dataset.from_arrays(*(a for pair in zip(images, labels, strict=True) for a in pair))
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def _as_bytes(parts: list[Array]) -> list[Array]:
-    for x in parts:
-        if x.dtype.kind not in "biuf" or not x.size or x.shape[3:] not in [(), (1,), (3,)]:
-            raise InputError(
-                f"expected pictures, (N, H, W) or (N, H, W, 1 or 3), found {x.dtype} {x.shape}"
-            )
-        if x.ndim < 3:
-            raise InputError(f"its examples are flat, {x.shape}; reshape them to (N, H, W)")
-        if not 0 <= x.min() <= x.max() <= 255:
-            raise InputError(f"expected pixels in 0..255 or 0..1, found {x.min()} to {x.max()}")
-    fractions = all(x.dtype.kind in "bf" and x.max() <= 1 for x in parts)
-    scale = np.float32(255 if fractions else 1)
-    return [x if x.dtype == np.uint8 else np.rint(x * scale).astype(np.uint8) for x in parts]
+        raise InputError(f"{source}: {error}") from error
 
 
 def _as_labels(y: Array) -> Array:
+    if y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf":
+        if (
+            wrong := np.flatnonzero(((y == 1).sum(axis=1) != 1) | ((y != 0).sum(axis=1) != 1))
+        ).size:
+            raise InputError(f"expected one class for each example; row {wrong[0]} is not one-hot")
+        return np.asarray(y.argmax(axis=1))
     if y.dtype.kind != "f":
         return y
     if (wrong := y[~(np.abs(y) < 2**31) | (y != np.rint(y))]).size:

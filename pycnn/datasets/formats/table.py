@@ -1,22 +1,26 @@
 """Tables like Kaggle's digits: a row for each picture, a column for each pixel, perhaps a label."""
 
 import itertools
-import math
-import unicodedata
+from array import array
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from pycnn.datasets import names
 from pycnn.datasets.dataset import Dataset
-from pycnn.datasets.formats.sheet import is_text, open_sheet, whole
-from pycnn.datasets.reading import Reading, entries, require_modest
-from pycnn.support.arrays import Array, Shape
+from pycnn.datasets.formats import columns, packed
+from pycnn.datasets.formats.columns import INDEX_NAMES, LABEL_NAMES
+from pycnn.datasets.formats.sheet import Example, Row, is_text, number, open_sheet
+from pycnn.datasets.pixels import as_bytes, square_shape
+from pycnn.datasets.reading import Reading, require_modest
+from pycnn.datasets.tree import is_picture
+from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
-LABEL_NAMES = {"label", "labels", "class", "target", "digit", "y"}
-INDEX_NAMES = {"", "unnamed: 0", "index", "id", "imageid"}
 
 
 def is_table(path: Path) -> bool:
@@ -24,33 +28,97 @@ def is_table(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES)
 
 
-def find(folder: Path, part: str) -> list[Path]:
-    """The tables here that have `part` in their names."""
-    return [path for path in entries(folder) if is_table(path) and part in path.name.lower()]
+def holds_pixels(path: Path) -> bool:
+    """Whether a table's first row has enough numbers for a picture."""
+    try:
+        pieces = " ".join(open_sheet(path, Reading())[1][1]).split()
+    except InputError:
+        return False
+    return len(pieces) >= 9 and not is_text(pieces) and not any(map(is_picture, pieces))
 
 
-def read(path: Path, reading: Reading) -> Dataset:
-    """One table, or a folder with a train table and perhaps a test table."""
-    train, test = ([path], []) if path.is_file() else (find(path, "train"), find(path, "test"))
+def choose(folder: Path, tables: list[Path]) -> list[Path]:
+    """Of a folder's tables, the one to train on and perhaps one to test on."""
+
+    def nearest(part: str) -> list[Path]:
+        paths = [path.relative_to(folder) for path in tables]
+        found = [p for p in paths if names.part_in(p.as_posix()) == part]
+        found = found or [p for p in paths if part in p.name.lower() and not names.part_in(p.name)]
+        return [folder / p for p in found if len(p.parts) == min(len(q.parts) for q in found)]
+
+    train = nearest("train") or tables
+    test = [path for path in nearest("test") if path not in train]
     if len(train) > 1 or len(test) > 1:
-        raise InputError(f"{path} holds several tables; name the one that you want")
-    images, labels = read_table(train[0], reading)
-    if labels is None:
-        raise InputError(f"{train[0]} has no label column; add one named 'label', first or last")
-    test_images, test_labels = read_table(test[0], reading) if test else (None, None)
-    if test and test_labels is None:
-        reading.notes.append(f"{test[0].name} has no labels, so it is not used")
-        test_images = None
-    return Dataset.from_arrays(images, labels, test_images, test_labels)
+        raise InputError(f"{folder} holds several tables; name the one that you want")
+    return train + test
+
+
+def read(paths: list[Path], reading: Reading) -> Dataset:
+    """A table to train on, and perhaps one to test on."""
+    parts: list[tuple[Array, Array]] = []
+    for path in paths:
+        rows, labels = read_rows(path, reading)
+        if labels is not None:
+            parts.append((rows, np.array(labels)))
+        elif parts:
+            reading.notes.append(f"{path.name} has no labels, so it is not used")
+        else:
+            raise InputError(f"{path} has no label column; add one named 'label', first or last")
+    header, top, lines = open_sheet(paths[0], reading)
+    if len(parts) == 1 and packed.pixel_column(top[1]) is not None:
+        (x, y), chosen = parts[0], columns.rows_by_part(paths[0], header, lines, reading)
+        parts = [(x[i], y[i]) for i in chosen]
+    if "emnist" in paths[0].name.lower():
+        reading.notes.append(
+            "EMNIST's tables hold their pictures transposed, and 'pycnn data' shows whether this "
+            "one does; if so, use EMNIST's IDX files, which pycnn turns upright"
+        )
+    images = as_bytes([x for x, _ in parts], reading)
+    return Dataset.from_arrays(
+        *(a for x, (_, y) in zip(images, parts, strict=True) for a in (x, y))
+    )
 
 
 def read_table(path: Path, reading: Reading) -> tuple[Array, list[str] | None]:
     """The pictures, and their labels if there are any."""
+    rows, labels = read_rows(path, reading)
+    return as_bytes([rows], reading)[0], labels
+
+
+def read_rows(path: Path, reading: Reading) -> tuple[Array, list[str] | None]:
+    """A row of pixels for each picture, as bytes or as floats up to 1, and the labels if any."""
     header, top, rows = open_sheet(path, reading)
+    if (column := packed.pixel_column(top[1])) is not None:
+        examples = packed.examples(path, header, top, rows, column)
+    else:
+        examples = _examples(path, header, top, rows, reading)
+
+    pixels: array[Any] = array("B")
+    labels, count, first_fraction = [], 0, ""
+    for line, cells, label in examples:
+        where, count = f"{path}, line {line}", count + 1
+        values = _numbers(where, cells)
+        if not first_fraction and not isinstance(values, bytes):
+            first_fraction = f"{where}: expected a whole pixel 0..255, found"
+            first_fraction += f" {next(value for value in values if value % 1):g}"
+            pixels = array("f", pixels)
+        pixels.extend(values)
+        require_modest(path, (len(pixels), pixels.itemsize))
+        if label is not None:
+            labels.append((line, label))
+    found = np.asarray(pixels).reshape(count, -1)
+    if first_fraction and found.max() > 1:
+        raise InputError(f"{first_fraction}; only pixels from 0 to 1 may be fractions")
+    return found, columns.labels_in(path, labels) or None
+
+
+def _examples(
+    path: Path, header: list[str] | None, top: Row, rows: Iterator[Row], reading: Reading
+) -> Iterator[Example]:
     full = len(header or top[1])
     width = full - _remark_columns(header or [])
     index, label = _special_columns(path, header, width, reading)
-    shape = _picture_shape(width - index - (label is not None))
+    shape = square_shape(width - index - (label is not None))
     if shape is None:
         raise InputError(
             f"{path}, line {top[0]}: {width} columns do not make a square picture and a label "
@@ -59,17 +127,11 @@ def read_table(path: Path, reading: Reading) -> tuple[Array, list[str] | None]:
     # A row is seldom as long as four bytes a pixel, so this undercounts the rows.
     longest = max(4 * width, 2 * len(",".join(top[1])))
     require_modest(path, (path.stat().st_size // longest, *shape))
-
-    pixels, labels = bytearray(), []
     for line, cells in rows:
-        where = f"{path}, line {line}"
         if len(cells) < width or "".join(cells[full:]).strip():
-            raise InputError(f"{where}: expected {full} cells, found {len(cells)}")
-        if label is not None:
-            labels.append(_label(where, cells.pop(label)))
-        pixels += _pixels(where, cells[index : width - (label is not None)])
-        require_modest(path, (len(pixels),))
-    return np.frombuffer(pixels, np.uint8).reshape(-1, *shape), labels or None
+            raise InputError(f"{path}, line {line}: expected {full} cells, found {len(cells)}")
+        name = None if label is None else cells.pop(label)
+        yield line, cells[index : width - (label is not None)], name
 
 
 def _remark_columns(header: list[str]) -> int:
@@ -86,7 +148,7 @@ def _special_columns(
     """How many index columns come first, and which column holds the label."""
     index = len(list(itertools.takewhile(INDEX_NAMES.__contains__, header or [])))
     named = [i for i, name in enumerate(header or []) if name in LABEL_NAMES]
-    if named or not _picture_shape(width - index - 1):
+    if named or not square_shape(width - index - 1):
         return index, named[0] if named else None
 
     # One column is over, and no name says which. A corner pixel is nearly always the same,
@@ -105,28 +167,15 @@ def _special_columns(
     return index, width - 1 if last else index
 
 
-def _picture_shape(pixels: int) -> Shape | None:
-    for channels in (1, 3):
-        side = math.isqrt(max(pixels, 0) // channels)
-        if side > 1 and side * side * channels == pixels:
-            return side, side, channels
-    return None
-
-
-def _pixels(where: str, cells: list[str]) -> bytes:
+def _numbers(where: str, cells: list[str]) -> bytes | list[float]:
+    """Bytes if every pixel is whole."""
     try:
         return bytes(map(int, cells))
-    except ValueError:  # written as 255.0, or wrong
-        for cell in cells:
-            if whole(cell) not in range(256):
-                found = repr(cell[:20]) if cell.strip() else "an empty cell"
-                raise InputError(f"{where}: expected a whole pixel 0..255, found {found}") from None
-        return bytes(int(float(cell)) for cell in cells)
-
-
-def _label(where: str, cell: str) -> str:
-    if not cell.strip():
-        raise InputError(f"{where}: the label is empty")
-    if "." in cell and (number := whole(cell)) is not None:
-        return str(number)  # 7.0 is the class 7
-    return unicodedata.normalize("NFC", cell.strip())
+    except ValueError:  # written as 255.0 or 0.5, or wrong
+        values = []
+    for cell in cells:
+        if (value := number(cell)) is None or not 0 <= value <= 255:
+            found = repr(cell[:20]) if cell.strip() else "an empty cell"
+            raise InputError(f"{where}: expected a pixel 0..255 or 0..1, found {found}")
+        values.append(value)
+    return bytes(map(int, values)) if all(map(float.is_integer, values)) else values
