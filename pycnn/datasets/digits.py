@@ -31,8 +31,7 @@ def redraw(picture: Image.Image) -> tuple[Array, int]:
     ink = _ink(255 - grey if _is_chalk(picture) else grey)
     if not ink.any():
         return np.zeros((SIDE, SIDE), np.uint8), 0
-    ink = _cropped(_without_specks(ink))
-    return _centred(_boxed(_thickened(ink))), _count_marks(ink)
+    return _centred(_boxed(_thickened(_cropped(_without_specks(ink))))), _count_marks(ink)
 
 
 def are_digits(images: Array) -> bool:
@@ -76,13 +75,15 @@ def _ink(grey: Array) -> Array:
 
 
 def _surroundings(dark: Array) -> Array:
-    """Where the table shows: patches that run off the picture, around one that does not."""
+    """Where the table shows: patches at the rim of the picture, around one that is not."""
+    at_rim, rim = dark.copy(), max(1, min(dark.shape) // 20)
+    at_rim[rim:-rim, rim:-rim] = False
+    if not at_rim.any():
+        return at_rim
     patch = _patches(dark)
-    border = np.ones(dark.shape, bool)
-    border[1:-1, 1:-1] = False
-    outer: Array = np.isin(patch, patch[dark & border])
+    outer: Array = np.isin(patch, patch[at_rim])
     clear = dark & ~outer
-    # A small piece beside a mark that runs off the picture is part of it, like the bar of a 5.
+    # A small piece beside a mark that reaches the rim is part of it, like the bar of a 5.
     is_digit = clear.any() and len(_cropped(_without_specks(clear))) > 0.15 * min(dark.shape)
     top, left = len(dark) // 4, dark.shape[1] // 4
     is_aside = (
@@ -91,11 +92,11 @@ def _surroundings(dark: Array) -> Array:
     return outer if is_digit and is_aside else np.zeros(dark.shape, bool)
 
 
-def _without_specks(ink: Array) -> Array:
-    """Keep the large patches of ink."""
+def _without_specks(ink: Array, least: float = 0.15) -> Array:
+    """Keep the patches that have at `least` this share of the largest one's ink."""
     patch = _patches(ink)
     masses = np.bincount(patch.ravel(), ink.ravel())
-    kept: Array = ink * (masses >= 0.15 * masses.max())[patch]
+    kept: Array = ink * (masses >= least * masses.max())[patch]
     return kept
 
 
@@ -113,6 +114,7 @@ def _patches(ink: Array) -> Array:
 
 def _count_marks(ink: Array) -> int:
     """How many tall marks have clear paper between them."""
+    ink = _without_specks(ink, 0.04)  # a 1 has little ink
     pieces = np.split(ink, np.flatnonzero(np.diff(ink.any(axis=0))) + 1, axis=1)
     heights = np.array([len(_cropped(piece)) for piece in pieces if piece.any()])
     return int(np.sum(heights > 0.6 * heights.max()))

@@ -63,10 +63,11 @@ def scan(path: Path, skipped: dict[str, str], above: tuple[Path, ...] = ()) -> F
             except PermissionError as error:
                 skipped[str(entry)] = f"unreadable: {error.strerror}"
                 continue
-            runs = entry.name == "runs" and not (inner.pictures or inner.files)
-            only_ours = not (inner.pictures or inner.files or inner.folders) and entries(entry)
-            if not (runs or only_ours):
-                folder.folders.append(inner)
+            if entry.name == "runs" and not (inner.pictures or inner.files):
+                if any(picture.stem not in UNSIGNED_PLOTS for picture in inner.all_pictures):
+                    skipped[str(entry)] = "taken for a folder of runs; if it is a class, rename it"
+            elif inner.pictures or inner.files or inner.folders or not entries(entry):
+                folder.folders.append(inner)  # unless all that it held was ours
     return folder
 
 

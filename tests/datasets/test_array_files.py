@@ -1,4 +1,4 @@
-"""IDX, .npz and CIFAR-10's binary form."""
+"""IDX, .npz, .npy and CIFAR-10's binary form."""
 
 import gzip
 import struct
@@ -14,10 +14,11 @@ from numpy.testing import assert_array_equal
 
 from pycnn import InputError
 from pycnn.datasets import load
-from pycnn.datasets.formats import idx
+from pycnn.datasets.formats import idx, npz
 from tests.helpers import idx_bytes, stripes
 
 X, Y = stripes(30, shape=(6, 5, 1))
+SQUARES = stripes(30, shape=(6, 6, 1))[0]
 IMAGES = Path("set/train-images-idx3-ubyte")
 
 
@@ -124,4 +125,82 @@ def test_cifar_packed_unpacked_and_truncated():
     ]:
         path.write_bytes(path.read_bytes()[:-9])
         with pytest.raises(InputError, match=f"{path.name} is truncated"):
+            load(source)
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        (SQUARES, np.eye(3)[Y]),
+        (SQUARES.transpose(0, 3, 1, 2), Y[:, None]),
+        (SQUARES.reshape(30, -1) / 255, np.eye(3, dtype=bool)[Y]),
+    ],
+    ids=["one-hot", "channels first", "flat"],
+)
+def test_npz_with_other_names_and_axes(x, y):
+    np.savez("set.npz", train_images=x, train_labels=y, val_images=x, testX=x, test_labels=y)
+    data = load("set.npz")
+    for part in (data.train, data.test):
+        assert_array_equal(part.images, SQUARES, strict=True)
+        assert_array_equal(part.labels, Y)
+    assert "not val_images" in data.notes[0]
+
+
+@pytest.mark.parametrize("white", [1, 16])
+@pytest.mark.parametrize("source", ["set.npz", "set.csv", "set"])
+def test_a_small_range_is_scaled_in_every_format(source, white):
+    x = np.rint(SQUARES[..., 0] / 250 * white).astype(np.uint8)
+    np.savez("set.npz", x_train=x, y_train=Y)
+    np.savetxt(
+        "set.csv", np.c_[Y, x.reshape(30, -1)], "%d", ",", header="label" + ",p1" * 36, comments=""
+    )
+    write_idx(x=x)
+    data = load(source)
+    assert data.pixel_max == white and f"0 to {white}," in data.notes[0]
+    assert_array_equal(np.unique(data.train.images), np.rint(np.unique(x) * (255 / white)))
+    assert load(source, pixel_max=255).train.images.max() == white
+
+
+def test_the_npz_limit_counts_bytes(monkeypatch):
+    monkeypatch.setattr(npz, "MAX_PIXELS", 2 * X.size)
+    np.savez("bytes.npz", x_train=X, y_train=Y)
+    np.savez("floats.npz", x_train=X / 255, y_train=Y)
+    assert len(load("bytes.npz").train) == 24
+    with pytest.raises(InputError, match="too large"):
+        load("floats.npz")
+
+
+def test_an_npy_file_for_each_class_or_for_each_array():
+    for folder in ("drawings", "arrays"):
+        Path(folder).mkdir()
+    for k, name in enumerate(["cat", "hot dog", "train"]):
+        np.save(f"drawings/full_numpy_bitmap_{name}.npy", SQUARES[k::3].reshape(10, -1))
+    data = load("drawings")
+    assert (data.classes, len(data.train)) == (["cat", "hot dog", "train"], 24)
+    assert_array_equal(data.train.images[:, :, 0, 0].argmax(axis=1) // 2, data.train.labels)
+    for name, array in {"x_train": X, "y_train": Y, "x_test": X, "y_test": Y}.items():
+        np.save(f"arrays/{name}.npy", array)
+    assert_stripes(load("arrays"))
+    np.save("drawings/objects.npy", SQUARES.astype(object))
+    with pytest.raises(InputError, match=r"objects\.npy.*no plain array"):
+        load("drawings")
+
+
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        (["data_batch_1", "batches.meta"], "CIFAR-10's Python version"),
+        (["train", "test", "meta"], "CIFAR-100"),
+        (["train.bin", "test.bin"], "CIFAR-100"),
+        (["qmnist-train-images-idx3-ubyte.gz", "qmnist-train-labels-idx2-int.gz"], "QMNIST"),
+        (["train_32x32.mat"], "MATLAB"),
+        (["train.p"], "pickle"),
+    ],
+)
+def test_a_known_format_that_is_not_read_is_named(files, kind):
+    Path("set").mkdir()
+    for name in files:
+        Path("set", name).write_text("anything")
+    for source in ("set", Path("set", files[-1])):
+        with pytest.raises(InputError, match=kind):
             load(source)

@@ -61,3 +61,12 @@ def test_augmenting_shifts_and_flips_each_picture_its_own_way():
     assert set(columns) == {*range(3, 8), *range(16, 21)}
     assert_array_equal(changed, augment(images, np.random.default_rng(0), flip=True))
     assert_array_equal(augment(images, np.random.default_rng(0), shift=False), images)
+
+
+def test_a_data_set_says_what_it_is_in_a_line():
+    data = Dataset.from_arrays(np.zeros((10, 2, 2), np.uint8), ["a\x1b", "b"] * 5)
+    assert (
+        repr(data)
+        == r"<Dataset: 8 to train and 2 to test, of shape (2, 2, 1); 2 classes: a\x1b, b>"
+    )
+    assert repr(data.test) == "<Part: 2 examples of shape (2, 2, 1)>"

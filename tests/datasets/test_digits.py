@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from pycnn import predict
 from pycnn.datasets.digits import are_digits, prepare_digit
@@ -63,3 +63,19 @@ def test_a_dark_table_around_the_paper_is_not_ink(mnist, rng):
 def test_only_digits_get_this_treatment(mnist):
     assert are_digits(mnist.train.images)
     assert not are_digits(stripes(shape=(28, 28, 1))[0])
+
+
+@pytest.mark.parametrize(
+    "edge", [[(20, 0), (26, 0), (32, 380), (26, 380)], [(0, 100), (25, 130), (0, 380)]]
+)
+def test_the_edge_of_a_table_is_not_ink(mnist, rng, edge):
+    photo = Image.fromarray(np.pad(photograph(mnist.test.images[2], rng)[..., 0], 40, "edge"))
+    alone = prepare_digit(photo).ravel()
+    ImageDraw.Draw(photo).polygon(edge, fill=30)
+    assert np.corrcoef(alone, prepare_digit(photo).ravel())[0, 1] > 0.9
+
+
+def test_a_row_of_digits_gets_a_note(mnist, reader):
+    row = Image.fromarray(255 - np.hstack(mnist.test.images[:3, ..., 0])).resize((420, 140))
+    several, one = predict(reader, [row, row.crop((0, 0, 140, 140))])
+    assert "3 marks" in several.note and (one.label, one.note) == ("7", None)

@@ -20,6 +20,7 @@ from tests.helpers import idx_bytes, stripes
 X, Y = stripes(30, 10)
 FILES = {name: idx_bytes(X[..., 0] if "images" in name else Y) for name in catalog.FASHION.files}
 FOLDER = Path(".cache/fashion-mnist")
+PIECE = 1000  # bytes that a host sends before it drops the line
 FAULTS = {
     "refuses": "Forbidden",
     "hangs-up": "closed",
@@ -35,10 +36,20 @@ class Host(BaseHTTPRequestHandler):
         _, manner, name = self.path.split("/")
         self.server.asked.append(manner)
         body = {"html": b"<HTML>Sign in</HTML>", "other": b"data"}.get(
-            manner, gzip.compress(FILES[name])
+            manner, gzip.compress(FILES[name], mtime=0)
         )
         if manner == "refuses":
             self.send_error(403)
+        elif manner == "redirects":
+            self.send_response(302)
+            self.send_header("Location", f"/drops/{name}")
+            self.end_headers()
+        elif manner == "drops":
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", len(body) - start)
+            self.end_headers()
+            self.wfile.write(body[start : start + PIECE])
         elif manner == "stalls":
             self.server.over.wait(20)
         elif manner != "hangs-up":
@@ -112,3 +123,26 @@ def test_a_certificate_error_gets_a_hint(serve, monkeypatch):
     monkeypatch.setattr(urllib.request, "urlopen", refuse)
     with pytest.raises(InputError, match="Install Certificates"):
         load("fashion-mnist")
+
+
+def test_a_download_goes_on_where_it_was_dropped_even_after_a_redirect(serve):
+    asked = serve("redirects")
+    assert_array_equal(load("fashion-mnist").train.images, X)
+    assert asked.count("drops") > 8 and {path.name for path in FOLDER.iterdir()} == set(FILES)
+
+
+@pytest.mark.parametrize("spoiled", [False, True])
+def test_a_stopped_download_goes_on_the_next_time(serve, spoiled):
+    def stop(task, share):
+        raise KeyboardInterrupt
+
+    serve("drops")
+    with pytest.raises(KeyboardInterrupt):
+        load("fashion-mnist", progress=stop)
+    (draft,) = FOLDER.iterdir()
+    if spoiled:
+        draft.write_bytes(b"wrong")
+    shares = []
+    assert len(load("fashion-mnist", progress=lambda task, share: shares.append(share)).test) == 30
+    assert spoiled or shares[0] > 1.5 * PIECE / len(gzip.compress(next(iter(FILES.values()))))
+    assert {path.name for path in FOLDER.iterdir()} == set(FILES)

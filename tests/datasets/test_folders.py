@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image
 
 from pycnn import InputError
 from pycnn.datasets import load, pictures
-from tests.helpers import stripes, write_folders, write_picture
+from tests.helpers import TESTS, stripes, write_folders, write_picture
 
 GREY = np.full((12, 12), 100, np.uint8)
 
@@ -154,3 +155,54 @@ def test_a_crop_is_the_middle_of_the_scaled_picture(rng, size, shape, scaled, bo
 def test_grey_pictures_can_be_cropped_for_a_colour_net():
     data = load(write_folders(), size=8, channels=3, preparation="crop")
     assert (data.shape, data.preparation) == ((8, 8, 3), "crop")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white"), [("u2", 4095), ("i4", 255), ("i4", 2**31 - 1), ("f4", 1), ("f4", 65535)]
+)
+def test_deep_tiffs_look_as_in_a_viewer(dtype, white):
+    ramp = (np.array([[0, 0.5, 1]] * 2) * white).astype(dtype)
+    assert_allclose(
+        np.asarray(pictures.read(write_picture("a.tif", ramp)))[0], [0, 128, 255], atol=1
+    )
+
+
+def test_a_dark_deep_picture_stays_darker_than_the_rest():
+    for i in range(3):
+        write_picture(f"set/dark/{i}.tif", np.full((2, 2), 160, np.uint16))
+        write_picture(f"set/light/{i}.tif", np.full((2, 2), 4095, np.uint16))
+    data = load("set")
+    assert (np.unique(data.train.images).tolist(), data.pixel_max) == ([10, 255], 4095)
+
+
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+@pytest.mark.parametrize(("dtype", "scale"), [("u1", 1), ("u2", 257)])
+def test_a_rotated_tiff_is_upright(compression, dtype, scale):
+    upright = np.arange(0, 240, 20, dtype).reshape(4, 3)
+    path = write_picture(
+        "a.tif", np.rot90(upright) * scale, tiffinfo={274: 6}, compression=compression
+    )
+    assert pictures.measure(path)[0] == (4, 3, 1)
+    assert_array_equal(pictures.read(path), upright)
+
+
+def test_avif():
+    if ".avif" not in Image.registered_extensions():
+        pytest.skip("this Pillow has no AVIF")
+    assert_allclose(pictures.prepare(write_picture("a.avif", GREY), (12, 12, 1)), 100, atol=2)
+
+
+def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
+    path = TESTS / "datasets" / "red.heic"  # 64 x 64 of (200, 30, 30)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r'install "\.\[all\]"'):
+        patch.setitem(sys.modules, "pi_heif", None)
+        pictures.read(path)
+    pytest.importorskip("pi_heif")
+    assert_allclose(pictures.prepare(path, (4, 4, 3))[0, 0], [200, 30, 30], atol=4)
+
+
+def test_a_limit_decodes_only_the_pictures_that_it_keeps(monkeypatch):
+    expected, decoded, read = load(write_folders(each=20)).limit(6), [], pictures.read
+    monkeypatch.setattr(pictures, "read", lambda *args: decoded.append(args) or read(*args))
+    assert load("pictures", limit=6).fingerprint() == expected.fingerprint()
+    assert len(decoded) == 6 + 8

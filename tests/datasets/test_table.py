@@ -11,7 +11,7 @@ from pycnn import InputError
 from pycnn.datasets import load
 from pycnn.datasets.formats.table import read_table
 from pycnn.datasets.reading import Reading
-from tests.helpers import stripes
+from tests.helpers import stripes, write_picture
 
 X, Y = stripes(30, shape=(4, 4, 1))
 NAMES = [f"pixel{i}" for i in range(16)]
@@ -115,3 +115,48 @@ def test_any_text_is_read_or_refused(content):
     with suppress(InputError):
         images, labels = read_table(written(content), Reading())
         assert images.dtype == np.uint8 and (labels is None or len(labels) == len(images))
+
+
+@pytest.mark.parametrize(("between", "point"), [(",", "."), (";", ",")])
+def test_pixels_from_0_to_1(between, point):
+    rows = [[0, *[0] * 15, 1], *([row[0], *np.divide(row[1:], 255).round(4)] for row in ROWS)]
+    images, _ = read_table(written(text([TABLE[0], *rows], between).replace(".", point)), Reading())
+    assert_array_equal(images[1:], X)
+    assert images[0].max() == 255
+
+
+def test_a_number_is_one_class_however_it_is_written():
+    assert load(labelled(["5", "5E+00", "4E00"])).classes == ["4E00", "5"]
+    assert load(labelled(["ka", "na", "None"])).classes == ["ka", "na", "None"]
+
+
+@pytest.mark.parametrize("gap", ["#N/A", "#REF!", "NaN", "nan", "NA", ""])
+def test_a_missing_label_is_refused_by_its_line(gap):
+    with pytest.raises(InputError, match="line 4: the label is"):
+        load(labelled(["0", "1", gap]))
+
+
+def test_all_pixels_in_one_cell_and_the_part_in_another():
+    usage = ["Training"] * 21 + ["PublicTest"] * 6 + ["PrivateTest"] * 3
+    rows = [[r[0], " ".join(map(str, r[1:])), part] for r, part in zip(ROWS, usage, strict=True)]
+    data = load(written(text([["emotion", "pixels", "Usage"], *rows])))
+    for part, chosen in [(data.train, slice(21)), (data.test, slice(21, 30))]:
+        assert_array_equal(part.images, X[chosen])
+        assert_array_equal(part.labels, Y[chosen])
+
+
+def test_two_tables_beside_illustrations_and_copies():
+    for name in ["amer_sign2", "amer_sign3", "american_sign"]:
+        write_picture(f"set/{name}.png", X[0])
+    Path("set/signs_train").mkdir()
+    for name, rows in {"train": 31, "test": 7, "train/signs_train": 31}.items():
+        Path(f"set/signs_{name}.csv").write_text(text(TABLE[:rows]))
+    data = load("set")
+    assert_array_equal(data.train.images, X)
+    assert_array_equal(data.test.images, X[:6])
+
+
+def test_an_order_of_pixels_that_may_be_wrong_gets_a_note():
+    assert "transposed" in load(written(text(TABLE)).rename("emnist-digits.csv")).notes[0]
+    colour = written(text([["label", *NAMES * 3], *([*row, *row[1:] * 2] for row in ROWS)]))
+    assert "one colour after another" in load(colour).notes[0]

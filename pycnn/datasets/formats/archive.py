@@ -29,7 +29,7 @@ class Budget:
     """How much more may be unpacked."""
 
     size: int
-    files: int = MAX_FILES
+    files: int
 
     def spend(self, files: int, size: int) -> None:
         self.files, self.size = self.files - files, self.size - max(0, size)
@@ -49,7 +49,7 @@ def is_archive(path: Path) -> bool:
 @contextmanager
 def unpacked(path: Path, reading: Reading) -> Iterator[Path]:
     """A folder with the archive's files. What is said about it names the archive in its place."""
-    budget = Budget(min(MAX_PIXELS, max(ANY_GROWTH, MAX_GROWTH * path.stat().st_size)))
+    budget = Budget(min(MAX_PIXELS, max(ANY_GROWTH, MAX_GROWTH * path.stat().st_size)), MAX_FILES)
     with tempfile.TemporaryDirectory(prefix="pycnn-", ignore_cleanup_errors=True) as folder:
 
         def renamed(text: object) -> str:
@@ -109,7 +109,7 @@ def _zipped(path: Path, budget: Budget) -> Iterator[Member]:
         """zipfile reads its list of files in one piece, and takes seconds to parse a long one."""
 
         def read(self, size: int | None = -1) -> bytes:
-            Budget(ANY_GROWTH).spend(0, size or 0)
+            Budget(ANY_GROWTH, 0).spend(0, size or 0)
             data = super().read(size)
             replace(budget).spend(data.count(b"PK\1\2"), 0)
             return data

@@ -66,7 +66,7 @@ def _parts(folder: Folder) -> list[Folder]:
             if names.part_in(test.path.name) != "train"
             and names.subject_of(test.path.name) == names.subject_of(train.path.name)
         ]
-        alone = all(inner in named for inner in folder.picture_folders)
+        alone = all(f in named or names.is_generic(f.path.name) for f in folder.picture_folders)
         if tests and (alone or _has_classes(train)):  # beside bus/, train/ may be a class
             return [train, *tests]
     return []

@@ -1,0 +1,152 @@
+"""A run knows its data again, and nothing that it writes replaces the user's files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import pycnn
+from pycnn import InputError, plots
+from pycnn.datasets import load
+from pycnn.runs.outputs import require_harmless_output
+from pycnn.runs.rundata import data_for, data_to_resume
+from tests.helpers import TESTS, stripes, write_folders, write_npz, write_picture
+
+
+def quiet(task, share):
+    pass
+
+
+def linear(shape=(12, 12, 1), classes=3):
+    return pycnn.Net(shape, [pycnn.Dense(classes)])
+
+
+def released_run(folder, path, data, **changes):
+    """The record that pycnn 0.1 wrote for a run that saw `data` in `path`."""
+    record = json.loads((TESTS / "formats/1/stopped/run.json").read_text())
+    record |= {"data": str(Path(path).resolve()), "data_hash": data.fingerprint(), **changes}
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    Path(folder, "run.json").write_text(json.dumps(record))
+    return record
+
+
+@pytest.mark.parametrize(
+    ("now", "changes"), [("pictures", {}), ("other", {"data_relative": "../../other"})]
+)
+def test_a_run_and_its_data_move_together(now, changes):
+    data = load(write_folders("old/pictures"))
+    record = released_run("old/runs/a", "old/pictures", data, **changes)
+    Path("old").rename("new")
+    Path("new/pictures").rename(Path("new", now))
+    source, _ = data_to_resume(Path("new/runs/a"), record, linear(), None, quiet)
+    assert Path(source.data).samefile(Path("new", now))
+    assert data_for(linear(), "new/runs/a", None, quiet).fingerprint() == data.fingerprint()
+
+
+def test_a_copy_of_the_training_file_is_known_by_its_content():
+    data = load(write_npz())
+    released_run("run", "stripes.npz", data)
+    copy = data_for(linear(), "run", shutil.copy("stripes.npz", "copy.npz"), quiet)
+    assert_array_equal(copy.test.images, data.test.images)
+    assert len(data_for(linear(), "run", write_npz("new.npz", count=30), quiet).test) == 30
+
+
+def test_a_released_run_keeps_its_dark_pixels():
+    x, y = stripes()
+    np.savez("dark.npz", x_train=x // 16, y_train=y)
+    record = released_run("run", "dark.npz", pycnn.Dataset.from_arrays(x // 16, y))
+    assert data_to_resume(Path("run"), record, linear(), None, quiet)[1].train.images.max() == 15
+
+
+def test_a_released_run_with_a_limit_and_a_broken_file_resumes():
+    write_folders(each=20)
+    for i in (0, 2, 4, 6):
+        whole = (path := Path(f"pictures/ant/{i}.png")).read_bytes()
+        path.write_bytes(whole[:60])
+        data = load("pictures").limit(4)
+        record = released_run("run", "pictures", data, limit=4)
+        found = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
+        assert_array_equal(found.train.images, data.train.images)
+        path.write_bytes(whole)
+
+
+def test_a_released_run_on_misread_data_is_told_so():
+    for part in ("training_set", "test_set"):
+        write_folders(f"set/{part}")
+    misread = pycnn.Dataset.from_arrays(stripes(40)[0], ["test_set", "training_set"] * 20)
+    with pytest.raises(InputError, match="pycnn now reads this data differently"):
+        data_to_resume(Path("run"), released_run("run", "set", misread), linear(), None, quiet)
+
+
+def test_a_table_is_scaled_as_the_nets_own_data_was():
+    net = linear()
+    np.savetxt("row.csv", np.full((1, 144), 1), "%d", ",")
+    for net.pixel_max, seen in [(255, 1), (16, 16), (1, 255)]:
+        assert pycnn.predict(net, "row.csv")[0].picture.max() == seen
+
+
+def test_predict_takes_arrays_and_images():
+    net, x = linear((12, 12, 3)), stripes(4, shape=(12, 12, 3))[0]
+    for given, count in [(x, 4), (x / 255, 4), (x[0], 1), ([x[0], Image.fromarray(x[1])], 2)]:
+        found = pycnn.predict(net, given)
+        assert_array_equal([p.picture for p in found], x[:count])
+        assert [int(p.label) for p in found] == net.predict(x[:count]).tolist()
+    assert repr(found[1]).startswith(f"<Prediction for picture 2: {found[1].label} (")
+    assert len(pycnn.predict(net, [x[0, ..., 0], x[:2, ..., 0], np.zeros((9, 20, 4))])) == 4
+    with pytest.raises(InputError, match=r"0\.\.255 or 0\.\.1"):
+        pycnn.predict(net, x - 300.0)
+
+
+def test_a_net_with_many_classes_shows_its_five_likeliest(cli):
+    pycnn.save(net := linear(classes=30), "net.npz")
+    picture = write_picture("a.png", x := stripes(1)[0])
+    (found,) = cli("predict", "net.npz", picture, "--json").json()
+    assert [int(t["label"]) for t in found["top"]] == np.argsort(-net.outputs(x)[0])[:5].tolist()
+    assert len(cli("predict", "net.npz", picture).out.splitlines()) == 1 + 5
+
+
+def test_the_score_of_an_untrained_net_gets_a_note():
+    net = linear()
+    net.steps = 0
+    scored = pycnn.evaluate(net, write_npz())
+    assert "no training step" in scored.notes[0] and "of 60 examples" in repr(scored)
+
+
+def test_data_previews_the_augmentation(cli, monkeypatch):
+    shown, samples = [], plots.samples
+    monkeypatch.setattr(plots, "samples", lambda data, title: shown.append(data) or samples(data))
+    assert cli("data", write_folders(), "--augment", "flip").status == 0
+    pairs = list(zip(shown[0].train.images, load("pictures").train.images, strict=True))
+    flipped = sum(np.array_equal(a, b[:, ::-1]) for a, b in pairs)
+    assert 0 < flipped == sum(not np.array_equal(a, b) for a, b in pairs)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("run/model.npz", "a run's files"),
+        ("run/show/../history.csv", "a run's files"),
+        ("net.csv", "a model"),
+        ("pictures/ant/0.png", "one of the inputs"),
+        (".", "is a folder"),
+    ],
+)
+def test_an_output_replaces_nothing_of_value(path, cause):
+    shutil.copytree(TESTS / "formats/1/stopped", "run")
+    Path("run/show").mkdir()
+    pycnn.save(linear(), "net.csv")
+    with pytest.raises(InputError, match=cause):
+        require_harmless_output(path, [write_folders()])
+
+
+def test_earlier_answers_may_be_replaced_and_odd_paths_get_a_message(cli):
+    pycnn.save(linear(), "net.npz")
+    for _ in range(2):
+        assert cli("predict", "net.npz", write_folders(), "--csv", "pictures/a.csv").status == 0
+    for command in ["data ~nobody-such/x", "predict net.npz pictures --csv ~nobody-such/x"]:
+        status, _, err = cli(*command.split())
+        assert status == 1 and "nobody-such" in err

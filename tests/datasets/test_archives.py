@@ -1,0 +1,101 @@
+import io
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from pycnn import InputError
+from pycnn.datasets import load
+from pycnn.datasets.formats import archive
+from tests.helpers import write_folders, write_npz
+
+
+@pytest.fixture(autouse=True)
+def scratch(monkeypatch, apart):
+    """Whatever happens, nothing is left of the temporary folder, or beside it."""
+    (folder := Path("scratch").resolve()).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield
+    assert not list(folder.iterdir())
+
+
+def pack(path, files):
+    if path.endswith(".zip"):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as packed:
+            for name, content in files.items():
+                packed.writestr(name, content)
+    else:
+        with tarfile.open(path, "w:gz") as packed:
+            for name, content in files.items():
+                (member := tarfile.TarInfo(name)).size = len(content)
+                packed.addfile(member, io.BytesIO(content))
+    return path
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_is_its_folder(kind):
+    write_folders(names=["ant", "猫"])
+    Path("pictures/ant/cut.png").write_text("")
+    data = load(path := shutil.make_archive("set", kind, ".", "pictures"))
+    assert data.fingerprint() == load("pictures").fingerprint()
+    assert list(data.skipped) == [str(Path(path, "pictures/ant/cut.png"))]
+
+
+def test_an_archive_of_archives_or_of_one_file():
+    for part in ("train", "test"):
+        write_folders(f"set/{part}")
+        shutil.make_archive(f"outer/{part}", "zip", "set", part)
+    assert (
+        load(shutil.make_archive("all", "zip", "outer")).fingerprint() == load("set").fingerprint()
+    )
+    packed = pack("one.zip", {"a.npz": Path(write_npz()).read_bytes()})
+    assert load(packed).fingerprint() == load("stripes.npz").fingerprint()
+
+
+@pytest.mark.parametrize("path", ["set.zip", "set.tar.gz"])
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"../out.png": b""}, "outside"),
+        ({"a\\..\\..\\out.png": b""}, "outside"),
+        ({"a/" * 40 + "b.png": b""}, "nested too deeply"),
+        ({f"{i}.png": b"" for i in range(51)}, "too many files"),
+        ({"a.png": bytes(600_000), "b.png": bytes(600_000)}, "too large"),
+    ],
+    ids=range(5),
+)
+def test_an_archive_past_a_limit_is_refused(monkeypatch, path, files, cause):
+    monkeypatch.setattr(archive, "MAX_FILES", 50)
+    monkeypatch.setattr(archive, "ANY_GROWTH", 10**6)
+    with pytest.raises(InputError, match=f"{path}.*{cause}"):
+        load(pack(path, files))
+
+
+def test_an_absolute_path_or_a_link_leads_nowhere():
+    with pytest.raises(InputError, match="outside"):
+        load(pack("set.tgz", {str(Path("scratch/out.png").resolve()): b""}))
+    with tarfile.open("set.tar", "w") as packed:
+        link = tarfile.TarInfo("pictures/ant")
+        link.type, link.linkname = tarfile.SYMTYPE, str(Path("scratch").resolve())
+        packed.addfile(link)
+        packed.add(write_folders())
+    assert "a link" in load("set.tar").skipped["pictures/ant"]
+
+
+def test_archives_within_archives_end():
+    content = b""
+    for _ in range(5):
+        content = Path(pack("set.zip", {"inner.zip": content})).read_bytes()
+    with pytest.raises(InputError, match="nested too deeply"):
+        load("set.zip")
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_a_truncated_archive_is_refused(kind):
+    path = Path(shutil.make_archive("set", kind, write_folders()))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 // 512 * 512 + 30])
+    with pytest.raises(InputError, match="truncated"):
+        load(path)
