@@ -34,8 +34,12 @@ from pycnn.layers import (
 )
 from pycnn.losses import SVM, Loss, Regression, Softmax
 from pycnn.models.modelfile import load, save
+from pycnn.models.pretrained import pretrained
+from pycnn.models.transfer import transfer
 from pycnn.net import Net
 from pycnn.runs.comparison import compare
+from pycnn.runs.run import Run
+from pycnn.runs.training import train
 from pycnn.support.errors import DivergedError, InputError
 from pycnn.trainers import (
     SGD,
@@ -59,6 +63,7 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "Trainer", "TrainResult", "Setting", "schedules",
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
     "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",
+    "train", "Run", "pretrained", "transfer",
     "check_layer", "check_trainer", "CheckError", "InputError", "DivergedError",
     "set_threads", "__version__",
 ]  # fmt: skip

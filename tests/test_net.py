@@ -1,10 +1,27 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pycnn import Context, Conv, Dense, Dropout, InputError, MaxPool, Net, ReLU, Tanh
-from pycnn.fast.threads import BLOCK
-from tests.helpers import numeric_gradient, python
+from pycnn import (
+    Adam,
+    Context,
+    Conv,
+    Dense,
+    Dropout,
+    Frozen,
+    InputError,
+    Layer,
+    MaxPool,
+    Net,
+    Param,
+    ReLU,
+    Softmax,
+    Tanh,
+)
+from tests.helpers import TESTS, numeric_gradient, python, weights
 
 LAYERS = [Conv(3, 3, pad=1), ReLU(), MaxPool(2), Dense(6), Tanh(), Dense(3)]
 
@@ -15,7 +32,7 @@ def net():
 
 
 def test_backward_adds_the_scaled_gradient_of_the_summed_loss(net, rng):
-    x, y = rng.normal(size=(70, 6, 4, 2)), rng.integers(3, size=70)  # two chunks
+    x, y = rng.normal(size=(70, 6, 4, 2)), rng.integers(3, size=70)
     for scale in (1, 2):
         net.forward(x)
         assert net.backward(y, scale=scale) == pytest.approx(net.cost(x, y))
@@ -24,11 +41,10 @@ def test_backward_adds_the_scaled_gradient_of_the_summed_loss(net, rng):
         assert_allclose(gradient, 3 * expected, atol=1e-6)
 
 
-def test_the_shortcuts_give_what_the_layers_give_one_by_one(rng):
-    big = Dense(400)  # listed twice
+def test_the_twins_give_what_the_layers_give_one_by_one(rng):
+    big = Dense(400)  # listed twice, and so large that its twin adds to `grad` by itself
     layers = [Conv(4, 3, pad=1), ReLU(), MaxPool(2), big, Tanh(), big, Dense(3)]
     net = Net((20, 20, 1), layers, dtype=np.float64)
-    assert net.params[2].value.size > BLOCK  # so that its gradient is put off
     x, y = rng.normal(size=(150, 20, 20, 1)), rng.integers(3, size=150)
     outputs = net.forward(x)
     net.backward(y)
@@ -81,7 +97,7 @@ def test_asking_does_not_disturb_a_pending_backward(net, rng):
         net.backward([0, 1])
 
 
-def test_dropout_draws_anew_for_each_pass_and_each_chunk():
+def test_dropout_draws_anew_for_each_pass_and_each_example():
     net, x = Net((50,), [Dropout()]), np.ones((128, 50))
     first, second = net.forward(x, training=True), net.forward(x, training=True)
     assert len(np.unique(np.vstack([first, second]) > 0.02, axis=0)) == 256
@@ -94,6 +110,9 @@ def test_dropout_draws_anew_for_each_pass_and_each_chunk():
         ((9,), [MaxPool(2)], r"MaxPool.*\(9,\).*pictures"),
         ((3,), 2 * [Dense(4)], r"layer 2, Dense.*\(4, 3\).*\(4,\)"),
         ((3,), [ReLU], "brackets"),
+        (784, [Dense(2)], r"\(784,\)"),
+        ((3,), "lenet", r"presets\.get\('lenet'\)"),
+        ((3,), [Dense(2), Softmax()], r"loss=\.\.\."),
     ],
 )
 def test_a_layer_that_does_not_fit_is_named(shape, layers, message):
@@ -104,3 +123,77 @@ def test_a_layer_that_does_not_fit_is_named(shape, layers, message):
 def test_importing_leaves_out_what_is_slow_to_load():
     code = "import pycnn, sys; print({'matplotlib', 'click', 'PIL'} & set(sys.modules))"
     assert python("-c", code).out == "set()\n"
+
+
+def test_no_layer_knows_the_fast_code():
+    sources = [path.read_text("utf-8") for path in (TESTS.parent / "pycnn/layers").glob("*.py")]
+    assert len(sources) > 10 and not any("pycnn.fast" in text for text in sources)
+
+
+def test_activations_are_the_layers_outputs_by_name(net, rng):
+    x = rng.normal(size=(2, 6, 4, 2))
+    found = net.activations(x)
+    assert list(found) == ["conv1", "relu1", "maxpool1", "dense1", "tanh1", "dense2"]
+    assert_allclose(found["relu1"], np.maximum(found["conv1"], 0))
+    assert_allclose(found["dense2"], net.scores(x))
+    assert net["dense2"] is net.layers[-1]
+    with pytest.raises(InputError, match="conv1, relu1"):
+        net["conv9"]
+
+
+def test_the_input_gradient_is_the_summed_losss_at_the_scaled_values(net, rng):
+    x, y = rng.integers(256, size=(2, 6, 4, 2), dtype=np.uint8), [0, 2]
+    scaled = x / 255
+    expected = numeric_gradient(lambda: 2 * net.cost(scaled, y), scaled)
+    assert_allclose(net.input_gradient(x, y), expected, atol=1e-7)
+    assert net.input_gradient(x[0], 0).shape == x[0].shape
+    assert not any(gradient.any() for gradient in net.gradients)
+
+
+def test_zero_grad_keeps_a_pass_by_hand_out_of_the_next_step(net, rng):
+    x, other = rng.normal(size=(2, 6, 4, 2)), copy.deepcopy(net)
+    net.forward(x), net.backward([0, 1]), net.zero_grad()
+    for one in (net, other):
+        Adam(one, batch_size=2).train(x, [2, 2])
+    assert_array_equal(weights(net), weights(other))
+
+
+@pytest.mark.parametrize(
+    ("init", "variance"), [("lecun", 1 / 400), ("he", 2 / 400), ("xavier", 2 / 2000), ("zeros", 0)]
+)
+def test_first_weights(init, variance):
+    w = Net((8, 8, 16), [Conv(64, 5)], init=init).params[0].value  # fan-in 400, fan-out 1,600
+    assert w.var() == pytest.approx(variance, rel=0.05)
+
+
+def test_a_net_is_pickled_between_forward_and_backward(net, rng):
+    outputs = net.forward(x := rng.normal(size=(2, 6, 4, 2)))
+    assert_array_equal(pickle.loads(pickle.dumps(net)).forward(x), outputs)
+    assert net.backward([0, 1]) > 0
+
+
+def test_reusing_trained_layers_gets_a_warning_unless_they_are_frozen(net, rng):
+    Net(net.input_shape, net.layers)  # not yet trained
+    Adam(net, batch_size=1).train(rng.normal(size=(6, 4, 2)), 0)
+    with pytest.warns(UserWarning, match="transfer"):
+        Net(net.input_shape, [*net.layers[:-1], Dense(5)])
+    kept = Net(net.input_shape, [Frozen(net.layers[:-1]), Dense(5)], dtype=np.float64)
+    assert_array_equal(kept.params[0].value, net.params[0].value)
+
+
+def test_pictures_that_a_dataset_would_have_scaled_get_a_warning(reader, mnist):
+    with pytest.warns(UserWarning, match="uint8"):
+        reader.predict(mnist.test.images[:2].astype(int))
+
+
+@pytest.mark.parametrize("gather", [np.sum, lambda a: a.sum(axis=(0, 1)), lambda a: a])
+def test_a_gradient_of_the_wrong_shape_is_not_broadcast(gather):
+    class Gain(Layer):
+        def build(self, input_shape, rng):
+            self.params = [Param("gain", np.ones(input_shape))]
+
+        def forward(self, x, ctx):
+            return x * self.params[0].value, lambda dy: (None, [gather(dy * x)])
+
+    with pytest.raises(InputError, match=r"gain1\.gain, of shape \(3, 2\)"):
+        Adam(Net((3, 2), [Gain(), Dense(2)])).train(np.ones((2, 3, 2)), [0, 1])

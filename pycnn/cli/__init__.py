@@ -5,18 +5,21 @@ So that it starts quickly, the modules that need matplotlib or Pillow are import
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import click
 
-from pycnn.cli import console, teaching, training, using
+from pycnn.cli import comparing, console, teaching, training, using
 from pycnn.cli.mistakes import explain
+from pycnn.support.errors import PycnnWarning
+from pycnn.support.interrupts import stopping_as_by_ctrl_c
 from pycnn.version import __version__
 
 __all__ = ["main"]
 
 COMMANDS = [
-    *(training.train, training.resume, training.compare),
+    *(training.train, training.resume, comparing.compare),
     *(using.data, using.evaluate, using.predict),
     *(teaching.plot, teaching.show, teaching.check, teaching.demo, teaching.draw),
 ]
@@ -37,7 +40,10 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = pycnn.main(args, "pycnn", standalone_mode=False)
+        with stopping_as_by_ctrl_c(), warnings.catch_warnings():
+            warnings.simplefilter("default", PycnnWarning)
+            warnings.showwarning = lambda message, *_, **__: console.note(f"note: {message}")
+            status = pycnn.main(args, "pycnn", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         console.result(error.format_message())
         status = 0

@@ -10,8 +10,10 @@ import click
 
 from pycnn.fast.threads import set_threads
 from pycnn.models import usercode
+from pycnn.net.building import INITS
 from pycnn.presets import NAMES
-from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES, TUNED
+from pycnn.runs.defaults import TUNED
+from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -94,15 +96,25 @@ source = together(
     click.option("--limit", type=int, metavar="N", help="Train on a stratified N examples."),
 )
 recipe = together(
+    click.option(
+        "--from",
+        "source",
+        metavar="resnet18|RUN",
+        help="Start from this trained net, and train a new output layer on it.",
+    ),
+    click.option("--fine-tune", is_flag=True, help="With --from: train all of its layers."),
+    click.option(
+        "--init", type=one_of(INITS), default="lecun", help="The first weights. Default: lecun."
+    ),
     click.option("--epochs", type=int, help="Passes over the data. Small data gets more."),
     click.option("--batch-size", type=int, help="Default: 128, and less for small data."),
     click.option(
         "--schedule",
         type=one_of(SCHEDULES),
         default="linear",
-        help="How the rate falls. Default: linear.",
+        help="How the learning rate falls. Default: linear.",
     ),
-    click.option("--warmup", type=float, help="The share of the run in which the rate rises."),
+    click.option("--warmup", type=float, help="The fraction of the run in which it rises."),
     click.option("--l1-decay", type=float, help="L1 penalty; it is divided by the batch size."),
     click.option("--l2-decay", type=float, help="L2: PyTorch's weight_decay times the batch size."),
     click.option("--weight-decay", type=float, help="Decoupled decay, as in AdamW."),
@@ -121,6 +133,13 @@ recipe = together(
         is_flag=False,
         flag_value="auto",
         help="Shift and flip at random. Alone, it flips only colour pictures.",
+    ),
+    click.option(
+        "--plain",
+        "fast",
+        is_flag=True,
+        callback=converted(lambda plain: not plain),
+        help="Run the textbook code alone. Slower.",
     ),
 )
 

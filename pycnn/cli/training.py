@@ -1,29 +1,23 @@
-"""The commands that train."""
+"""The commands that train one net."""
 
-import contextlib
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pycnn.cli import console, options
-from pycnn.datasets import Dataset
 from pycnn.experiments.progress import Step
-from pycnn.experiments.validation import validation_split
+from pycnn.models import pretrained
 from pycnn.models.usercode import classes_in
-from pycnn.runs import comparison
-from pycnn.runs.naming import fresh_folder, name_of
-from pycnn.runs.recipe import TUNED, Recipe
+from pycnn.runs import training
+from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import folder_of, part_of, title_of
 from pycnn.runs.run import Run
-from pycnn.runs.source import Source
 from pycnn.support.errors import DivergedError, InputError
-from pycnn.support.files import atomic_write
-from pycnn.support.tables import csv_bytes
-
-RACE_LIMIT, RACE_EPOCHS = 8000, 4  # so that seven trainers and three seeds take about a minute
 
 live = click.option("--live", is_flag=True, help="Watch the curves and filters in a window.")
 
@@ -33,6 +27,7 @@ live = click.option("--live", is_flag=True, help="Watch the curves and filters i
 @click.option("--trainer", default="adam", help=f"{options.TRAINER_HELP} Default: adam.")
 @click.option("--net", default="lenet", help=f"{options.NET_HELP} Default: lenet.")
 @click.option("--lr", "learning_rate", type=float, help="The peak learning rate.")
+@click.option("--patience", type=int, help="Stop after so many epochs with no better val loss.")
 @options.together(options.recipe, options.source)
 @click.option("--seed", type=int, default=0, help="Default: 0.")
 @options.together(options.threads, options.out("runs/DATA-TRAINER-N"), live)
@@ -42,14 +37,12 @@ def train(
 ) -> None:
     """Train a net, and write a run folder with its curves and its model.
 
-    DATA is mnist, fashion-mnist, cifar10, a folder of pictures or IDX files, a .csv or an .npz.
+    DATA is mnist, fashion-mnist, cifar10, a folder or archive of pictures, a .csv or an .npz.
     """
-    source = Source(data, flags.pop("size"), flags.pop("gray"), flags.pop("limit"))
-    recipe = Recipe(**flags)
-    recipe.trainer_class()  # a slip of the keyboard should not wait for the data
     files = options.code_files(code, flags["net"], flags["trainer"])
-    run = Run.start(source, source.load(console.progress), recipe, out, classes_in(files))
-    _finish(run, files, live, as_json)
+    place = out or training.NEXT_FREE
+    call = partial(training.train, data, out=place, custom=classes_in(files), **flags)
+    _Narrator(files, live, as_json).follow(call)
 
 
 @click.command()
@@ -58,130 +51,75 @@ def train(
 @options.together(options.threads, live, options.code, options.as_json)
 def resume(run: Path, data: str | None, live: bool, code: tuple[str, ...], as_json: bool) -> None:
     """Finish a run that was stopped, exactly as if it never had been."""
-    found = Run.resume(folder_of(run), classes_in(code), data, console.progress)
-    done = "had finished already" if found.record["status"] == "finished" else "goes on"
-    console.note(f"{found.folder} {done}, after step {len(found.history):,}")
-    _finish(found, list(code), live, as_json)
+    call = partial(training.resume, folder_of(run), data, classes_in(code))
+    _Narrator(list(code), live, as_json).follow(call)
 
 
-def _finish(run: Run, files: list[str], live: bool, as_json: bool) -> None:
-    say = console.note if as_json else console.result
-    try:
+class _Narrator:
+    """Prints what happens in a run."""
+
+    def __init__(self, files: list[str], live: bool, as_json: bool) -> None:
+        self.files, self.live, self.as_json = files, live, as_json
+        self.say = console.note if as_json else console.result
+        self.run: Run | None = None
+        self.watchers: list[Callable[[Step], None]] = []
+
+    def follow(self, call: Callable[..., Run]) -> None:
+        try:
+            run = call(progress=sys.stderr.isatty(), on_start=self.start, on_step=self.step)
+        except KeyboardInterrupt:
+            if self.run is None:
+                raise
+            self.conclude(self.run)
+            words = [str(self.run.folder), *self.files]
+            again = " --code ".join(f'"{word}"' if " " in word else word for word in words)
+            console.note(f"Stopped. To finish: pycnn resume {again}")
+            raise SystemExit(130) from None
+        except DivergedError:
+            if self.run:
+                self.conclude(self.run)
+            raise
+        for text in run.notes:
+            console.note(f"note: {text}")
+        self.say(f"\ntest accuracy: {run.test_accuracy:.2%} of {len(run.data.test):,} examples")
+        self.conclude(run)
+
+    def start(self, run: Run) -> None:
+        self.run = run
+        if len(run.history) or run.record["status"] != "running":
+            done = "had finished already" if run.record["status"] == "finished" else "goes on"
+            console.note(f"{run.folder} {done}, after step {len(run.history):,}")
+        if run.record.get("source") and pretrained.is_named(run.record["source"]):
+            console.note(f"note: {pretrained.CREDIT}")
         console.notes_on(run.data)
-        say(f"{run.trainer.net.summary()}\n\n{_settings(run)}\n")
-        evaluation = run.train(_watchers(run, live))
-    except KeyboardInterrupt:
-        _conclude(run, as_json)
-        again = [f'"{word}"' if " " in word else word for word in [str(run.folder), *files]]
-        console.note(f"Stopped. To finish: pycnn resume {' --code '.join(again)}")
-        raise SystemExit(130) from None
-    except DivergedError:
-        _conclude(run, as_json)
-        raise
-    for text in evaluation.notes:
-        console.note(f"note: {text}")
-    say(f"\ntest accuracy: {evaluation.accuracy:.2%} of {len(evaluation.labels):,} examples")
-    _conclude(run, as_json)
+        recipe = asdict(part_of(run.record, Recipe))
+        last = {**recipe.pop("settings"), "seed": recipe.pop("seed")}
+        usual = {"net": recipe["net"], "init": "lecun", "fast": True}
+        words = {k: v for k, v in recipe.items() if v != usual.get(k) and (v or k in usual)} | last
+        settings = ", ".join(f"{name} {value}" for name, value in words.items())
+        self.say(
+            f"{run.net.summary()}\n\n{training.describe_data(run.data)}\nsettings: {settings}\n"
+        )
+        if self.live:
+            self.open_window(run)
+        self.watchers.append(console.TrainingReport(run.record["epochs"]))
 
-
-def _settings(run: Run) -> str:
-    training, validation = validation_split(run.data)
-    recipe = asdict(part_of(run.record, Recipe))
-    del recipe["net"]
-    words = {**recipe.pop("settings"), "seed": recipe.pop("seed")}
-    words = {name: value for name, value in recipe.items() if value} | words
-    return (
-        f"data: {len(training):,} to train, {len(validation):,} to validate and "
-        f"{len(run.data.test):,} to test, in {len(run.data.classes or [])} classes\n"
-        f"settings: {', '.join(f'{name} {value}' for name, value in words.items())}"
-    )
-
-
-def _watchers(run: Run, live: bool) -> Callable[[Step], None]:
-    watchers: list[Callable[[Step], None]] = []
-    if live:
+    def open_window(self, run: Run) -> None:
         from pycnn.plots.live import LiveView
         from pycnn.plots.window import open_window
 
         try:
             window = open_window(title_of(run.record), 8, 5)
-            watchers.append(LiveView(window, run.trainer.net, run.record["epochs"]))
+            self.watchers.append(LiveView(window, run.net, run.record["epochs"]))
             window.show()
         except InputError as error:
             console.note(f"note: {error}; training goes on without one")
-    watchers.append(console.TrainingReport(run.record["epochs"]))
 
-    def on_step(step: Step) -> None:
-        for watch in watchers:
+    def step(self, step: Step) -> None:
+        for watch in self.watchers:
             watch(step)
 
-    return on_step
-
-
-def _conclude(run: Run, as_json: bool) -> None:
-    from pycnn import plots
-
-    plots.save(plots.loss_curves(run.history, title=title_of(run.record)), run.folder / "loss.png")
-    (console.note if as_json else console.result)(f"run: {run.folder}")
-    if as_json:
-        console.result_json(run.record)
-
-
-@click.command()
-@click.argument("data")
-@click.option("--trainer", "trainers", multiple=True, help=f"{options.TRAINER_HELP} Repeatable.")
-@click.option("--net", "nets", multiple=True, help=f"{options.NET_HELP} Repeatable.")
-@click.option("--lr", "rates", type=float, multiple=True, help="A peak rate. Repeatable.")
-@click.option("--seeds", type=int, default=3, help="Runs for each entrant. Default: 3.")
-@options.together(options.recipe, options.source, options.threads)
-@options.together(options.out("runs/DATA-compare-N"), options.code, options.as_json)
-def compare(
-    data: str, out: Path | None, code: tuple[str, ...], as_json: bool, **flags: Any
-) -> None:
-    """Race trainers, rates or nets, from the same weights and on the same batches.
-
-    With no entrants named, all seven trainers race. Unless --limit and --epochs say otherwise,
-    a large data set is cut to 8,000 examples and 4 epochs.
-    """
-    limit = RACE_LIMIT if (limit := flags.pop("limit")) is None else limit
-    source = Source(data, flags.pop("size"), flags.pop("gray"), limit)
-    loaded = source.load(console.progress)
-    console.notes_on(loaded)
-    if flags["epochs"] is None and len(loaded.train) >= RACE_LIMIT:
-        flags["epochs"] = RACE_EPOCHS
-    flags["trainers"] = flags["trainers"] or (
-        ["adam"] if flags["nets"] or flags["rates"] else [*TUNED]
-    )
-    flags["nets"], flags["rates"] = flags["nets"] or ["lenet"], flags["rates"] or [None]
-    custom = classes_in(options.code_files(code, *flags["nets"], *flags["trainers"]))
-
-    folder = fresh_folder(out, name_of(source.anchored().data, "compare"), "ranking.csv")
-    try:
-        race = comparison.compare(loaded, on_run=_on_run, custom=custom, **flags)
-        _write_race(race, folder, Path(data).name, loaded)
-    finally:
-        with contextlib.suppress(OSError):
-            folder.rmdir()  # only if it is still empty
-    if flags["rates"] == [None]:
-        console.note(
-            "note: default rates are not tuned rates. They suit a full run of lenet on MNIST; "
-            "to judge fairly here, try several with --lr"
-        )
-    console.result_json(race.ranking()) if as_json else console.result(race.table())
-    (console.note if as_json else console.result)(f"files: {folder}")
-
-
-def _on_run(entrant: comparison.Entrant, done: int, total: int) -> None:
-    console.note(f"run {done}/{total}: {entrant.name}, seed {len(entrant.histories) - 1}")
-
-
-def _write_race(race: comparison.Comparison, folder: Path, name: str, data: Dataset) -> None:
-    from pycnn import plots
-
-    rows = race.ranking()
-    with atomic_write(folder / "ranking.csv") as file:
-        file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
-    title = f"{name}, {len(data.train):,} examples: the mean and spread of {rows[0]['seeds']} seeds"
-    plots.save(plots.race(race, title=title), folder / "curves.png")
-    if len({(row["trainer"], row["net"]) for row in rows}) < len(rows):
-        plots.save(plots.rates(race, title=title), folder / "rates.png")
+    def conclude(self, run: Run) -> None:
+        self.say(f"run: {run.folder}")
+        if self.as_json:
+            console.result_json(run.record)

@@ -40,7 +40,7 @@ def load(
     sides = (size, size) if isinstance(size, int) else size
     for side in sides or ():
         require_whole("size", side)
-    require_one_of("preparation", preparation, ["resize", "crop"])
+    require_one_of("preparation", preparation, ["resize", "crop", *["digit"] * (sides == (28, 28))])
     if channels not in (None, 1, 3):
         raise InputError(f"channels must be 1 or 3, not {channels!r}")
     channels = channels or (1 if gray else None)

@@ -1,7 +1,6 @@
 """The training loop: shuffle, take a step for each batch, and validate after each epoch."""
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -14,7 +13,7 @@ from pycnn.experiments.progress import Step, reporting
 from pycnn.experiments.validation import bind_to_data, validate, validation_split
 from pycnn.experiments.vitals import measuring
 from pycnn.support.arrays import Array, Generator
-from pycnn.support.errors import InputError, require_whole
+from pycnn.support.errors import InputError, require_whole, warn
 from pycnn.support.interrupts import uninterrupted
 from pycnn.trainers import Trainer
 
@@ -49,9 +48,7 @@ def fit(
         per_epoch -= 1  # leave out a last batch of one example, which has no variance
     total = epochs * per_epoch
     if stopping.is_over(history, epochs, patience):
-        warnings.warn(
-            "this history has no step left to take; raise epochs or patience", stacklevel=2
-        )
+        warn("this history has no step left to take; raise epochs or patience")
 
     with reporting(len(history), total, progress, on_step) as report:
         for epoch in range(len(history) // per_epoch, epochs):

@@ -32,7 +32,7 @@ class FastBatchNorm(Twin):
         x = to_grid(x, scale.dtype)
         count, from_batch = x.size // len(scale), ctx.training and not norm.fixed_statistics
         mean, variance = _moments(x) if from_batch else (buffer.value for buffer in norm.buffers)
-        centre = 0
+        centre: Any = 0
         if (mean**2 > OFF_CENTRE * (variance + norm.eps)).any():
             x = x - (centre := mean.astype(x.dtype))
             mean, variance = _moments(x) if from_batch else (mean - centre, variance)

@@ -60,5 +60,5 @@ def input_gradient(dy: Array, filters: Filters, shape: Shape) -> Array:
                 dx[every(i, Ho, stride), every(j, Wo, stride)] += sent
 
     starts = list(np.ndindex(min(k, stride), min(k, stride)))
-    each(add, starts) if dx.size > BAND else list(map(add, starts))  # type: ignore[arg-type]
+    each(add, starts) if dx.size > BAND else list(map(add, starts))
     return dx[pad : pad + H, pad : pad + W]

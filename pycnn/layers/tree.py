@@ -27,7 +27,7 @@ class TreeDense(Layer):
 
     def __post_init__(self) -> None:
         leaves = nodes(self.tree)[0]
-        if isinstance(self.tree, int) or sorted(leaves) != list(range(len(leaves))):
+        if isinstance(self.tree, int | np.integer) or sorted(leaves) != list(range(len(leaves))):
             raise InputError(f"a tree must list each class from 0 up once, not {self.tree!r}")
 
     def build(self, input_shape: Shape, rng: Generator) -> None:
@@ -59,8 +59,8 @@ class TreeDense(Layer):
 
 def nodes(tree: Any) -> list[list[int]]:
     """The classes under each node: the root first, and each node before its children."""
-    if isinstance(tree, int):
-        return [[tree]]
+    if isinstance(tree, int | np.integer):
+        return [[int(tree)]]
     if not isinstance(tree, list | tuple) or not tree:
         raise InputError(f"a tree holds class numbers and lists of them, not {tree!r}")
     children = [nodes(child) for child in tree]

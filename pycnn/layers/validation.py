@@ -1,13 +1,12 @@
 """Clear messages for what can go wrong in and between layers. No mathematics is here."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from pycnn.layers.base import Layer
 from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError
+from pycnn.support.errors import InputError, warn
 
 
 class GradientError(InputError, TypeError):
@@ -60,5 +59,5 @@ def checked_gradients(layer: Layer, returned: Any, dx_shape: Shape | None) -> tu
             dx = np.reshape(dx, dx_shape) if same_size else np.broadcast_to(dx, dx_shape)
         except ValueError:
             raise GradientError(problem) from None
-        warnings.warn(f"{problem}; it is brought to that shape, which may be wrong", stacklevel=2)
+        warn(f"{problem}; it is brought to that shape, which may be wrong")
     return np.asarray(dx) if dx_shape else None, list(gradients)

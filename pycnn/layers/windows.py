@@ -19,7 +19,7 @@ def cut_patches(x: Array, size: int, stride: int, pad: int, fill: float = 0) -> 
     padded = np.pad(x, [(0, 0), (pad, pad), (pad, pad), (0, 0)], constant_values=fill)
     if size > (side := min(padded.shape[1:3])):
         raise InputError(f"a window of {size} does not fit in {side}")
-    at_every_pixel = sliding_window_view(padded, (size, size), axis=(1, 2))  # type: ignore[call-overload]
+    at_every_pixel = sliding_window_view(padded, (size, size), axis=(1, 2))
     return np.moveaxis(at_every_pixel[:, ::stride, ::stride], 3, 5)  # the channels last again
 
 

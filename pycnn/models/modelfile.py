@@ -13,15 +13,15 @@ import numpy as np
 
 from pycnn.layers import LAYERS, Layer
 from pycnn.losses import LOSSES, Loss
+from pycnn.models import pretrained
 from pycnn.models.sizing import MAX_PARAMETERS, require_modest_net
 from pycnn.net import Net
-from pycnn.net.building import arrays_of, count_steps
+from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError, require_number, require_one_of, require_whole
 from pycnn.support.files import PathLike, atomic_write, read_npz
 
 FORMAT = 2
-MULTIPLIERS = ("rate_mul", "l1_mul", "l2_mul")
 OURS = (*LAYERS, *LOSSES)
 
 
@@ -31,7 +31,12 @@ def save(net: Net, path: PathLike) -> None:
 
 
 def load(path: PathLike, *, custom: Sequence[type] = ()) -> Net:
-    """Read a model file or a run folder's model. `custom` lists classes that are not pycnn's."""
+    """Read a model file or a run folder's model. `custom` lists classes that are not pycnn's.
+
+    A pretrained net's name gives that net. A file or folder of that name comes first.
+    """
+    if pretrained.is_named(path):
+        return pretrained.pretrained(str(path))
     file = Path(path) / "model.npz" if Path(path).is_dir() else Path(path)
     arrays = read_npz(file, max_numbers=MAX_PARAMETERS + 10**6, limit="200 million parameters")
     with reporting_damage(file, arrays):

@@ -25,6 +25,7 @@ from pycnn.net import Net
 from pycnn.net.building import arrays_of, count_steps
 from pycnn.support.errors import InputError, require_one_of
 from pycnn.support.extras import require_extra
+from pycnn.support.files import PathLike
 
 NAMES = ("resnet18",)
 CREDIT = (
@@ -73,6 +74,12 @@ def pretrained(name: str) -> Net:
     net.classes, net.preparation = _short_names([labels[str(i)] for i in range(1000)]), "crop"
     count_steps(net, None)
     return net
+
+
+def is_named(path: PathLike) -> bool:
+    """Whether this stands for a pretrained net, and not for a model of the user's."""
+    own = Path(path).is_file() or Path(path, "model.npz").exists()
+    return str(path).lower() in NAMES and not own
 
 
 def resnet18_layers() -> list[Layer]:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from pycnn.layers.nesting import buffers_of, build_chain, children_of, is_built_
 from pycnn.layers.validation import as_layers
 from pycnn.losses import Loss
 from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_one_of, require_whole
+from pycnn.support.errors import InputError, require_one_of, require_whole, warn
 
 if TYPE_CHECKING:
     from pycnn.net import Net
@@ -27,6 +26,7 @@ INITS: dict[str, Callable[[int, int], float]] = {
     "xavier": lambda fan_in, fan_out: 2 / (fan_in + fan_out),  # and so, nearly, does a gradient
     "zeros": lambda fan_in, fan_out: 0,  # a lesson: the units can never come to differ
 }
+MULTIPLIERS = ("rate_mul", "l1_mul", "l2_mul")  # of a Param
 
 
 def require_options(input_shape: Any, loss: Any, seed: Any, dtype: Any, init: Any) -> None:
@@ -49,10 +49,9 @@ def fresh_copy(given: Sequence[Layer]) -> list[Layer]:
         raise InputError("a net needs at least one layer")
     learning = list(_outside_frozen(layers))
     if any(vars(layer).get("_is_trained") for layer in learning):
-        warnings.warn(
+        warn(
             "these layers come from a trained net, but a new Net gives them new random weights; "
-            "to keep theirs, use pycnn.transfer(net, data), or wrap them in Frozen([...])",
-            stacklevel=3,
+            "to keep theirs, use pycnn.transfer(net, data), or wrap them in Frozen([...])"
         )
     for layer in learning:
         mark_built(layer, False)

@@ -1,14 +1,13 @@
 """What users hand a net, checked and converted to what its layers and its loss take."""
 
 import math
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support.errors import InputError, warn
 
 if TYPE_CHECKING:
     from pycnn.net import Net
@@ -33,10 +32,9 @@ def as_batch(net: "Net", x: ArrayLike) -> Array:
     _require_finite("x", batch)
     wide_integers = batch.dtype.kind in "iu" and batch.dtype != np.uint8
     if wide_integers and net.classes and batch.ndim == 4 and 0 <= batch.min() < batch.max() <= 255:
-        warnings.warn(
+        warn(
             f"these pictures are {batch.dtype}, and only uint8 is scaled to 0..1 as a Dataset's "
-            "pictures are; pass x.astype(np.uint8)",
-            stacklevel=4,
+            "pictures are; pass x.astype(np.uint8)"
         )
     return batch
 

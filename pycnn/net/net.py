@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from pycnn.fast.threads import computing
 from pycnn.fast.twins import with_twins
-from pycnn.layers.base import Backward, Context, Layer
+from pycnn.layers.base import Backward, Context, Layer, Param
 from pycnn.layers.chain import chain, params_of
 from pycnn.losses import Loss, Softmax
 from pycnn.net import building, inputs, inside, memory
@@ -53,7 +53,7 @@ class Net:
         self.footprint = memory.Footprint(self)
         self.passes = 0  # training passes so far; with the seed, it decides dropout's draws
         self.steps: int | None = 0  # updates of its weights so far; None if that is unknown
-        self._pending: tuple[Array, Backward] | None = None  # from forward, for backward
+        self._pending: tuple[Array, Backward, list[Param]] | None = None  # left by forward
 
         # What `fit` notes about the data, so that new pictures can be treated in the same way.
         self.classes: list[str] | None = None
@@ -69,7 +69,7 @@ class Net:
             layers = self._layers_to_run(batch, ctx)
             y, backward = chain(layers, inputs.as_numbers(self, batch), ctx)
         building.apply_updates(self, ctx)  # the new values of the buffers
-        self._pending = y, backward
+        self._pending = y, backward, params_of(layers)
         return self.loss.outputs(inputs.as_scores(y))
 
     def backward(self, y: ArrayLike, *, scale: float = 1) -> float:
@@ -79,12 +79,12 @@ class Net:
         """
         if self._pending is None:
             raise InputError("backward needs a forward before it, one for each call")
-        last, backward = self._pending
+        last, backward, params = self._pending
         losses, dscores = self.loss.loss(inputs.as_scores(last), self.as_targets(y, len(last)))
         self._pending = None
         with computing():
             _, gradients = backward(scale * dscores.reshape(last.shape))
-        for param, gradient in zip(params_of(self.layers), gradients, strict=True):
+        for param, gradient in zip(params, gradients, strict=True):
             if gradient is not None and not param.frozen:
                 param.grad += np.reshape(gradient, param.grad.shape)
         return float(losses.mean())

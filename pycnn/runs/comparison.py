@@ -1,9 +1,9 @@
-"""A fair race: for each seed, every entrant gets the same first weights and the same batches."""
+"""A fair race: for each seed, every candidate gets the same first weights and the same batches."""
 
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -14,15 +14,16 @@ from pycnn.datasets import Dataset
 from pycnn.experiments.history import History
 from pycnn.experiments.validation import bind_to_data
 from pycnn.layers import Layer
-from pycnn.runs.recipe import TUNED, Recipe
-from pycnn.support.errors import DivergedError, InputError, require_whole
+from pycnn.runs.defaults import TUNED, with_defaults
+from pycnn.runs.recipe import Recipe
+from pycnn.support.errors import DivergedError, InputError, require_one_of, require_whole
 from pycnn.support.tables import format_table
 from pycnn.trainers import Trainer
 
 
 @dataclass
-class Entrant:
-    """One trainer, rate and net, and how it did with each seed."""
+class Candidate:
+    """One trainer, learning rate and net, and how it did with each seed."""
 
     name: str
     trainer: str
@@ -47,19 +48,27 @@ class Entrant:
 
 @dataclass
 class Comparison:
-    """The entrants, in the order in which they were given."""
+    """The candidates, in the order in which they were given."""
 
-    entrants: list[Entrant]
+    candidates: list[Candidate]
+
+    @property
+    def entrants(self) -> list[Candidate]:
+        """Another name for `candidates`."""
+        return self.candidates
+
+    def __repr__(self) -> str:
+        return self.table()
 
     def ranking(self) -> list[dict[str, Any]]:
         """Their results, the best validation accuracy first and the diverged last."""
-        rows = [entrant.result() for entrant in self.entrants]
+        rows = [candidate.result() for candidate in self.candidates]
         rows.sort(key=lambda r: (r["diverged"], -(r["val_accuracy"] or 0), r["val_loss"] or 0))
         return [{"rank": i + 1, **row} for i, row in enumerate(rows)]
 
     def table(self) -> str:
         """The ranking as text."""
-        lines = [["rank", "entrant", "rate", "val accuracy", "spread", "val loss", "seconds"]]
+        lines = [["rank", "name", "learning rate", "val accuracy", "spread", "val loss", "seconds"]]
         for r in self.ranking():
             scores = [f"diverged {r['diverged']}/{r['seeds']}", "", ""]
             if not r["diverged"]:
@@ -78,49 +87,57 @@ def compare(
     nets: Sequence[str | Sequence[Layer]] = ("lenet",),
     seeds: int = 3,
     executor: Executor | None = None,
-    on_run: Callable[[Entrant, int, int], None] | None = None,
+    on_run: Callable[[Candidate, int, int], None] | None = None,
     custom: Sequence[type] = (),
     **shared: Any,
 ) -> Comparison:
-    """Train every combination of trainer, rate and net, with seeds 0 to `seeds` - 1.
+    """Train every combination of trainer, learning rate and net, with seeds 0 to `seeds` - 1.
 
-    A rate of None is the trainer's own. `shared` takes epochs, batch_size, schedule, warmup,
-    l1_decay, l2_decay, weight_decay, settings, loss and augment, as `pycnn train` does. Runs go
-    to `executor`, if there is one, and `on_run(entrant, runs_done, runs_in_all)` follows each.
+    Among the `rates`, None is the trainer's default. `shared` takes the other options of `train`
+    but those for the data, and patience. Runs go to `executor`, if there is one, and
+    `on_run(candidate, runs_done, runs_in_all)` follows each.
     """
+    if not isinstance(data, Dataset):
+        raise InputError("compare takes a Dataset, such as datasets.load('mnist').limit(8000)")
+    for name in shared:
+        own = ("trainer", "net", "learning_rate", "seed", "patience")
+        require_one_of("option", name, (f.name for f in fields(Recipe) if f.name not in own))
     require_whole("seeds", seeds)
     if any(isinstance(choices, str) or not len(choices) for choices in (trainers, rates, nets)):
         raise InputError("trainers, rates and nets must each be a list of one or more")
     data = replace(data, test=data.test.take(np.arange(0)))  # it steers nothing, so need not travel
-    entrants, jobs = [], []
+    candidates, jobs = [], []
     for (i, net), trainer, rate in itertools.product(enumerate(nets), trainers, rates):
-        recipe = Recipe(trainer=trainer, net=net, learning_rate=rate, **shared).completed(data)
-        bind_to_data(
-            recipe.build_trainer(recipe.build_net(data, custom)).net, data
-        )  # fail before the race
+        recipe = Recipe(trainer=trainer, net=net, learning_rate=rate, **shared)
+        recipe.require_valid()  # whatever is wrong should fail before the first run
+        shared["source"] = recipe.trained_net(custom)  # loaded once
+        recipe = replace(recipe, source=shared["source"])
+        recipe = with_defaults(recipe, data, built := recipe.build_net(data, custom))
+        bind_to_data(recipe.build_trainer(built).net, data)
         kind, rate = recipe.trainer_class().__name__, recipe.learning_rate or 0
         net_name = Path(net).name if isinstance(net, str) else f"net {i + 1}"
+        net_name = net_name if recipe.source is None else "trained net"
         varies = (
             (len(nets) > 1, net_name),
             (len(trainers) > 1, kind),
-            (len(rates) > 1, f"rate {rate:g}"),
+            (len(rates) > 1, f"learning rate {rate:g}"),
         )
         name = ", ".join(word for wanted, word in varies if wanted) or kind
-        entrants.append(Entrant(name, kind, net_name, rate))
-        jobs += [(entrants[-1], replace(recipe, seed=seed)) for seed in range(seeds)]
+        candidates.append(Candidate(name, kind, net_name, rate))
+        jobs += [(candidates[-1], replace(recipe, seed=seed)) for seed in range(seeds)]
 
     recipes = [recipe for _, recipe in jobs]
     spread = executor.map if executor else map
     outcomes = spread(_race, recipes, [data] * len(jobs), [custom] * len(jobs))
-    for done, ((entrant, _), (history, diverged, seconds)) in enumerate(
+    for done, ((candidate, _), (history, diverged, seconds)) in enumerate(
         zip(jobs, outcomes, strict=True)
     ):
-        entrant.histories.append(history)
-        entrant.diverged += diverged
-        entrant.seconds += seconds
+        candidate.histories.append(history)
+        candidate.diverged += diverged
+        candidate.seconds += seconds
         if on_run:
-            on_run(entrant, done + 1, len(jobs))
-    return Comparison(entrants)
+            on_run(candidate, done + 1, len(jobs))
+    return Comparison(candidates)
 
 
 def _race(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> tuple[History, bool, float]:

@@ -1,8 +1,7 @@
-"""A recipe is everything that decides a run, and the defaults for what the user left open."""
+"""A recipe is everything that decides a run, apart from its data."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
@@ -12,45 +11,40 @@ from pycnn.experiments.fitting import fit
 from pycnn.experiments.history import History
 from pycnn.experiments.progress import Step
 from pycnn.layers import Dense, Layer, TreeDense
+from pycnn.layers.validation import as_layers
 from pycnn.losses import SVM, Softmax
 from pycnn.models import usercode
-from pycnn.models.layerlist import hidden_layers
+from pycnn.models.layerlist import fitted_to, hidden_layers, is_preset
+from pycnn.models.modelfile import load
 from pycnn.models.sizing import require_modest_net
+from pycnn.models.transfer import transfer
 from pycnn.net import Net
-from pycnn.support.errors import InputError, require_number, require_one_of, require_whole
+from pycnn.support.errors import InputError, require_one_of, require_whole
+from pycnn.support.files import PathLike
 from pycnn.trainers import TRAINERS, Setting, Trainer
 
-# Each trainer's peak rate at a batch of 128, and its other settings. They were chosen by
-# validation accuracy with lenet on MNIST: docs/trainers.md says how.
-TUNED: dict[str, dict[str, Any]] = {
-    "sgd": {"learning_rate": 0.1},
-    "nesterov": {"learning_rate": 0.1},
-    "adagrad": {"learning_rate": 0.08},
-    "windowgrad": {"learning_rate": 0.002},
-    "adadelta": {"learning_rate": 1.5},
-    "rmsprop": {"learning_rate": 0.002, "tf_variant": False},
-    "adam": {"learning_rate": 0.005},
-}
 SCHEDULES: dict[str, Callable[[float], Setting]] = {
-    "constant": lambda rate: rate,
+    "constant": lambda peak: peak,
     "linear": schedules.linear,
     "cosine": schedules.cosine,
-    "exponential": lambda rate: schedules.exponential(rate, rate / 100),
-    "steps": lambda rate: schedules.steps(rate, rate / 100, 3),
+    "exponential": lambda peak: schedules.exponential(peak, peak / 100),
+    "steps": lambda peak: schedules.steps(peak, peak / 100, 3),
 }
 LOSSES = {"softmax": Softmax(), "svm": SVM()}
 AUGMENTS = ("auto", "shift", "flip", "both")
-EPOCHS, MAX_EPOCHS, MIN_STEPS = 8, 60, 1000  # small data gets more epochs
-WARMUP = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The flags of `pycnn train` that shape the net and its training. None means the default."""
+    """The options of `train` that shape the net and its training. defaults.py fills in None."""
 
     trainer: str | type[Trainer] = "adam"
     net: str | Sequence[Layer] = "lenet"
+    source: PathLike | Net | None = None  # a trained net to start from, in place of `net`
+    fine_tune: bool = False
+    init: str = "lecun"
     epochs: int | None = None
+    patience: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
     schedule: str = "linear"
@@ -60,42 +54,27 @@ class Recipe:
     weight_decay: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # by "[PARAMETER.]SETTING"
     loss: str = "softmax"
-    augment: str | None = None
+    augment: str | bool | None = None
     seed: int = 0
+    fast: bool = True
 
-    def completed(self, data: Dataset) -> "Recipe":
-        """The same recipe with nothing left to a default."""
-        kind = self.trainer_class()
-        tuned = TUNED[kind.__name__.lower()] if kind in TRAINERS else {}
-        flags = ("batch_size", "learning_rate", "l1_decay", "l2_decay", "weight_decay")
-        chosen = {name: getattr(self, name) for name in flags if getattr(self, name) is not None}
-        chosen |= self.settings
-
-        # Small data gets small batches, for more steps, and they want a lower rate.
-        usual_size = 2 ** min(7, max(4, int(math.log2(len(data.train) / 50))))
-        size = chosen.setdefault("batch_size", usual_size)
-        require_whole("batch_size", size)
-        own: dict[str, Any] = {f.name: f.default for f in fields(kind) if f.name in flags}
-        values = own | tuned | chosen
-        require_number("learning_rate", values["learning_rate"])
-        if tuned and "learning_rate" not in chosen:
-            values["learning_rate"] = float(
-                f"{tuned['learning_rate'] * min(1, size / 128) ** 0.5:.2g}"
+    def require_valid(self) -> None:
+        """Refuse the slips that can be seen without the data, which may be slow to load."""
+        self.trainer_class()
+        require_one_of("loss", self.loss, LOSSES)
+        require_one_of("schedule", self.schedule, SCHEDULES)
+        require_whole("seed", self.seed, least=0)
+        require_whole("patience", 1 if self.patience is None else self.patience)
+        if self.augment and self.augment is not True:
+            require_one_of("augmentation", self.augment, AUGMENTS)
+        if isinstance(self.net, Net):
+            raise InputError("net takes hidden layers; to start from a Net, pass it as source")
+        if self.source is None and self.fine_tune:
+            raise InputError(
+                "fine-tuning needs a trained net to start from: --from resnet18 or RUN"
             )
-
-        enough = math.ceil(MIN_STEPS * usual_size / len(data.train))
-        epochs = min(MAX_EPOCHS, max(EPOCHS, enough)) if self.epochs is None else self.epochs
-        require_whole("epochs", epochs)
-        suits = "both" if data.shape[-1] == 3 else "shift"  # grey pictures are often writing
-        return replace(
-            self,
-            trainer=kind.__name__.lower() if kind in TRAINERS else self.trainer,
-            epochs=epochs,
-            warmup=WARMUP * (self.schedule != "constant") if self.warmup is None else self.warmup,
-            augment=suits if self.augment == "auto" else self.augment,
-            settings={name: value for name, value in values.items() if name not in flags},
-            **{name: values[name] for name in flags},
-        )
+        if self.source is not None and (self.net, self.init) != ("lenet", "lecun"):
+            raise InputError("--from brings its own layers and weights; leave out --net and --init")
 
     def trainer_class(self) -> type[Trainer]:
         """The class that `trainer` names."""
@@ -110,32 +89,45 @@ class Recipe:
             raise InputError(f"{self.trainer} must be a subclass of Trainer with an update method")
         return kind
 
+    def trained_net(self, custom: Sequence[type] = ()) -> Net | None:
+        """The net that `source` names."""
+        source = self.source
+        return source if source is None or isinstance(source, Net) else load(source, custom=custom)
+
     def build_net(self, data: Dataset, custom: Sequence[type] = ()) -> Net:
-        """The hidden layers, and a class layer unless they end in one."""
-        require_one_of("loss", self.loss, LOSSES)
+        """The hidden layers, and an output layer unless they end in one."""
         if data.classes is None:
-            raise InputError("this needs data with classes, not float targets")
-        layers = hidden_layers(self.net, custom) if isinstance(self.net, str) else list(self.net)
+            raise InputError("this needs data with classes; for float targets, use Net and fit")
+        if (trained := self.trained_net(custom)) is not None:
+            net = transfer(trained, data, fine_tune=self.fine_tune)
+            net.loss, net.seed, net.fast = LOSSES[self.loss], self.seed, self.fast
+            return net
+        layers = hidden_layers(self.net, custom) if isinstance(self.net, str) else self.net
+        layers = as_layers(layers, "net")
+        if is_preset(self.net):
+            layers = fitted_to(data.shape, layers)
         if not (layers and isinstance(layers[-1], TreeDense)):
             layers.append(Dense(len(data.classes)))
         require_modest_net(data.shape, layers)
-        return Net(data.shape, layers, loss=LOSSES[self.loss], seed=self.seed)
+        loss = LOSSES[self.loss]
+        return Net(data.shape, layers, loss=loss, seed=self.seed, init=self.init, fast=self.fast)
 
     def build_trainer(self, net: Net, kind: type[Trainer] | None = None) -> Trainer:
-        """The trainer of a completed recipe."""
+        """The trainer of a recipe with its defaults filled in."""
         kind = kind or self.trainer_class()
-        require_one_of("schedule", self.schedule, SCHEDULES)
-        rate: Setting = self.learning_rate or 0
-        if self.learning_rate:  # a rate of 0 stays a constant, which freezes
-            rate = SCHEDULES[self.schedule](self.learning_rate)
-            rate = schedules.warmup(rate, self.warmup) if self.warmup else rate
-        options: dict[str, Any] = {"learning_rate": rate, "overrides": {}}
+        scheduled: Setting = self.learning_rate or 0
+        if self.learning_rate:  # 0 stays a constant, which freezes
+            scheduled = SCHEDULES[self.schedule](self.learning_rate)
+            scheduled = schedules.warmup(scheduled, self.warmup) if self.warmup else scheduled
+        options: dict[str, Any] = {"learning_rate": scheduled, "overrides": {}}
         for name in ("batch_size", "l1_decay", "l2_decay", "weight_decay"):
             options[name] = getattr(self, name)
 
         known = [f.name for f in fields(kind) if f.name not in ("net", "overrides")]
         for key, value in self.settings.items():
             parameter, _, name = key.rpartition(".")
+            if name not in known and name in vars(kind):
+                raise InputError(f"{name} is no setting until {kind.__name__} is a @dataclass")
             require_one_of(f"{kind.__name__} setting", name, known)
             (options["overrides"].setdefault(parameter, {}) if parameter else options)[name] = value
         return kind(net, **options)
@@ -146,19 +138,18 @@ class Recipe:
         data: Dataset,
         history: History,
         on_step: Callable[[Step], None] | None = None,
+        progress: bool = False,
     ) -> None:
-        """Train as a completed recipe says, adding to `history`."""
-        change = None
-        if self.augment:
-            require_one_of("augmentation", self.augment, AUGMENTS)
-            change = partial(augment, shift=self.augment != "flip", flip=self.augment != "shift")
-        epochs, seed = self.epochs or EPOCHS, self.seed
+        """Train as a recipe with its defaults filled in says, adding to `history`."""
+        change = partial(augment, shift=self.augment != "flip", flip=self.augment != "shift")
         fit(
             trainer,
             data,
-            epochs=epochs,
-            seed=seed,
+            epochs=self.epochs or 0,
+            seed=self.seed,
             on_step=on_step,
-            augment=change,
+            augment=change if self.augment else None,
             history=history,
+            progress=progress,
+            patience=self.patience,
         )

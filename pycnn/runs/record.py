@@ -10,6 +10,7 @@ import numpy as np
 
 from pycnn.experiments.history import History
 from pycnn.models.modelfile import FORMAT, require_format
+from pycnn.net import Net
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.source import Source
 from pycnn.support.errors import InputError
@@ -25,19 +26,32 @@ Settings = TypeVar("Settings", Recipe, Source)
 
 def new_record(source: Source, data_hash: str, recipe: Recipe, trainer: Trainer) -> Record:
     """The record of a run that is about to start."""
-    options = trainer.options().items()
-    plain = {k: v if isinstance(v, int | float | None) else str(v) for k, v in options}
     versions = {"pycnn": __version__, "numpy": np.__version__, "python": platform.python_version()}
     return {
         "format": FORMAT,
         "status": "running",
-        **asdict(source),
+        **json.loads(json.dumps(asdict(source), default=int)),
         "data_hash": data_hash,
-        **asdict(recipe),
-        "trainer_options": plain,
+        "data_relative": None,  # to the run folder, in case the two move together
+        **{f.name: _as_json(getattr(recipe, f.name)) for f in fields(recipe)},
+        "trainer_options": _as_json(trainer.options()),
         "versions": versions,
-        **{"steps": 0, "val_accuracy": None, "test_accuracy": None, "seconds": 0.0},
+        **{"steps": 0, "best_epoch": None, "val_accuracy": None, "test_accuracy": None},
+        "seconds": 0.0,
     }
+
+
+def _as_json(value: Any) -> Any:
+    """An option as run.json holds it. Python's objects are described; a checkpoint has them."""
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return ", ".join(map(repr, value)) or "[]"
+    if isinstance(value, Net | type):
+        return getattr(value, "__name__", "a trained net")
+    if isinstance(value, np.generic):
+        return value.item()
+    return value if isinstance(value, int | float | str | None) else str(value)
 
 
 def part_of(record: Record, kind: type[Settings]) -> Settings:
@@ -85,8 +99,11 @@ def folder_of(run: PathLike) -> Path:
 def title_of(record: Record) -> str:
     """The main settings in a line."""
     net = Path(record["net"]).name if len(record["net"]) < 40 else "own net"
+    if record.get("source"):
+        net = f"{Path(record['source']).name} ({'fine-tuned' if record['fine_tune'] else 'frozen'})"
     decays = [name for name in ("l1_decay", "l2_decay", "weight_decay") if record[name]]
     return (
-        f"{net} on {Path(record['data']).name}: {Path(record['trainer']).name}, "
-        f"rate {record['learning_rate']:g} ({record['schedule']}), batch {record['batch_size']}"
+        f"{net} on {Path(record['data']).name or 'own data'}: {Path(record['trainer']).name}, "
+        f"learning rate {record['learning_rate']:g} ({record['schedule']}), "
+        f"batch {record['batch_size']}"
     ) + "".join(f", {name} {record[name]:g}" for name in decays)

@@ -1,92 +1,81 @@
 """A run: training that keeps a folder up to date, so that it can be stopped at any moment."""
 
-import secrets
-import shutil
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.reading import Progress
-from pycnn.experiments.evaluation import Evaluation, evaluate
+from pycnn.datasets.loading import known_name
+from pycnn.experiments import stopping
+from pycnn.experiments.evaluation import evaluate
 from pycnn.experiments.history import History
 from pycnn.experiments.progress import Step
-from pycnn.experiments.validation import bind_to_data
 from pycnn.models.modelfile import save
+from pycnn.net import Net
 from pycnn.runs import checkpoint
-from pycnn.runs.naming import name_of, numbered
+from pycnn.runs.advice import closing_notes
 from pycnn.runs.recipe import Recipe
-from pycnn.runs.record import (
-    RUN_FILES,
-    Record,
-    new_record,
-    part_of,
-    read_record,
-    write_record,
-)
-from pycnn.runs.rundata import data_to_resume
-from pycnn.runs.source import Source
-from pycnn.support.errors import DivergedError, InputError
+from pycnn.runs.record import Record, part_of, title_of, write_record
+from pycnn.support.errors import DivergedError, warn
 from pycnn.support.interrupts import uninterrupted
+from pycnn.support.tables import visible
 from pycnn.trainers import Trainer
 
+# A net this large takes longer to save than its output layer takes to learn for an epoch.
+LARGE_NET, LARGE_NET_SECONDS = 5_000_000, 10
 
-@dataclass
+
+@dataclass(repr=False)
 class Run:
-    """`start` or `resume` one, and then `train` it."""
+    """What `train` returns: the trained `net`, its `history` and its `test_accuracy`."""
 
-    folder: Path
-    record: Record
+    record: Record  # what run.json holds
     data: Dataset
     trainer: Trainer
     history: History = field(default_factory=History)
+    folder: Path | None = None
+    notes: list[str] = field(default_factory=list)  # on the result, once there is one
 
-    @classmethod
-    def start(
-        cls, source: Source, data: Dataset, recipe: Recipe, out: Path | None, custom: Sequence[type]
-    ) -> "Run":
-        """Check everything, and make the folder: `out`, or else the next free one in runs/."""
-        source, recipe = source.anchored(), recipe.completed(data)
-        trainer = recipe.build_trainer(recipe.build_net(data, custom))
-        bind_to_data(trainer.net, data)
-        run = cls(Path(), new_record(source, data.fingerprint(), recipe, trainer), data, trainer)
-        if out is not None and out.exists():
-            run._use_folder(out)
-        else:
-            run._create_folder(out)
-        return run
+    @property
+    def net(self) -> Net:
+        """The net that is trained."""
+        return self.trainer.net
 
-    @classmethod
-    def resume(
-        cls, folder: Path, custom: Sequence[type], moved: str | None, progress: Progress
-    ) -> "Run":
-        """Pick a run up from its checkpoint. `moved` is where its data is now."""
-        if not (folder / "checkpoint.npz").is_file():
-            raise InputError(f"{folder} is not a run folder: it has no checkpoint.npz")
-        if (read_record(folder) or {}).get("status") == "diverged":
-            raise InputError(f"{folder} diverged, and would again; start anew with a lower --lr")
-        trainer, history, record = checkpoint.read(folder / "checkpoint.npz", custom)
-        source, data = data_to_resume(folder, record, trainer.net, moved, progress)
-        return cls(folder, record | {"data": source.data}, data, trainer, history)
+    @property
+    def test_accuracy(self) -> float | None:
+        """From 0 to 1, once the run has finished."""
+        accuracy: float | None = self.record["test_accuracy"]
+        return accuracy
 
-    def train(self, on_step: Callable[[Step], None]) -> Evaluation:
+    def finish(self, on_step: Callable[[Step], None] | None, progress: bool) -> None:
         """Train to the end, and score the test part. However it ends, the folder says so."""
-        began = perf_counter() - self.record["seconds"]
+        recipe, began = part_of(self.record, Recipe), perf_counter() - self.record["seconds"]
+        is_large = sum(param.value.size for param in self.net.params) > LARGE_NET
 
         def keep(status: str) -> None:
-            self.record["seconds"] = round(perf_counter() - began, 2)
-            self._write(status)
+            self.record |= {"status": status, "seconds": round(perf_counter() - began, 2)}
+            self._note_progress()
+            if self.folder:
+                self.write(self.folder)
 
         def after_step(step: Step) -> None:
-            if step.ends_epoch:
+            unsaved = perf_counter() - began - self.record["seconds"]
+            if step.ends_epoch and not (is_large and unsaved < LARGE_NET_SECONDS):
                 keep("running")
-            on_step(step)
+            if on_step:
+                on_step(step)
 
         try:
-            keep("running")
-            part_of(self.record, Recipe).fit(self.trainer, self.data, self.history, after_step)
-            result = evaluate(self.trainer.net, self.data)
+            if stopping.is_over(self.history, self.record["epochs"], recipe.patience):
+                stopping.restore_best(self.net, self.history)
+            else:
+                if self.record["status"] != "running":
+                    keep("running")
+                recipe.fit(self.trainer, self.data, self.history, after_step, progress)
+            result = evaluate(self.net, self.data)
         except KeyboardInterrupt:
             keep("interrupted")
             raise
@@ -95,53 +84,50 @@ class Run:
             raise
         self.record["test_accuracy"] = result.accuracy
         keep("finished")
-        return result
+        self.notes = result.notes + closing_notes(self.record, self.data, self.history)
 
-    def _write(self, status: str) -> None:
-        """The checkpoint first and run.json last, so that it never promises too much."""
-        accuracy = self.history.last("val_accuracy")
-        self.record |= {"status": status, "steps": len(self.history), "val_accuracy": accuracy}
+    def write(self, folder: Path) -> None:
+        """The checkpoint first and run.json after it, so that it never promises too much."""
+        if self.record["data"] and not known_name(self.record["data"]):
+            with suppress(ValueError):  # on Windows, another drive has no relative path
+                relative = os.path.relpath(self.record["data"], folder.resolve())
+                self.record["data_relative"] = Path(relative).as_posix()
         with uninterrupted():
-            if status != "diverged":  # keep the last finite weights
-                checkpoint.write(
-                    self.folder / RUN_FILES[0], self.trainer, self.history, self.record
-                )
-                save(self.trainer.net, self.folder / "model.npz")
-            self.history.save(self.folder / "history.csv")
-            write_record(self.folder, self.record)
+            if self.record["status"] != "diverged":  # keep the last finite weights
+                checkpoint.write(folder / "checkpoint.npz", self.trainer, self.history, self.record)
+                _unless_open(lambda: save(self.net, folder / "model.npz"))
+            _unless_open(lambda: self.history.save(folder / "history.csv"))
+            _unless_open(lambda: write_record(folder, self.record))
+        if self.record["status"] != "running":
+            from pycnn import plots
 
-    def _create_folder(self, out: Path | None) -> None:
-        """Fill a hidden folder, then rename it: that fails if another run has taken the name."""
-        places = (
-            [out] if out else numbered(name_of(self.record["data"], type(self.trainer).__name__))
+            curves = plots.loss_curves(self.history, title=title_of(self.record))
+            _unless_open(lambda: plots.save(curves, folder / "loss.png"))
+
+    def _note_progress(self) -> None:
+        accuracies, record = self.history.curve("val_accuracy")[1].tolist(), self.record
+        record["steps"] = len(self.history)
+        record["best_epoch"] = stopping.best_epoch(self.history) if record.get("patience") else None
+        kept = record["best_epoch"] if record["status"] == "finished" else None
+        record["val_accuracy"] = accuracies[(kept or 0) - 1] if accuracies else None
+
+    def __repr__(self) -> str:
+        lines = [f"Run of {title_of(self.record)}"]
+        if self.test_accuracy is not None:
+            lines.append(
+                f"test accuracy: {self.test_accuracy:.2%} of {len(self.data.test):,} examples, "
+                f"after {len(self.history):,} steps in {self.record['seconds']:.0f} s"
+            )
+        lines += [f"folder: {self.folder}"] * bool(self.folder)
+        return "\n".join(map(visible, [*lines, *(f"note: {text}" for text in self.notes)]))
+
+
+def _unless_open(write: Callable[[], object]) -> None:
+    """Windows cannot replace a file that Excel or a viewer has open. The checkpoint has it all."""
+    try:
+        write()
+    except PermissionError as error:
+        warn(
+            f"{error.filename} is not up to date, as another program seems to have it open; "
+            "close it, and the next epoch or 'pycnn resume' writes it"
         )
-        parent = out.parent if out else Path("runs")
-        self.folder = draft = parent / f".{secrets.token_hex(4)}.part"
-        try:
-            draft.mkdir(parents=True)
-            self._write("running")
-            for place in (place for place in places if not place.exists()):
-                try:
-                    self.folder = draft.rename(place)
-                    return
-                except OSError:
-                    if not place.exists():
-                        raise
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(out or parent)) from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        raise InputError(f"{out} already holds a run; choose another --out")
-
-    def _use_folder(self, out: Path) -> None:
-        """Use a folder that exists, unless another run has, or does so at this moment."""
-        self.folder, claim = out, out / RUN_FILES[0]
-        if taken := [name for name in RUN_FILES if (out / name).exists()]:
-            raise InputError(f"{out} already holds a run's {taken[0]}; choose another --out")
-        claim.touch(exist_ok=False)
-        try:
-            self._write("running")
-        except BaseException:
-            for name in RUN_FILES:
-                (out / name).unlink(missing_ok=True)
-            raise

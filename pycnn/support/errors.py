@@ -1,6 +1,8 @@
-"""The errors that pycnn raises on purpose, and the checks on options behind most of them."""
+"""The errors and warnings that pycnn raises on purpose, and checks on options."""
 
 import math
+import sys
+import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +10,10 @@ from typing import Any
 
 class InputError(ValueError):
     """Something given to pycnn cannot be used. The message says why and what to do."""
+
+
+class PycnnWarning(UserWarning):
+    """Something works, but is probably not what was meant. The command prints it as a note."""
 
 
 class DivergedError(FloatingPointError):
@@ -22,6 +28,14 @@ class DivergedError(FloatingPointError):
             f"training diverged at step {self.step}: the numbers are no longer finite. "
             "Try a lower learning rate."
         )
+
+
+def warn(message: str) -> None:
+    """Issue a PycnnWarning that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pycnn.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, PycnnWarning, stacklevel=level)
 
 
 def require_whole(name: str, value: object, least: int = 1) -> None:

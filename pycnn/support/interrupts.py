@@ -4,19 +4,35 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+# Ctrl-C; a request to end; a terminal that has closed, which Windows has no signal for.
+STOP_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold a Ctrl-C back until the block ends."""
-    if threading.current_thread() is not threading.main_thread():  # signals never come here
+    """Hold back until the block ends whatever Python would do about one of those signals."""
+    held: list[int] = []
+    with _handled(lambda number, _: held.append(number), wanted=callable):
         yield
-        return
-    pressed = []
-    usual = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    if held:
+        signal.raise_signal(held[0])
+
+
+def stopping_as_by_ctrl_c() -> Any:
+    """Within this block, each of those signals raises KeyboardInterrupt, unless it is ignored."""
+    return _handled(signal.default_int_handler, wanted=lambda usual: usual == signal.SIG_DFL)
+
+
+@contextmanager
+def _handled(handler: Any, wanted: Any) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()  # signals come nowhere else
+    usual = {n: h for n in STOP_SIGNALS if is_main and wanted(h := signal.getsignal(n))}
     try:
+        for number in usual:
+            signal.signal(number, handler)
         yield
     finally:
-        signal.signal(signal.SIGINT, usual)
-    if pressed:
-        signal.raise_signal(signal.SIGINT)
+        for number in reversed(usual):
+            signal.signal(number, usual[number])

@@ -4,8 +4,9 @@ from pycnn.support.exports import exported_subclasses
 from pycnn.trainers.adadelta import Adadelta
 from pycnn.trainers.adagrad import Adagrad
 from pycnn.trainers.adam import Adam
-from pycnn.trainers.base import Trainer, TrainResult
+from pycnn.trainers.base import Trainer
 from pycnn.trainers.nesterov import Nesterov
+from pycnn.trainers.result import TrainResult
 from pycnn.trainers.rmsprop import RMSProp
 from pycnn.trainers.settings import Setting
 from pycnn.trainers.sgd import SGD

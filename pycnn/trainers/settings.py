@@ -1,7 +1,6 @@
 """A trainer's settings: what they may be, and their plain values for one update."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +15,7 @@ from pycnn.support.errors import (
     require_number,
     require_one_of,
     require_whole,
+    warn,
 )
 
 # A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
@@ -51,10 +51,9 @@ def check_class(kind: Any) -> None:
             return
         declared = [*inspect.get_annotations(base), *kind.__dataclass_fields__]
         if ignored := [name for name in vars(base) if name in declared and name[0] != "_"]:
-            warnings.warn(
+            warn(
                 f"{base.__name__} is not a dataclass, so its {ignored[0]} is not a setting; "
-                "put @dataclass(kw_only=True) above the class, and give each setting a type",
-                stacklevel=4,
+                "put @dataclass(kw_only=True) above the class, and give each setting a type"
             )
 
 

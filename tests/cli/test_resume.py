@@ -12,9 +12,7 @@ import pytest
 
 import pycnn
 from pycnn.cli.console import TrainingReport
-from pycnn.runs.recipe import Recipe
-from pycnn.runs.run import Run
-from pycnn.runs.source import Source
+from pycnn.runs.training import NEXT_FREE
 from tests.helpers import weights, write_npz
 
 TRAIN = ["train", "stripes.npz", "--net", "Conv(2, 3), Dropout(0.2)", "--epochs", "3", "--augment"]
@@ -118,11 +116,14 @@ def test_a_disk_that_takes_no_more_damages_nothing(cli, stop, monkeypatch, code)
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
 
 
-def test_runs_started_at_once_get_their_own_folders():
-    source = Source("stripes.npz")
+def test_runs_started_at_once_get_their_own_folders(monkeypatch):
+    monkeypatch.setattr("pycnn.plots.loss_curves", lambda history, title: None)
+    monkeypatch.setattr("pycnn.plots.save", lambda figure, path: None)
 
     def start(_):
-        return Run.start(source, source.load(), Recipe(net="linear"), None, []).folder
+        return pycnn.train(
+            "stripes.npz", net="linear", epochs=1, out=NEXT_FREE, progress=False
+        ).folder
 
     with ThreadPoolExecutor(6) as pool:
         folders = set(pool.map(start, range(6)))

@@ -25,7 +25,7 @@ def test_mnist_from_the_summary_to_the_path(cli):
     files = {path.name: path for path in Path("runs/mnist-adam-1").iterdir()}
     assert set(files) == {"run.json", "history.csv", "loss.png", "model.npz", "checkpoint.npz"}
     record = json.loads(files["run.json"].read_text())
-    assert (record["format"], record["status"]) == (1, "finished") and record["test_accuracy"] > 0.9
+    assert (record["format"], record["status"]) == (2, "finished") and record["test_accuracy"] > 0.9
 
 
 def test_json_is_run_json_and_runs_are_numbered(train):
@@ -52,7 +52,7 @@ def test_settings_reach_the_trainer(train):
     assert_array_equal(pycnn.load("runs/stripes-rmsprop-1").params[0].value, fresh.params[0].value)
 
 
-def test_a_tree_is_its_own_class_layer(train):
+def test_a_tree_is_its_own_output_layer(train):
     assert train("--net", "TreeDense([[0, 1], 2])", "--loss", "svm", "--out", "run").status == 0
     assert pycnn.load("run").layers == [pycnn.TreeDense([[0, 1], 2])]
 
@@ -106,8 +106,7 @@ def test_five_pictures_a_class_are_enough(cli):
 
 def test_a_terminal_gets_a_bar(train, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr("pycnn.cli.console._status.is_due", lambda seconds: True)
-    assert "\r[####" in (err := train().err) and " left" in err
+    assert "\rtraining 100%|" in (err := train().err) and "val accuracy" in err
 
 
 def test_a_windows_console_and_a_dead_display():

@@ -14,7 +14,11 @@ CASES = hidden_layers("""
     Conv(3, 3), Conv(2, 2, stride=2, pad=1), Conv(2, 1, stride=3, pad=2), Dense(3),
     MaxPool(2), MaxPool(3, stride=1, pad=1), MaxPool(1, stride=2), ReLU, Sigmoid, Tanh,
     Maxout, Maxout(3), Dropout(0.1), TreeDense([[0, 2], [1, [3, 4]]]),
-    LocalResponseNorm(3, alpha=2), LocalResponseNorm(4, k=1, alpha=5, beta=0.5)
+    LocalResponseNorm(3, alpha=2), LocalResponseNorm(4, k=1, alpha=5, beta=0.5),
+    Conv(2, 3, bias=False), AvgPool(2), AvgPool(3, stride=2, pad=1), GlobalAvgPool,
+    BatchNorm, BatchNorm(momentum=1, eps=0.1, fixed_statistics=True), Normalize([0, 1, 2, 3], 2),
+    Residual([Conv(4, 3, pad=1), BatchNorm, Residual([Tanh])]), Frozen([Conv(2, 3), BatchNorm]),
+    Residual([Conv(2, 3, stride=2, pad=1)], shortcut=[Conv(2, 1, stride=2), Dropout(0.1)])
 """)
 each_layer = pytest.mark.parametrize("layer", CASES, ids=repr)
 
@@ -65,10 +69,27 @@ def test_float32_stays_float32(layer, rng):
 
 
 @each_layer
+@pytest.mark.parametrize("fast", [True, False])
+def test_float16_learns_nearly_as_float64_does(layer, fast, rng):
+    x, found = rng.normal(size=(4, *SHAPE)).astype(np.float16), []
+    for dtype in (np.float16, np.float64):
+        net = Net(SHAPE, [pycnn.Conv(4, 1), layer, pycnn.Dense(2)], dtype=dtype, fast=fast)
+        pycnn.SGD(net, batch_size=4).train(x, [0, 1, 0, 1])
+        found.append(net.scores(x))
+    assert_allclose(*found, atol=0.03)
+
+
+@each_layer
+def test_its_repr_can_be_typed(layer):
+    assert repr(hidden_layers(repr(layer))) == repr([layer])
+
+
+@each_layer
 def test_it_survives_a_file(layer, rng):
     net, x = Net(SHAPE, [layer], seed=3), rng.normal(size=(2, *SHAPE))
     for param in net.params:
         param.value += 0.25
+    net.forward(x, training=True)  # moves the buffers
     pycnn.save(net, "net.npz")
     assert pycnn.load("net.npz").summary() == net.summary()
     assert_array_equal(pycnn.load("net.npz").scores(x), net.scores(x))

@@ -5,16 +5,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pycnn import (
+    AvgPool,
+    BatchNorm,
     Context,
     Conv,
     Dense,
     Dropout,
+    GlobalAvgPool,
     InputError,
     LocalResponseNorm,
     Maxout,
     MaxPool,
     Net,
+    Normalize,
     ReLU,
+    Residual,
     Sigmoid,
     Tanh,
     TreeDense,
@@ -73,6 +78,25 @@ def test_padding_never_wins_and_a_tie_has_one_winner():
     assert sorted(backward(np.ones_like(y))[0].flat) == [0, 0, 0, 1]
 
 
+def test_average_pooling_counts_padding_as_zeros():
+    x = np.arange(1, 5).reshape(1, 2, 2, 1)
+    assert forward(AvgPool(2, pad=1), x)[0].ravel().tolist() == [0.25, 0.5, 0.75, 1]
+    assert forward(GlobalAvgPool(), x)[0].tolist() == [[2.5]]
+    assert forward(Normalize([1, 2], [2, 4]), [[3, 4]])[0].tolist() == [[1, 0.5]]
+
+
+def test_batch_norm_on_its_own_by_hand():
+    (layer := BatchNorm(momentum=0.5, eps=1e-12)).build((1,), None)
+    assert_allclose(forward(layer, [[1], [5]], training=True)[0], [[-1], [1]])
+    assert [buffer.value.item() for buffer in layer.buffers] == [
+        1.5,
+        4.5,
+    ]  # from 0 and 1 to 3 and 8
+    assert_allclose(forward(layer, [[6]])[0], [[4.5**0.5]])
+    with pytest.raises(InputError, match="no variance"):
+        forward(layer, [[6]], training=True)
+
+
 def test_first_weights_are_centred_and_keep_a_signals_size():
     w, b = (param.value for param in Net((8, 8, 16), [Conv(64, 5)]).params)
     assert abs(w.mean()) < 0.002
@@ -95,6 +119,7 @@ def test_a_class_in_a_tree_has_the_sum_of_the_offsets_above_it(rng):
 @pytest.mark.parametrize(
     ("kind", "arguments"),
     [
+        *[(Normalize, (0, 0)), (Normalize, ("a", 1)), (Residual, (ReLU(),)), (Residual, ([ReLU],))],
         *[(Conv, (0, 3)), (Conv, (2, 2.5)), (Dense, (-1,)), (Dense, (True,)), (Dropout, (1,))],
         *[
             (MaxPool, (0,)),

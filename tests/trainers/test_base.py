@@ -1,3 +1,4 @@
+import signal
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pycnn import (
     SGD,
     Adam,
+    BatchNorm,
     Conv,
     Dense,
     DivergedError,
     InputError,
+    Layer,
     Net,
     Regression,
     Setting,
@@ -62,7 +65,7 @@ def test_a_float16_gradient_vanishes_unless_the_loss_is_scaled():
     assert moved == {1: 0, 1024: pytest.approx(1e-8, rel=0.01)}
 
 
-def test_a_students_rule_gets_overrides_and_schedules_free():
+def test_a_students_optimizer_gets_overrides_and_schedules_free():
     @dataclass(kw_only=True)
     class Signum(Trainer):
         learning_rate: Setting = 0.001
@@ -136,3 +139,73 @@ def test_divergence_names_the_step():
     trainer = SGD(line(dtype=np.float32), batch_size=1, learning_rate=1e6)
     with pytest.raises(DivergedError, match=r"step 4.*lower"):
         trainer.train(np.ones((20, 3)), np.zeros(20))
+
+
+def test_after_divergence_good_weights_and_a_lower_learning_rate_train(rng):
+    net = Net(
+        (3,), [Dense(4), Dense(4), BatchNorm(fixed_statistics=True), Dense(1)], loss=Regression()
+    )
+    good, x = [param.value.copy() for param in net.params], rng.normal(size=(200, 3))
+    trainer, before = SGD(net, batch_size=4, learning_rate=1e6), net.cost(x, x[:, 0])
+    with pytest.raises(DivergedError):
+        trainer.train(x, x[:, 0])
+    for param, value in zip(net.params, good, strict=True):
+        param.value[...] = value
+    trainer.learning_rate = 0.003
+    trainer.train(x, x[:, 0])
+    assert net.cost(x, x[:, 0]) < before / 4
+
+
+@pytest.mark.parametrize("where", ["forward", "backward", "update"])
+def test_after_ctrl_c_it_goes_on_as_if_the_batch_had_come_whole_or_not_at_all(where, rng):
+    presses = [where]
+
+    def press(place):
+        if place in presses:
+            presses.clear()
+            signal.raise_signal(signal.SIGINT)
+
+    class Pressing(Layer):
+        def forward(self, x, ctx):
+            press("forward" if ctx.training else "")
+            return x, lambda dy: press("backward") or (dy, [])
+
+    class Pressed(SGD):
+        def update(self, i, j, gij, p):
+            press("update" if i == 1 else "")
+            super().update(i, j, gij, p)
+
+    x, y = rng.normal(size=(2, 300)), [0, 1]
+    layers = [Dense(300), Pressing(), Dense(300), Dense(2)]
+    stopped, plain = (Pressed(Net((300,), layers), batch_size=2) for _ in range(2))
+    with pytest.raises(KeyboardInterrupt):
+        stopped.train(x, y)
+    stopped.train(x, y)
+    for _ in range(1 + (where == "update")):
+        plain.train(x, y)
+    assert_array_equal(weights(stopped.net), weights(plain.net))
+
+
+def test_a_value_that_is_not_contiguous_learns():
+    nets = [Net((3,), [Dense(3)]) for _ in range(2)]
+    nets[0].params[0].value = np.asfortranarray(nets[0].params[0].value)
+    for net in nets:
+        SGD(net, batch_size=1).train([1.0, 2, 3], 0)
+    assert_allclose(*map(weights, nets), rtol=1e-6)
+
+
+def test_settings_without_a_dataclass_get_a_warning():
+    class Forgetful(SGD):
+        learning_rate: Setting = 0.5
+
+    with pytest.warns(UserWarning, match="learning_rate is not a setting.*@dataclass"):
+        Forgetful(line())
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("learning_rate", -1), ("beta1", 2), ("batch_size", 0)]
+)
+def test_a_setting_that_is_changed_later_is_checked(name, value):
+    setattr(trainer := Adam(line()), name, value)
+    with pytest.raises(InputError, match=name):
+        trainer.train(np.ones(3), 0)

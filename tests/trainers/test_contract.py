@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pycnn
 from pycnn import Dense, Net, Tanh, Trainer, TreeDense, check_trainer
-from pycnn.fast import threads as parallel
 from tests.helpers import weights
 
 CASES = [  # a class, its options, and the state that they call for
@@ -76,18 +75,14 @@ def test_one_by_one_equals_all_at_once(make):
 
 
 def test_an_integer_j_equals_a_slice(make, monkeypatch):
-    expected = trained(make(l2_decay=0.1))
-    monkeypatch.setattr(parallel, "blocks", range)
-    single = make(l2_decay=0.1)
+    expected, single = trained(make(l2_decay=0.1)), make(l2_decay=0.1)
+    update = single.update
 
-    def step_element(i, j):
-        param, s = single.net.params[i], single.settings[i]
-        p, count = param.value.reshape(-1), single._gathered
-        single.update(i, j, param.grad.flat[j] / count + s.l2_decay * param.l2_mul * p[j] / 5, p)
-        param.grad.flat[j] = 0
-        return 0, 0
+    def one_by_one(i, j, gij, p):
+        for k, g in zip(range(p.size)[j], gij, strict=True):
+            update(i, k, g, p)
 
-    monkeypatch.setattr(single, "_step_block", step_element)
+    monkeypatch.setattr(single, "update", one_by_one)
     assert_allclose(trained(single), expected, atol=1e-12)
 
 

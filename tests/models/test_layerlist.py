@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pycnn import Conv, Dense, InputError, Layer, MaxPool, Net
+from pycnn import Conv, Dense, InputError, Layer, MaxPool, Net, Residual, presets
 from pycnn.models import sizing
-from pycnn.models.layerlist import hidden_layers
+from pycnn.models.layerlist import fitted_to, hidden_layers
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,8 @@ from pycnn.models.layerlist import hidden_layers
         ("keras", 34_826),
         ("javacnn", 3_274_634),
         ("cifar", 416 + 8_020 + 10_020 + 1_810),
+        ("vgg", 9 * (32 + 32 * 64 + 64 * 64 + 64 * 128) + 2 * 288 + 11_530),
+        ("resnet", 9 * (32 + 32 * 64 + 64 * 128 + 2 * (32**2 + 64**2 + 128**2)) + 6 * 224 + 1_290),
         ("mlp", 101_770),
         ("linear", 7_850),
     ],
@@ -45,6 +47,10 @@ def test_a_list_as_python_writes_it(text):
         ("Conv(8, 5, 1)", r"Conv\(filters, size, stride=\.\.\."),
         ("Conv(8, 5", "cannot read"),
         ("Dense(open('made', 'w'))", "plain value"),
+        ("Residual([Conv(8)])", r"Conv\(filters, size"),
+        ("Residual([Relu])", "plain value, or a layer: Conv"),
+        ("Residual([" * 300 + "])" * 300, "cannot read"),
+        ("resnet18", "--from resnet18"),
     ],
 )
 def test_a_wrong_list_is_explained_and_never_run(text, message):
@@ -53,7 +59,48 @@ def test_a_wrong_list_is_explained_and_never_run(text, message):
     assert not Path("made").exists()
 
 
-WORDS = ["Conv", "Dense", "ReLU", "TreeDense", "Dropout", "pad=", "1e999", "None", *"()[],*-.0139'"]
+def doubled(layer, times):
+    for _ in range(times):
+        layer = Residual([layer, layer])
+    return layer
+
+
+@pytest.mark.parametrize(
+    ("layer", "message"),
+    [
+        (Residual([Residual([Dense(10**9)])]), "200 million"),
+        (Residual([], shortcut=[Dense(10_000) for _ in range(5)]), "200 million"),
+        (Residual([Conv(1, 1, stride=10**5, pad=10**5)]), "numbers for one example"),
+        (doubled(Dense(1), 15), "10,000 layers"),
+        (*hidden_layers("Frozen([" * 17 + "ReLU" + "])" * 17), "16 deep"),
+    ],
+    ids=range(5),
+)
+def test_the_limits_see_inside_containers(layer, message):
+    with pytest.raises(InputError, match=message):
+        sizing.require_modest_net((28, 28, 1), [layer])
+
+
+@pytest.mark.parametrize("preset", presets.NAMES)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (8, 8, 1), (16, 16, 3), (17, 50, 3)])
+def test_a_preset_is_fitted_to_tiny_pictures_and_left_alone_for_others(preset, shape):
+    layers = fitted_to(shape, presets.get(preset))
+    assert Net(shape, [*layers, Dense(2)]).shapes[-1] == (2,)
+    assert shape[0] < 16 or repr(layers) == repr(presets.get(preset))
+
+
+WORDS = [
+    "Residual",
+    "Conv",
+    "Dense",
+    "ReLU",
+    "TreeDense",
+    "Dropout",
+    "pad=",
+    "1e999",
+    "None",
+    *"()[],*-.0139'",
+]
 
 
 @given(st.lists(st.sampled_from(WORDS), max_size=12).map("".join) | st.text())

@@ -54,6 +54,15 @@ def test_sharing_classes_and_loss_are_kept_and_numpy_can_open_it():
         assert_array_equal(arrays["conv1.weights"], NET.params[0].value)
 
 
+def test_multipliers_and_numpys_numbers_are_kept():
+    net = Net(np.array([4, 4, 1]), [Conv(np.int64(2), np.int32(3)), TreeDense([*np.arange(2)])])
+    net.params[0].rate_mul, net.params[1].l1_mul, net.params[1].l2_mul = np.float32(0.5), 2, 3
+    net.classes = list(np.arange(2))
+    save(net, "net.npz")
+    w, b, *_ = (loaded := load("net.npz")).params
+    assert (w.rate_mul, b.l1_mul, b.l2_mul, loaded.classes) == (0.5, 2, 3, ["0", "1"])
+
+
 def test_a_students_layer_must_be_supplied():
     save(Net((2,), [Times(3), Dense(2)]), "net.npz")
     with pytest.raises(InputError, match=r"Times.*--code FILE\.py"):
@@ -64,7 +73,7 @@ def test_a_students_layer_must_be_supplied():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format": 2}, "newer pycnn"),
+        ({"format": 3}, "newer pycnn"),
         ({"config": None}, "not a pycnn model"),
         ({"config": "{"}, "damaged"),
         ({"conv1.biases": None}, "lacks 'conv1.biases'"),

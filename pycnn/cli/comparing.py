@@ -1,0 +1,81 @@
+"""The command that compares trainers, learning rates and nets."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pycnn.cli import console, options
+from pycnn.datasets import Dataset
+from pycnn.models.usercode import classes_in
+from pycnn.runs import comparison
+from pycnn.runs.defaults import TUNED
+from pycnn.runs.naming import fresh_folder, name_of
+from pycnn.runs.recipe import Recipe
+from pycnn.runs.training import load_data
+from pycnn.support.files import atomic_write
+from pycnn.support.tables import csv_bytes
+
+RACE_LIMIT, RACE_EPOCHS = 8000, 4  # so that seven trainers and three seeds take about a minute
+
+
+@click.command()
+@click.argument("data")
+@click.option("--trainer", "trainers", multiple=True, help=f"{options.TRAINER_HELP} Repeatable.")
+@click.option("--net", "nets", multiple=True, help=f"{options.NET_HELP} Repeatable.")
+@click.option("--lr", "rates", type=float, multiple=True, help="A peak learning rate. Repeatable.")
+@click.option("--seeds", type=int, default=3, help="Runs for each candidate. Default: 3.")
+@options.together(options.recipe, options.source, options.threads)
+@options.together(options.out("runs/DATA-compare-N"), options.code, options.as_json)
+def compare(
+    data: str, out: Path | None, code: tuple[str, ...], as_json: bool, **flags: Any
+) -> None:
+    """Race trainers, learning rates or nets, from the same weights and on the same batches.
+
+    With none named, all seven trainers race. Unless --limit and --epochs say otherwise,
+    a large data set is cut to 8,000 examples and 4 epochs.
+    """
+    limit = RACE_LIMIT if (limit := flags.pop("limit")) is None else limit
+    custom = classes_in(options.code_files(code, *flags["nets"], *flags["trainers"]))
+    flags["source"] = trained = Recipe(source=flags["source"]).trained_net(custom)
+    size, gray = flags.pop("size"), flags.pop("gray")
+    source, loaded = load_data(data, trained, console.progress, size, gray, limit)
+    console.notes_on(loaded)
+    if flags["epochs"] is None and len(loaded.train) >= RACE_LIMIT:
+        flags["epochs"] = RACE_EPOCHS
+    flags["trainers"] = flags["trainers"] or (
+        ["adam"] if flags["nets"] or flags["rates"] else [*TUNED]
+    )
+    flags["nets"], flags["rates"] = flags["nets"] or ["lenet"], flags["rates"] or [None]
+
+    folder = fresh_folder(out, name_of(source.data, "compare"), "ranking.csv")
+    try:
+        race = comparison.compare(loaded, on_run=_on_run, custom=custom, **flags)
+        _write_race(race, folder, Path(data).name, loaded)
+    finally:
+        with contextlib.suppress(OSError):
+            folder.rmdir()  # only if it is still empty
+    if flags["rates"] == [None]:
+        console.note(
+            "note: the default learning rates suit a full run of lenet on MNIST, and are not "
+            "tuned rates for this one; to judge fairly, try several with --lr"
+        )
+    console.result_json(race.ranking()) if as_json else console.result(race.table())
+    (console.note if as_json else console.result)(f"files: {folder}")
+
+
+def _on_run(candidate: comparison.Candidate, done: int, total: int) -> None:
+    console.note(f"run {done}/{total}: {candidate.name}, seed {len(candidate.histories) - 1}")
+
+
+def _write_race(race: comparison.Comparison, folder: Path, name: str, data: Dataset) -> None:
+    from pycnn import plots
+
+    rows = race.ranking()
+    with atomic_write(folder / "ranking.csv") as file:
+        file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
+    title = f"{name}, {len(data.train):,} examples: the mean and spread of {rows[0]['seeds']} seeds"
+    plots.save(plots.race(race, title=title), folder / "curves.png")
+    if len({(row["trainer"], row["net"]) for row in rows}) < len(rows):
+        plots.save(plots.rates(race, title=title), folder / "rates.png")

@@ -1,0 +1,84 @@
+"""Transfer learning: hidden layers that were trained on one task are a good start for another."""
+
+import math
+from collections.abc import Sequence
+
+from pycnn.datasets import Dataset
+from pycnn.experiments.validation import bind_to_data
+from pycnn.layers import BatchNorm, Dense, Frozen, Layer
+from pycnn.layers.nesting import walk, with_children
+from pycnn.losses import Loss, Regression, Softmax
+from pycnn.net import Net
+from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps, forget_training
+from pycnn.support.errors import InputError, warn
+
+
+def transfer(net: Net, data: Dataset, *, fine_tune: bool = False) -> Net:
+    """A new net for `data`, with this net's hidden layers, frozen, and a new output layer.
+
+    With `fine_tune` the hidden layers go on learning, but BatchNorm keeps its statistics: those
+    of a few small batches would be worse. If the classes are the same, the output layer is kept.
+    """
+    if not (isinstance(net, Net) and isinstance(data, Dataset)):
+        raise InputError("transfer takes a Net and a Dataset, as from pretrained and datasets.load")
+    layers = _unfrozen(forget_training(net.layers))
+    last = max((i for i, layer in enumerate(layers) if layer.params), default=len(layers))
+    hidden, output = layers[:last], layers[last:]
+    same_classes = data.classes is not None and data.classes == net.classes
+    if not same_classes:
+        output = [Dense(len(data.classes or ()) or math.prod(data.train.labels.shape[1:]))]
+    for layer, _ in walk(layers):
+        if fine_tune and isinstance(layer, BatchNorm):
+            layer.fixed_statistics = True
+    layers = [*(hidden if fine_tune or not hidden else [Frozen(hidden)]), *output]
+
+    try:
+        loss = _loss_for(data, net)
+        new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
+        _copy_weights(net, new, skip=() if same_classes else new.layers[-1:])
+    except ValueError as error:
+        raise InputError(
+            f"the net takes {net.input_shape}, and cannot take this data's {data.shape}; "
+            f"load it with {_how_to_load(net)} (--from does, unless --size says otherwise)"
+        ) from error
+    if net.preparation == "crop" and 2 * data.shape[0] < net.input_shape[0] and data.shape[0] <= 32:
+        warn(f"pictures of {data.shape} are tiny for this net; load them with {_how_to_load(net)}")
+    bind_to_data(new, data)
+    count_steps(new, net.steps if same_classes else 0)
+    return new
+
+
+def _unfrozen(layers: Sequence[Layer]) -> list[Layer]:
+    """The same layers, with those inside any Frozen in its place."""
+    found: list[Layer] = []
+    for layer in layers:
+        is_frozen = isinstance(layer, Frozen)
+        found += _unfrozen(layer.children()) if is_frozen else [with_children(layer, _unfrozen)]
+    return found
+
+
+def _copy_weights(old: Net, new: Net, skip: Sequence[Layer]) -> None:
+    """Layers keep their names, frozen or not. Those to `skip` start at 0.
+
+    Random weights in a new output layer would send noise back through the trained ones.
+    """
+    fresh = {param.name for layer in skip for param in layer.params}
+    old_arrays, old_params = arrays_of(old), {param.name: param for param in old.params}
+    for name, array in arrays_of(new).items():
+        if name not in fresh and old_arrays[name].shape != array.shape:
+            raise InputError(f"{name} would change its shape")
+        array[...] = 0 if name in fresh else old_arrays[name]
+    for param in (param for param in new.params if param.name not in fresh):
+        for name in MULTIPLIERS:
+            setattr(param, name, getattr(old_params[param.name], name))
+
+
+def _loss_for(data: Dataset, net: Net) -> Loss:
+    if data.classes is None:
+        return Regression()
+    return Softmax() if isinstance(net.loss, Regression) else net.loss
+
+
+def _how_to_load(net: Net) -> str:
+    shape, crop = net.input_shape, ', preparation="crop"' * (net.preparation == "crop")
+    return f"size={shape[:2]}, channels={shape[-1]}{crop}"

@@ -1,0 +1,69 @@
+"""A run folder: it appears whole, never replaces another, and has one writer at a time."""
+
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pycnn.runs.record import RUN_FILES
+from pycnn.support.errors import InputError
+
+
+def create(places: Iterable[Path], fill: Callable[[Path], None]) -> Path:
+    """Fill a hidden folder, then rename it to the first of `places` that no other run has taken."""
+    draft = None
+    try:
+        for place in (place for place in places if not place.exists()):
+            if draft is None:
+                place.parent.mkdir(parents=True, exist_ok=True)
+                (draft := place.with_name(f".{secrets.token_hex(4)}.part")).mkdir()
+                fill(draft)
+            try:
+                return draft.rename(place)
+            except OSError:
+                if not place.exists():
+                    raise
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(place)) from error
+    finally:
+        if draft:
+            shutil.rmtree(draft, ignore_errors=True)
+    raise InputError("another run has just taken that folder; choose another --out")
+
+
+def use_existing(folder: Path, fill: Callable[[Path], None]) -> Path:
+    """Fill a folder that exists, unless another run has, or does so at this moment."""
+    require_unused(folder)
+    (folder / RUN_FILES[0]).touch(exist_ok=False)
+    try:
+        fill(folder)
+    except BaseException:
+        for name in RUN_FILES:
+            (folder / name).unlink(missing_ok=True)
+        raise
+    return folder
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a folder that holds any of a run's files."""
+    if taken := [name for name in RUN_FILES if (folder / name).exists()]:
+        raise InputError(f"{folder} already holds a run's {taken[0]}; choose another --out")
+
+
+@contextmanager
+def only_writer(folder: Path) -> Iterator[None]:
+    """Lock the folder. The system drops the lock when its process ends, however it does."""
+    import filelock  # slow to import
+
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"another process is training in {folder}; stop it first") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows deletes it on release
+            (folder / ".lock").unlink()
+        lock.release()

@@ -1,0 +1,157 @@
+import os
+import signal
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from pycnn import Adam, Conv, Dense, Dropout, MaxPool, Net, ReLU, presets, set_threads
+from pycnn.fast import chunks, threads
+from pycnn.net.building import arrays_of
+from tests.helpers import python
+
+LAYERS = [Conv(8, 5), ReLU(), MaxPool(2), Conv(16, 5), Dense(300), Dropout(0.2)]
+
+
+def trained(hidden, mnist):
+    net = Net(mnist.shape, [*hidden, Dense(10)])
+    Adam(net, batch_size=128).train(mnist.train.images[:256], mnist.train.labels[:256])
+    learned = [*arrays_of(net).values(), net.scores(mnist.test.images[:100])]
+    return np.concatenate([a.ravel() for a in learned])
+
+
+@given(st.integers(1, 3000), st.integers(0, 100))
+def test_jobs_cover_a_range_in_order(length, parts):
+    pieces = [range(length)[job] for job in threads.split(length, parts)]
+    assert [i for piece in pieces for i in piece] == list(range(length))
+    assert all(pieces) and len(pieces) <= max(1, parts)
+
+
+@pytest.mark.parametrize("hidden", [LAYERS, presets.get("resnet")], ids=["chunks", "batchnorm"])
+def test_the_number_of_threads_changes_no_bit(hidden, mnist, monkeypatch):
+    workers, found, real = set(), {}, threads._next
+
+    def noting(waiting):
+        if (job := real(waiting)) is not None:
+            workers.add(threading.current_thread())
+        return job
+
+    monkeypatch.setattr(threads, "_next", noting)
+    for count in (1, 2, 5):
+        set_threads(count)
+        workers.clear()
+        found[count] = trained(hidden, mnist)
+        assert (workers != {threading.main_thread()}) == (count > 1)  # helpers really took jobs
+    assert_array_equal(found[1], found[2])
+    assert_array_equal(found[1], found[5])
+
+
+def test_the_default_run_keeps_four_threads_busy_at_once(mnist, monkeypatch):
+    set_threads(4)
+    meeting, real = threading.Barrier(4, timeout=30), chunks.chain
+    monkeypatch.setattr(chunks, "chain", lambda *args: (meeting.wait(), real(*args))[1])
+    net = Net(mnist.shape, [*presets.get("lenet"), Dense(10)])
+    assert net.forward(mnist.train.images[:128], training=True).shape == (128, 10)
+
+
+def test_training_in_other_threads_at_once_gives_the_same_bits(mnist):
+    before, expected = threadpoolctl.threadpool_info(), trained(LAYERS, mnist)
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(trained, [LAYERS] * 3, [mnist] * 3):
+            assert_array_equal(found, expected)
+    assert threadpoolctl.threadpool_info() == before
+
+
+def test_every_job_sees_one_blas_thread_whoever_calls():
+    def limits(_):
+        meeting.wait()
+        return {library["num_threads"] for library in threads._blas().info()}
+
+    def call():
+        with threads.computing():
+            return set().union(*threads.each(limits, range(2)))
+
+    set_threads(2)
+    meeting = threading.Barrier(2, timeout=30)
+    with ThreadPoolExecutor(1) as pool:
+        assert call() | pool.submit(call).result() <= {1}
+
+
+def test_each_job_is_done_once():
+    set_threads(5)
+    done = []
+    with threads.computing():
+        assert threads.each(lambda n: done.append(n) or -n, range(5000)) == [*range(0, -5000, -1)]
+    assert sorted(done) == list(range(5000))
+
+
+def test_one_example_a_call_is_handed_to_no_thread(mnist, monkeypatch):
+    set_threads(4)
+    monkeypatch.setattr(threads, "_pool", lambda: pytest.fail("a thread was used"))
+    trainer = Adam(Net(mnist.shape, [*presets.get("lenet"), Dense(10)]), batch_size=2)
+    for x, y in zip(mnist.train.images[:4], mnist.train.labels, strict=False):
+        trainer.train(x, y)
+    assert trainer.t == 2
+
+
+@pytest.mark.parametrize("fault", [ZeroDivisionError, KeyboardInterrupt])
+@pytest.mark.parametrize("in_helper", [False, True])
+def test_an_error_or_ctrl_c_in_one_job_ends_the_others_and_blas_is_restored(fault, in_helper):
+    def job(n):
+        if n < 2:
+            meeting.wait()  # so that each thread has one
+        if n < 2 and in_helper == (threading.current_thread() is not threading.main_thread()):
+            signal.raise_signal(signal.SIGINT) if fault is KeyboardInterrupt else 1 / 0
+
+    set_threads(2)
+    meeting, before = threading.Barrier(2, timeout=30), threadpoolctl.threadpool_info()
+    with pytest.raises(fault), threads.computing():
+        threads.each(job, range(5))
+    assert threadpoolctl.threadpool_info() == before
+    with threads.computing():
+        assert threads.each(abs, [-1, -2]) == [1, 2]
+
+
+FORKING = """
+import os, signal, threading, numpy as np, pycnn
+
+def train(steps):
+    net = pycnn.Net((28, 28, 1), [*pycnn.presets.get("lenet"), pycnn.Dense(10)])
+    trainer = pycnn.Adam(net)
+    while steps(trainer.t):
+        trainer.train(np.ones((128, 28, 28, 1)), np.zeros(128))
+
+statuses = []
+threading.Thread(target=train, args=[lambda t: len(statuses) < 8]).start()
+for _ in range(8):
+    if not os.fork():
+        signal.alarm(20)
+        train(lambda t: t < 1)
+        os._exit(0)
+    statuses.append(os.wait()[1])
+print(set(statuses))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_child_that_is_forked_during_training_can_train():
+    assert python("-c", FORKING).out == "{0}\n"
+
+
+def test_memory_does_not_grow_with_the_batch(mnist):
+    set_threads(1)
+    peaks = []
+    for count in (512, 4096):
+        net = Net(mnist.shape, [*LAYERS, Dense(10)])
+        tracemalloc.start()
+        Adam(net, batch_size=count).train(mnist.train.images[:count], mnist.train.labels[:count])
+        net.predict(mnist.train.images[:count])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert np.divide(*peaks) > 0.9
