@@ -12,9 +12,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -64,32 +64,31 @@ def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if len(items) < 2 or _this_thread.in_job:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = deque(range(len(items)))
+    waiting, failures = deque(range(len(items))), list[BaseException]()
 
-    def work() -> None:
-        try:
-            _this_thread.in_job = True
-            while (i := _next(waiting)) is not None:
-                results[i] = job(items[i])
-        finally:
-            waiting.clear()  # after an error or Ctrl-C, the others start nothing new
-            _this_thread.in_job = False
+    def work(busy: threading.Lock) -> None:
+        with busy:
+            try:
+                while (i := _next(waiting)) is not None:
+                    results[i] = job(items[i])
+            except BaseException as error:  # Ctrl-C too: the others then start nothing new
+                failures.append(error)
+                waiting.clear()
 
-    def helper() -> None:
-        if not _this_thread.computing:
-            _blas().limit(limits=1)  # for the kinds of BLAS that have a setting for each thread
-            _this_thread.computing = True
-        work()
-
-    # A helper runs in a copy of our context, which is where NumPy keeps its settings.
-    count = min(_threads or _cores(), len(items)) - 1
-    helpers = [_pool().submit(contextvars.copy_context().run, helper) for _ in range(count)]
+    locks = [threading.Lock() for _ in range(min(_threads or _cores(), len(items)))]
     try:
-        work()
+        _this_thread.in_job = True
+        for i, busy in enumerate(locks[1:]):  # NumPy keeps its settings in the context
+            _helper(i).put(partial(contextvars.copy_context().run, work, busy))
+        work(locks[0])
     finally:
-        failures = [future.exception() for future in helpers if not future.cancel()]
-    for failure in filter(None, failures):
-        raise failure
+        _this_thread.in_job = False
+        waiting.clear()
+        for busy in locks[1:]:  # wait for those at work; one that comes late finds nothing to do
+            with busy:
+                pass
+    if failures:
+        raise failures[0]
     return results
 
 
@@ -126,8 +125,20 @@ def _cores() -> int:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="pycnn")
+def _helper(number: int) -> SimpleQueue[Callable[[], None]]:
+    """Start a thread that runs whatever is put into this queue."""
+    inbox, ready = SimpleQueue[Callable[[], None]](), threading.Event()
+
+    def serve() -> None:
+        _blas().limit(limits=1)  # for the kinds of BLAS that have a setting for each thread
+        _this_thread.computing = _this_thread.in_job = True
+        ready.set()
+        while True:
+            inbox.get()()
+
+    threading.Thread(target=serve, name=f"pycnn-{number}", daemon=True).start()
+    ready.wait()
+    return inbox
 
 
 def _after_fork_in_parent() -> None:
@@ -138,7 +149,7 @@ def _after_fork_in_parent() -> None:
 def _after_fork_in_child() -> None:
     global _turn
     _turn = threading.RLock()
-    _pool.cache_clear()
+    _helper.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):  # threads do not survive a fork, but the locks they hold do

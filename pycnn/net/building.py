@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pycnn.fast.threads import computing
 from pycnn.layers import Buffer, Context, Frozen, Layer, Param
 from pycnn.layers.chain import params_of
 from pycnn.layers.nesting import buffers_of, build_chain, children_of, is_built_in, mark_built, walk
@@ -71,7 +72,8 @@ def forget_training(layers: Sequence[Layer]) -> list[Layer]:
 
 def build(net: "Net", init: str) -> tuple[list[Param], list[Buffer]]:
     """Build the net's layers. Returns their Params and Buffers, named, and shared ones once."""
-    build_chain(net.layers, net.input_shape, np.random.default_rng(net.seed))
+    with computing():
+        build_chain(net.layers, net.input_shape, np.random.default_rng(net.seed))
     if both := [k for k in _outside_frozen(net.layers) if any(p.frozen for p in own_params(k))]:
         raise InputError(f"{both[0]} cannot be both inside Frozen and outside it")
     dtype = np.result_type(net.dtype, np.float32)  # float16 is too coarse for small steps
