@@ -9,7 +9,7 @@ import numpy as np
 from pycnn.cli import console, options
 from pycnn.datasets import Dataset, augment
 from pycnn.experiments import evaluation, prediction
-from pycnn.models import modelfile
+from pycnn.models import modelfile, pretrained
 from pycnn.models.usercode import classes_in
 from pycnn.runs.naming import name_of
 from pycnn.runs.outputs import require_harmless_output
@@ -108,6 +108,8 @@ def predict(
         trained_on = [record["data"]] if (record := read_record(run)) else []
         require_harmless_output(output, [*files, *code, *trained_on])
     net = modelfile.load(run, custom=classes_in(code))
+    if pretrained.is_named(run):
+        console.note(f"note: {pretrained.CREDIT}")
     found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
     if net.preparation == "digit" and not no_prepare:
         console.note(

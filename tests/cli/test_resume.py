@@ -6,20 +6,23 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import pycnn
 from pycnn.cli.console import TrainingReport
+from pycnn.net.building import arrays_of
 from pycnn.runs.training import NEXT_FREE
-from tests.helpers import weights, write_npz
+from tests.helpers import write_npz
 
 TRAIN = ["train", "stripes.npz", "--net", "Conv(2, 3), Dropout(0.2)", "--epochs", "3", "--augment"]
 
 
 def result(folder):
-    return weights(pycnn.load(folder)).tobytes(), Path(folder, "history.csv").read_text()
+    learned = [array.tobytes() for array in arrays_of(pycnn.load(folder)).values()]
+    return learned, Path(folder, "history.csv").read_text()
 
 
 def status_of(folder):
@@ -78,14 +81,66 @@ def test_a_crash_before_any_one_file_is_replaced(cli, expected, monkeypatch):
         assert (result(folder), status_of(folder)) == (expected, "finished")
 
 
-def test_a_real_kill(cli):
-    long = [*TRAIN, "--epochs", "40"]
-    command = [sys.executable, "-m", "pycnn", *long, "--out", "run"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        process.stderr.readline()
+LONG = [*TRAIN, "--epochs", "20", "--net", "Conv(2, 3), Residual([BatchNorm, Dropout(0.2)])"]
+posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such signals")
+
+
+@contextmanager
+def training(*prefix):
+    """The command in a process of its own, which stops for a line of input in its second epoch."""
+    code = (
+        "import sys; from pycnn.cli import main, console; report = console.TrainingReport.__call__\n"
+        "def pause(self, step): step.number == 5 and sys.stdin.readline(); report(self, step)\n"
+        "console.TrainingReport.__call__ = pause; main()"
+    )
+    command = [*prefix, sys.executable, "-c", code, *LONG, "--out", "run"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as process:
+        assert process.stderr.readline().startswith(b"epoch  1")
+        yield process
+
+
+def test_a_second_writer_is_refused_and_a_killed_one_leaves_no_lock(cli):
+    with training() as process:
+        assert "another process" in cli("resume", "run").err
         process.kill()
-    assert cli("resume", "run").status == cli(*long, "--out", "whole").status == 0
-    assert result("run") == result("whole")
+    assert cli("resume", "run", "--threads", 5).status == cli(*LONG, "--out", "whole").status == 0
+    assert result("run") == result("whole") and not Path("run/.lock").exists()
+
+
+@posix
+@pytest.mark.parametrize("event", ["SIGTERM", "SIGHUP", "a closed pipe"])
+def test_other_ends_are_as_ctrl_c(event):
+    with training() as process:
+        if event.startswith("SIG"):
+            process.send_signal(getattr(signal, event))
+        else:
+            process.stderr.close(), process.stdin.close()
+        assert process.wait(60) == 130
+    assert status_of("run") == "interrupted" and Path("run/loss.png").exists()
+
+
+@posix
+def test_under_nohup_it_trains_on():
+    with training("nohup") as process:
+        process.send_signal(signal.SIGHUP)
+        process.communicate()
+    assert (process.returncode, status_of("run")) == (0, "finished")
+
+
+def test_a_file_that_is_open_in_excel_gets_a_note(cli, expected, monkeypatch):
+    real = Path.replace
+
+    def as_on_windows(self, target):
+        if target.name == "history.csv" and target.exists():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return real(self, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        status, _, err = cli(*TRAIN, "--out", "run")
+    assert status == 0 and err.count("history.csv is not up to date") == 1
+    assert cli("resume", "run").status == 0 and result("run") == expected
 
 
 def test_data_that_has_changed_or_moved(cli, stop, expected):

@@ -76,3 +76,16 @@ def test_float_targets(rng):
 def test_a_net_with_too_few_outputs_is_refused():
     with pytest.raises(InputError, match=r"Dense\(3\)"):
         fit(Adam(Net(DATA.shape, [Dense(2)])), DATA, epochs=1)
+
+
+def test_a_history_with_no_step_left_says_so():
+    history = fit(trainer := adam(), DATA, epochs=1)
+    with pytest.warns(UserWarning, match="no step left"):
+        assert len(fit(trainer, DATA, epochs=1, history=history)) == trainer.t == 6
+
+
+def test_slips_name_the_fix():
+    with pytest.raises(InputError, match=r"datasets\.augment"):
+        fit(adam(), DATA, epochs=1, augment=True)
+    with pytest.raises(InputError, match="val_accuracy"):
+        fit(adam(), DATA, epochs=1).curve("val_acc")

@@ -19,6 +19,7 @@ from tests.helpers import TESTS, weights
 @pytest.fixture(autouse=True, params=range(1, FORMAT + 1))
 def sample(request):
     shutil.copytree(TESTS / "formats" / str(request.param), ".", dirs_exist_ok=True)
+    return request.param
 
 
 def test_its_model_scores_as_it_did(cli):
@@ -30,6 +31,13 @@ def test_its_history_is_drawn(cli):
     assert cli("plot", "finished", "stopped").status == 0 and Path("curves.png").exists()
 
 
-def test_its_checkpoint_leads_to_the_same_end(cli):
+def test_its_checkpoint_leads_to_the_same_end(cli, sample, monkeypatch):
+    def with_the_axes_reversed(self, x, ctx):  # the order in which format 1's release drew
+        y, backward = forward(self, x.T, ctx)
+        return y.T, lambda dy: (backward(dy.T)[0].T, [])
+
+    if sample == 1:
+        forward = pycnn.Dropout.forward
+        monkeypatch.setattr(pycnn.Dropout, "forward", with_the_axes_reversed)
     assert cli("resume", "stopped", "--json").json()["status"] == "finished"
     assert_allclose(weights(pycnn.load("stopped")), weights(pycnn.load("finished")), atol=1e-4)

@@ -1,0 +1,142 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import pycnn
+from pycnn import Adam, BatchNorm, Conv, Dense, Frozen, GlobalAvgPool, InputError, Net, ReLU
+from pycnn.experiments import features
+from pycnn.models.pretrained import WEIGHTS
+from pycnn.net.building import arrays_of
+from tests.helpers import TESTS, stripes_data, weights, write_folders, write_npz, write_picture
+
+HIDDEN = [Conv(4, 3, bias=False), BatchNorm(), ReLU()]
+THREE, TWO = stripes_data(), stripes_data(classes=2)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return pycnn.train(THREE, net=HIDDEN, epochs=3, progress=False).net
+
+
+@pytest.fixture(scope="module")
+def resnet18():
+    try:
+        return pycnn.pretrained("resnet18")
+    except InputError as error:
+        if "is damaged" in str(error):
+            raise
+        pytest.skip(f"the published weights cannot be had: {error}")
+
+
+def changed(net, old):
+    return {n for n, a in arrays_of(net).items() if not np.array_equal(a, arrays_of(old)[n])}
+
+
+@pytest.mark.parametrize(
+    ("fine_tune", "learning"),
+    [(False, set()), (True, {"conv1.weights", "batchnorm1.scale", "batchnorm1.shift"})],
+)
+def test_what_is_kept_and_what_learns(trained, fine_tune, learning):
+    net, output = (
+        pycnn.transfer(trained, TWO, fine_tune=fine_tune),
+        {"dense1.weights", "dense1.biases"},
+    )
+    assert changed(net, trained) == output and net.classes == ["0", "1"]
+    assert isinstance(net.layers[0], Frozen) != fine_tune == net["batchnorm1"].fixed_statistics
+    pycnn.fit(Adam(net, batch_size=8), TWO, epochs=3)
+    assert changed(net, trained) == output | learning and pycnn.evaluate(net, TWO).accuracy == 1
+    assert not trained["batchnorm1"].fixed_statistics
+
+
+def test_the_same_classes_keep_the_output_layer_through_any_number_of_transfers(trained):
+    net = pycnn.transfer(pycnn.transfer(trained, THREE), THREE, fine_tune=True)
+    assert not changed(net, trained) and not any(param.frozen for param in net.params)
+
+
+def test_another_size_needs_a_net_that_pools_it_away(trained):
+    larger = stripes_data(shape=(20, 20, 1))
+    pooled = Net(THREE.shape, [*HIDDEN, GlobalAvgPool(), Dense(5)])
+    assert pycnn.transfer(pooled, larger).input_shape == (20, 20, 1)
+    for net, data in [(trained, larger), (pooled, stripes_data(shape=(12, 12, 3)))]:
+        with pytest.raises(InputError, match=r"size=\(12, 12\), channels=1"):
+            pycnn.transfer(net, data)
+
+
+def test_frozen_layers_see_each_picture_once_and_that_changes_nothing(trained, monkeypatch):
+    seen, real, found = [], Frozen.forward, []
+    monkeypatch.setattr(Frozen, "forward", lambda s, x, ctx: seen.append(len(x)) or real(s, x, ctx))
+    for max_bytes, passes in [(2**30, 1), (0, 4)]:
+        monkeypatch.setattr(features, "MAX_BYTES", max_bytes)
+        seen.clear()
+        pycnn.fit(pycnn.SGD(net := pycnn.transfer(trained, TWO), batch_size=8), TWO, epochs=4)
+        assert sum(seen) == passes * len(TWO.train)
+        found.append(weights(net))
+    assert_allclose(*found, atol=1e-5)
+
+
+def test_from_a_run_sets_the_size_and_colour_and_the_rest_works_as_ever(cli):
+    assert (
+        cli("train", write_npz(), "--net", "Conv(4, 3), ReLU", "--epochs", 2, "--out", "a").status
+        == 0
+    )
+    write_folders(shape=(30, 40, 3))
+    record = cli("train", "pictures", "--from", "a", "--epochs", 20, "--out", "b", "--json").json()
+    assert (record["source"], record["size"], record["test_accuracy"]) == ("a", [12, 12], 1)
+    race = cli(
+        "compare", "pictures", "--from", "a", "--lr", 0.01, "--epochs", 1, "--seeds", 1, "--json"
+    )
+    assert race.json()[0]["net"] == "trained net"
+    Path("a").rename("gone")  # the model is whole
+    assert [cli(command, "b").status for command in ("resume", "evaluate", "plot")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--fine-tune", "--from"), ("--from a --net mlp", "leave out --net"), ("--net .", "--from .")],
+)
+def test_flags_that_do_not_go_together(cli, flags, message):
+    assert message in cli("train", write_npz(), *flags.split()).err
+
+
+def test_resnet18_scores_as_in_pytorch(resnet18):
+    row, column, channel = np.indices((224, 224, 3))
+    x = ((row * (channel + 1) + column**2 // 40) % 256).astype(np.uint8)
+    expected = json.loads((TESTS / "reference/pytorch_resnet18.json").read_text())["scores"]
+    for count in (1, 8):  # which take different algorithms
+        assert_allclose(resnet18.scores([x] * count), [expected] * count, rtol=0, atol=1e-3)
+    assert resnet18.classes[309] == "bee" and len(set(resnet18.classes)) == 1000
+
+
+def test_resnet18_from_the_command(cli, resnet18):
+    write_folders(shape=(50, 70, 1))
+    outcome = cli("train", "pictures", "--from", "resnet18", "--size", 64, "--out", "run", "--json")
+    assert outcome.json()["test_accuracy"] == 1 and "Apache" in outcome.err
+    net = pycnn.load("run")
+    assert (net.input_shape, net.preparation) == ((64, 64, 3), "crop")
+    assert_array_equal(net["conv20"].params[0].value, resnet18["conv20"].params[0].value)
+    outcome = cli("predict", "resnet18", write_picture("photo.jpg", np.zeros((60, 80, 3), "u1")))
+    assert outcome.out.count("%") == 5 and "Apache" in outcome.err
+
+
+def test_a_missing_extra_names_the_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[all\]"'):
+        pycnn.pretrained("resnet18")
+
+
+@pytest.mark.parametrize(("online", "message"), [(False, "pycnn.save"), (True, "damaged; delete")])
+def test_no_network_or_a_damaged_file_names_the_fix(online, message, monkeypatch):
+    def download(repository, name, revision):
+        assert (repository, name, revision) == WEIGHTS[:3]
+        if not online:
+            raise ConnectionError("no route")
+        Path(name).write_text("cut off")
+        return name
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(InputError, match=message):
+        pycnn.pretrained("resnet18")

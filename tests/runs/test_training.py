@@ -1,0 +1,131 @@
+"""`pycnn.train`, early stopping and the closing notes."""
+
+import json
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import pycnn
+from pycnn import BatchNorm, Dataset, Dense, InputError, ReLU
+from pycnn.experiments.validation import validation_split
+from pycnn.net.building import arrays_of
+from tests.helpers import stripes_data, weights, write_npz, write_picture
+
+NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12]
+
+
+@pytest.fixture
+def noise(rng):
+    """Labels that can only be learned by heart."""
+    np.savez("noise.npz", x_train=rng.integers(256, size=(200, 6, 6)), y_train=np.arange(200) % 2)
+
+
+def learned(net):
+    return [array.tobytes() for array in arrays_of(net).values()]
+
+
+def test_the_call_gives_the_commands_bits_and_writes_nothing(cli, capsys):
+    path = write_npz(shape=(16, 16, 1))
+    run = pycnn.train(path, net="vgg", epochs=2, augment=True, settings={"beta1": 0.5})
+    assert "100%|" in (err := capsys.readouterr().err) and "3 classes: 0, 1, 2" in err
+    assert [file.name for file in Path().iterdir()] == [path] and run.folder is None
+    flags = "--net vgg --epochs 2 --augment --set beta1=0.5 --out run --json"
+    record = cli("train", path, *flags.split()).json()
+    assert learned(run.net) == learned(pycnn.load("run"))
+    assert run.history == pycnn.History.load("run/history.csv")
+    assert run.test_accuracy == record["test_accuracy"] and record["weight_decay"] > 0
+    assert f"{run.test_accuracy:.2%} of 12 examples" in repr(run) and "2 whole" in repr(run.history)
+
+
+def test_plain_gives_the_same_up_to_rounding_and_uses_no_twin(cli, monkeypatch):
+    flags = ["train", write_npz(), "--net", "keras", "--trainer", "sgd", "--epochs", 1, "--out"]
+    assert cli(*flags, "fast").status == 0
+    monkeypatch.setattr("pycnn.net.net.with_twins", None)
+    assert cli(*flags, "plain", "--plain").status == cli("resume", "plain").status == 0
+    assert_allclose(weights(pycnn.load("fast")), weights(pycnn.load("plain")), atol=1e-5)
+
+
+def test_objects_in_place_of_names_still_make_a_run_folder(cli):
+    options = {"net": [Dense(4), ReLU()], "trainer": pycnn.SGD, "epochs": np.int64(1)}
+    run = pycnn.train(stripes_data(), **options, out="run", progress=False)
+    assert json.loads(Path("run/run.json").read_text())["net"] == "Dense(units=4), ReLU()"
+    assert learned(pycnn.load(run.folder)) == learned(run.net)
+    assert "name the data" in cli("evaluate", "run").err and "--data" in cli("resume", "run").err
+    assert cli("resume", "run", "--data", write_npz()).status == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"lr": 0.1}, "learning_rate"), ({"size": 8}, "datasets.load"), ({"patience": 0}, "patience")],
+)
+def test_a_slip_names_the_fix(options, message):
+    with pytest.raises(InputError, match=message):
+        pycnn.train(stripes_data(), **options)
+
+
+def test_the_default_net_trains_on_8_by_8():
+    assert pycnn.train(stripes_data(shape=(8, 8, 1)), epochs=9, progress=False).test_accuracy == 1
+
+
+def test_a_learning_rate_that_is_given_twice_gets_a_note(cli):
+    outcome = cli(
+        "train", write_npz(), "--epochs", 1, "--lr", 1, "--set", "learning_rate=0.01", "--json"
+    )
+    assert outcome.json()["learning_rate"] == 0.01 and "note: --lr is not used" in outcome.err
+
+
+def test_overfitting_gets_a_note_and_learning_does_not(cli, noise):
+    assert "overfits" in (err := cli("train", *NOISE).err) and "--patience" in err
+    assert "note" not in cli("train", write_npz(), "--net", "mlp", "--epochs", 12).err
+
+
+def test_photos_that_go_badly_get_a_pointer_to_resnet18(cli, rng):
+    for i in range(40):
+        write_picture(
+            f"photos/{'ab'[i % 2]}/{i}.png", rng.integers(256, size=(9, 9, 3), dtype="u1")
+        )
+    assert "--from resnet18" in cli("train", "photos", "--epochs", 1).err
+
+
+def test_early_stopping_leaves_the_best_epoch_of_the_full_schedule(cli, noise):
+    by_epoch = []
+    options = {"net": [Dense(64), BatchNorm(), ReLU()], "epochs": 12, "progress": False}
+
+    def on_step(step):
+        by_epoch.extend([learned(runs[0].net)] * step.ends_epoch)
+
+    whole = pycnn.train("noise.npz", **options, on_start=(runs := []).append, on_step=on_step)
+    losses = whole.history.curve("val_loss")[1]
+    end = next(n for n in range(3, 13) if losses[:n].argmin() == n - 3)
+
+    for command in (["train", *NOISE, "--patience", 2, "--out", "run"], ["resume", "run"]):
+        record = cli(*command, "--json").json()
+        assert (record["status"], record["best_epoch"]) == ("finished", end - 2) and end < 12
+        assert record["val_accuracy"] == whole.history.epochs()[end - 3]["val_accuracy"]
+        assert len(pycnn.History.load("run/history.csv").epochs()) == end
+        assert learned(pycnn.load("run")) == by_epoch[end - 3]
+
+
+def test_the_checkpoint_holds_the_best_epoch(cli, noise):
+    options = {"net": NOISE[2], "epochs": 12, "patience": 2, "progress": False}
+    whole = pycnn.train("noise.npz", **options)
+
+    def press(step):
+        if step.number == len(whole.history) - 1:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        pycnn.train("noise.npz", **options, out="run", on_step=press)
+    assert cli("resume", "run").status == 0 and learned(pycnn.load("run")) == learned(whole.net)
+
+
+def test_the_accuracy_column_is_that_of_the_batch():
+    x, y = np.eye(2)[np.arange(100) % 2], [0, 1, 0, 0] * 25
+    data, net = Dataset.from_arrays(x, y), pycnn.Net((2,), [Dense(2)])
+    net.params[0].value[...] = np.eye(2)
+    history = pycnn.fit(pycnn.SGD(net, learning_rate=0), data, epochs=1)
+    training = data.train.take(validation_split(data)[0])
+    assert history.last("accuracy") == np.mean(training.images.argmax(axis=1) == training.labels)
