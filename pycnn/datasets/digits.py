@@ -68,28 +68,23 @@ def _ink(grey: Array) -> Array:
     if peak < max(FAINTEST, 8 * noise):
         return np.zeros(ink.shape)
     inner = ink * ~_surroundings(ink > max(FAINTEST, 4 * noise))
-    if inner.max() >= 2 * max(FAINTEST, 4 * noise):  # or else the digit itself fills the picture
+    if inner.max() >= max(2 * FAINTEST, 8 * noise):  # or else the mark at the rim is the digit
         ink, peak = inner, inner.max()
     strength: Array = ((ink / peak - 0.25) / 0.5).clip(0, 1)
     return strength
 
 
 def _surroundings(dark: Array) -> Array:
-    """Where the table shows: patches at the rim of the picture, around one that is not."""
-    at_rim, rim = dark.copy(), max(1, min(dark.shape) // 20)
+    """Where the table shows: patches that touch the picture's rim and keep near it."""
+    rim, near = (max(1, min(dark.shape) // share) for share in (20, 4))
+    at_rim = dark.copy()
     at_rim[rim:-rim, rim:-rim] = False
     if not at_rim.any():
         return at_rim
     patch = _patches(dark)
-    outer: Array = np.isin(patch, patch[at_rim])
-    clear = dark & ~outer
-    # A small piece beside a mark that reaches the rim is part of it, like the bar of a 5.
-    is_digit = clear.any() and len(_cropped(_without_specks(clear))) > 0.15 * min(dark.shape)
-    top, left = len(dark) // 4, dark.shape[1] // 4
-    is_aside = (
-        clear.sum() > (dark & outer)[top : len(dark) - top, left : dark.shape[1] - left].sum()
-    )
-    return outer if is_digit and is_aside else np.zeros(dark.shape, bool)
+    outer, central = patch[at_rim], patch[near:-near, near:-near]
+    is_tight = np.isin(outer, central).any()  # the digit reaches the rim, and so may its pieces
+    return np.isin(patch, [] if is_tight else outer)
 
 
 def _without_specks(ink: Array, least: float = 0.15) -> Array:

@@ -48,7 +48,7 @@ def _read_folder(folder: Folder, reading: Reading) -> Dataset:
     if not folder.all_pictures or (not plenty and _has_arrays(folder)):
         return _read_arrays(folder, reading)
     reading.notes += notes
-    folders.require_classes(folder, parts[0])
+    folders.require_classes(folder, parts)
     return _decode(folder, parts, "in no class folder", reading)
 
 

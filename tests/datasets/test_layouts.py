@@ -75,7 +75,7 @@ def test_any_tree_loads_as_written_or_is_refused(classes, parts, name, wrapper, 
     ("data", "rest"),
     [
         ("Dataset/{c}/{i}.png", "Examples/example_{c}.png"),
-        ("Signs/{c}/{i}.png", "samples/{i}.png"),
+        ("Signs/{c}/{i}.png", "samples/{c}.png"),
         ("{c}/{i}.png", "pets/{c}/{i}.png"),
         ("train/{c}.{i}.png", "test1/{i}.png"),
         ("train/train/{c} ({i}).png", "test1/test1/{i}.png"),

@@ -12,6 +12,7 @@ from pycnn.support.errors import InputError
 LABEL_NAMES = {"label", "labels", "class", "target", "digit", "y"}
 INDEX_NAMES = {"", "unnamed: 0", "index", "id", "imageid"}
 PART_NAMES = {"usage", "split", "set", "subset", "part", "data set", "dataset"}
+REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments"}
 NO_LABEL = re.compile(r"|#[A-Z/0]+[!?]|#?N/A|NaN|<NA>")  # as spreadsheets and pandas write it
 
 
@@ -26,7 +27,7 @@ def label_column(path: Path, header: list[str] | None, width: int, pictures: int
         return named
     others = [i for i in range(width) if i != pictures]
     if header:
-        others = [i for i in others if header[i] not in INDEX_NAMES | PART_NAMES]
+        others = [i for i in others if header[i] not in INDEX_NAMES | PART_NAMES | REMARKS]
     if len(others) > 1:
         raise InputError(f"{path} has several columns that could be the label; name one 'label'")
     return others[0] if others else None
@@ -35,7 +36,7 @@ def label_column(path: Path, header: list[str] | None, width: int, pictures: int
 def labels_in(path: Path, cells: list[tuple[int, str]]) -> list[str]:
     """The class in each (line, cell). 7, 7.0 and 7E+00 are one class."""
     texts = {cell.strip() for _, cell in cells}
-    gaps = {text for text in texts if text.lower() in ("nan", "na", "null")}
+    gaps = {text for text in texts if text.lower() in ("nan", "na", "n/a", "null", "inf")}
     if any(number(text) is None for text in texts - gaps):
         gaps.clear()  # among words, "na" is a word
     classes = {}
@@ -56,6 +57,8 @@ def rows_by_part(
     column = next((i for i, name in enumerate(header or []) if name in PART_NAMES), None)
     parts = [None if column is None else names.part_in(cell_at(row, column)) for _, row in rows]
     if "train" not in parts:
+        if header and column is not None:
+            reading.notes.append(f"the column {header[column]!r} is not used: no row says train")
         return [list(range(len(parts)))]
     used = ["train", *[part for part in ("test", "val") if part in parts][:1]]
     if unused := sum(part not in used for part in parts):

@@ -33,12 +33,12 @@ def find_parts(folder: Folder, known: Collection[str]) -> tuple[list[Labelled], 
     return found, notes
 
 
-def require_classes(folder: Folder, train: Labelled) -> None:
+def require_classes(folder: Folder, found: list[Labelled]) -> None:
     """Refuse pictures without classes, and parts that would pass for classes."""
-    classes = sorted(set(train.values()))
+    classes = sorted(set(found[0].values()))
     parts = {names.part_in(name) for name in classes}
     subjects = {tuple(names.subject_of(name)) for name in classes}
-    if len(parts) > 1 and None not in parts and len(subjects) == 1:
+    if len(parts) > 1 and None not in parts and len(subjects) == len(found) == 1:
         cause = f"{', '.join(classes)} look like parts, not classes"
     elif not classes:
         cause = "its pictures have no classes"
@@ -75,17 +75,26 @@ def _parts(folder: Folder) -> list[Folder]:
 def _wrapped(folder: Folder, known: Collection[str]) -> Folder | None:
     """The one folder in this one that holds the data, if the rest is not data."""
     inside = _without_copies(folder)
-    if len(inside) > 1:  # as in Dataset/ with a folder for each class, beside a flat Examples/
-        deep = [inner for inner in inside if not inner.pictures and _has_classes(inner)]
-        plain = [inner for inner in inside if not names.is_generic(inner.path.name)]
-        inside = deep if len(deep) == 1 and (deep[0] not in plain or plain == deep) else []
-    if not inside:
+    if len(inside) > 1:
+        inside = [inner for inner in inside if _outweighs(inner, inside)]
+    if len(inside) != 1:
         return None
     inner = inside[0]
     is_class = [names.composed(f.path.name) in known for f in (inner, *inner.folders)]
     if is_class[0] and not any(is_class[1:]):
         return None
     return inner if not inner.pictures or len(set(_labelled(inner).values())) > 1 else None
+
+
+def _outweighs(folder: Folder, all_here: list[Folder]) -> bool:
+    """Whether this holds the classes and the rest is an aside, as Examples/ is beside Dataset/."""
+    name, rest = folder.path.name, [other for other in all_here if other is not folder]
+    if folder.pictures or not _has_classes(folder):
+        return False
+    is_most = len(folder.all_pictures) >= 2 * sum(len(other.all_pictures) for other in rest)
+    if all(names.is_generic(other.path.name) for other in rest):
+        return is_most or names.part_in(name) == "train" or "dataset" in name.lower()
+    return is_most and names.is_generic(name)
 
 
 def _unwrapped(folder: Folder, known: Collection[str]) -> Folder:
