@@ -15,13 +15,15 @@ from pycnn.support.errors import InputError
 def read_path(path: Path, reading: Reading) -> Dataset:
     """The data in a file or a folder."""
     name = path.name.lower()
+    if idx.find(path) if path.is_dir() else idx.NAME.fullmatch(name):
+        return idx.read(path, reading)
+    if path.is_dir() and cifar.find(path):
+        return cifar.read(path)
     if path.is_dir():
         return _read_folder(scan(path, reading.skipped), reading)
     if archive.is_archive(path):
         with archive.unpacked(path, reading) as folder:
             return read_path(folder, reading)
-    if idx.NAME.fullmatch(name):
-        return idx.read(path, reading)
     if name.endswith(".npz"):
         return npz.read(path, reading)
     if table.is_table(path) or name.endswith(".txt"):
@@ -39,8 +41,6 @@ def read_path(path: Path, reading: Reading) -> Dataset:
 
 def _read_folder(folder: Folder, reading: Reading) -> Dataset:
     """Pictures, unless they are only a few illustrations beside data in another form."""
-    if idx.find(folder.path) or cifar.find(folder.path):
-        return _read_arrays(folder, reading)
     parts, notes = folders.find_parts(folder, reading.classes)
     plenty = sum(count >= 3 for count in Counter(parts[0].values()).values()) > 1
     if listed := _listed(folder, parts[0] if plenty else {}, reading):
@@ -83,12 +83,13 @@ def _tables(folder: Folder) -> list[Path]:
     return [p for p in folder.all_files if table.is_table(p) and "submission" not in p.name.lower()]
 
 
+def _is_binary(path: Path) -> bool:
+    return path.is_file() and any(kind.fullmatch(path.name) for kind in (idx.NAME, cifar.BATCH))
+
+
 def _has_arrays(folder: Folder) -> bool:
     return any(map(table.holds_pixels, _tables(folder))) or any(
-        idx.NAME.fullmatch(path.name)
-        or cifar.BATCH.fullmatch(path.name)
-        or path.suffix.lower() in (".npy", ".npz")
-        for path in folder.all_files
+        _is_binary(path) or path.suffix.lower() in (".npy", ".npz") for path in folder.all_files
     )
 
 
@@ -101,10 +102,8 @@ def _read_arrays(folder: Folder, reading: Reading) -> Dataset:
             raise InputError(f"{found[0].parent} and {found[-1].parent} both hold data; name one")
         return found
 
-    if files := nearest(lambda path: idx.NAME.fullmatch(path.name)):
-        return idx.read(files[0].parent, reading)
-    if files := nearest(lambda path: cifar.BATCH.fullmatch(path.name)):
-        return cifar.read(files[0].parent)
+    if files := nearest(_is_binary):
+        return read_path(files[0].parent, reading)
     tables = _tables(folder)
     if not any(map(table.holds_pixels, tables)):
         if files := nearest(lambda path: path.suffix.lower() == ".npy"):

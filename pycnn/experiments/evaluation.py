@@ -92,7 +92,7 @@ def evaluate(net: Net, data: Dataset | PathLike) -> Evaluation:
         )
     numbers = np.array([names.index(name) if name in names else -1 for name in data.classes])
     p = probabilities(net, data.test.images)
-    labels, untrained = numbers[data.test.labels], getattr(net, "steps", None) == 0
+    labels, untrained = numbers[data.test.labels], net.steps == 0
     return Evaluation(names, data.test.images, labels, p.argmax(1), p.max(1), untrained)
 
 

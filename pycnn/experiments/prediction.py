@@ -67,10 +67,13 @@ def predict(
     items: Iterable[Input] = [files] if alone else files  # type: ignore[assignment, list-item]
     found: list[Prediction] = []
     for item in items:
-        named = list(_pictures_in(item, len(found), shape, replace(reading)))
+        first, notes = len(found), list[str]()
+        named = list(_pictures_in(item, first, shape, replace(reading, notes=notes)))
         for i, (name, picture) in enumerate(named):
             reading.progress("preparing pictures", i / len(named))
             found.append(_prepared(name, picture, shape, reading))
+        if notes:  # on a whole table or batch, so they are told once
+            found[first] = replace(found[first], note="; ".join(notes))
 
     usable = [i for i, item in enumerate(found) if item.problem is None]
     names, step = class_names(net), max(1, AT_ONCE // math.prod(shape))

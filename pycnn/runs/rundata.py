@@ -33,11 +33,10 @@ def data_for(net: Net, run: PathLike, source: str | None, progress: Progress) ->
         raise InputError(f"{run} does not record its data; name the data to score it on")
     new = load_for(net, source, progress)
     if record and new.held_out:  # all of it would be scored, which is wrong for a copy
-        with suppress(InputError):
-            _, data, same = _own_data(folder_of(run), record, net, source, progress)
-            if same:
-                data.notes.append(f"{source} is the run's own data, so only its test part is used")
-                return data
+        copy = replace(part_of(record, Source), data=source)
+        if same_data := _as_recorded(copy, record, net, progress):
+            same_data.notes.append(f"{source} is the run's own data, so its test part is scored")
+            return same_data
     return new
 
 
@@ -63,26 +62,19 @@ def data_to_resume(
 def _own_data(
     folder: Path, record: Record, net: Net, given: str | None, progress: Progress
 ) -> tuple[Source, Dataset, bool]:
-    """The run's data, where it is, and whether it is still the same."""
-    recorded = [record["data"]]
-    if record.get("data_relative"):
-        recorded.insert(0, str(folder / record["data_relative"]))
-    if given or known_name(record["data"]):
-        places = recorded = [given or record["data"]]
+    """Where the run's data is, the data, and whether it is still the same."""
+    began = part_of(record, Source)
+    if given or known_name(began.data):
+        recorded, guessed = [given or began.data], []
     else:
-        places = [p for p in (*recorded, *_guesses(folder, record["data"])) if Path(p).exists()]
-
-    sources = {replace(part_of(record, Source), data=p).anchored(): p for p in places}
-    for source, place in sources.items():
-        try:
-            for data in _readings(source, record, net, progress):
-                if data.fingerprint() == record["data_hash"]:
-                    return source, data, True
-        except InputError:
-            if len(sources) == 1 and place in recorded:
-                raise
-    place = next((p for p in places if p in recorded), record["data"])
-    source = replace(part_of(record, Source), data=place).anchored()
+        relative = [str(folder / path) for path in [record.get("data_relative")] if path]
+        recorded = [path for path in (*relative, began.data) if Path(path).exists()]
+        guessed = [path for path in _guesses(folder, began.data) if Path(path).exists()]
+    for place in dict.fromkeys(Source(path).anchored().data for path in recorded + guessed):
+        source = replace(began, data=place)
+        if data := _as_recorded(source, record, net, progress):
+            return source, data, True
+    source = replace(began, data=[*recorded, began.data][0]).anchored()
     return source, source.load(progress, pixel_max=net.pixel_max), False
 
 
@@ -94,14 +86,19 @@ def _guesses(folder: Path, old: str) -> Iterator[str]:
             yield str(above.joinpath(*pieces[start:]))
 
 
-def _readings(source: Source, record: Record, net: Net, progress: Progress) -> Iterator[Dataset]:
-    """The data, and then the same as pycnn 0.1 might have read it."""
-    yield (data := source.load(progress, pixel_max=net.pixel_max))
-    if record["format"] == 1 and (source.limit or data.pixel_max > 255):
-        # It took 65,535 for white in every TIFF, and met every broken file before it chose.
-        white = 65535 if data.pixel_max > 255 else 255
-        data = replace(source, limit=None).load(progress, pixel_max=white)
-        yield data.limit(source.limit) if source.limit else data
+def _as_recorded(source: Source, record: Record, net: Net, progress: Progress) -> Dataset | None:
+    """The data, if it is exactly what the run began with."""
+    with suppress(InputError):
+        data = source.load(progress, pixel_max=net.pixel_max)
+        is_same = data.fingerprint() == record["data_hash"]
+        if not is_same and record["format"] == 1 and (source.limit or data.pixel_max > 255):
+            # pycnn 0.1 met every broken file before it chose, and took 65,535 for white in TIFFs.
+            white = 65535 if data.pixel_max > 255 else 255
+            data = replace(source, limit=None).load(progress, pixel_max=white)
+            data = data.limit(source.limit) if source.limit else data
+            is_same = data.fingerprint() == record["data_hash"]
+        return data if is_same else None
+    return None
 
 
 def _or_is_read_differently(record: Record) -> str:

@@ -39,7 +39,7 @@ def released_run(folder, path, data, **changes):
 )
 def test_a_run_and_its_data_move_together(now, changes):
     data = load(write_folders("old/pictures"))
-    record = released_run("old/runs/a", "old/pictures", data, **changes)
+    record = released_run("old/runs/a", "old/pictures", data, size=[12, 12], **changes)
     Path("old").rename("new")
     Path("new/pictures").rename(Path("new", now))
     source, _ = data_to_resume(Path("new/runs/a"), record, linear(), None, quiet)
@@ -85,8 +85,9 @@ def test_a_released_run_on_misread_data_is_told_so():
 def test_a_table_is_scaled_as_the_nets_own_data_was():
     net = linear()
     np.savetxt("row.csv", np.full((1, 144), 1), "%d", ",")
-    for net.pixel_max, seen in [(255, 1), (16, 16), (1, 255)]:
-        assert pycnn.predict(net, "row.csv")[0].picture.max() == seen
+    for net.pixel_max, seen, note in [(255, 1, "dark"), (16, 16, "to 16"), (1, 255, "to 1,")]:
+        (found,) = pycnn.predict(net, "row.csv")
+        assert found.picture.max() == seen and note in found.note
 
 
 def test_predict_takes_arrays_and_images():

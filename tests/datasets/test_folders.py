@@ -95,7 +95,7 @@ def test_ink_in_the_alpha_channel_gets_a_contrasting_ground(ink):
 
 @pytest.mark.parametrize("name", ["a.png", "a.tiff", "a.pgm"])
 def test_sixteen_bits(name):
-    path = write_picture(name, np.array([[0, 32768, 65535]] * 2, np.uint16))
+    path = write_picture(name, np.array([[0, 32768, 65535]] * 2, "i4" if "pgm" in name else "u2"))
     assert_allclose(np.asarray(pictures.read(path))[0], [0, 128, 255], atol=1)
 
 

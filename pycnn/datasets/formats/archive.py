@@ -18,8 +18,9 @@ from pycnn.support.errors import InputError
 from pycnn.support.files import open_maybe_gzipped
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
-MAX_FILES, MAX_FOLDER_DEPTH, MAX_ARCHIVE_DEPTH = 200_000, 32, 3
+MAX_FILES, MAX_FOLDER_DEPTH, MAX_ARCHIVE_DEPTH = 100_000, 32, 3
 MAX_GROWTH, ANY_GROWTH = 100, 2**28  # past this many bytes, data is at most 100 times its archive
+TOO_LARGE = f"it is too large: the limit is 4 GiB unpacked, and {MAX_GROWTH} times its size"
 
 Member = tuple[str, IO[bytes], float]  # a file's name and content, and the share that is done
 
@@ -34,11 +35,9 @@ class Budget:
     def spend(self, files: int, size: int) -> None:
         self.files, self.size = self.files - files, self.size - max(0, size)
         if self.files < 0:
-            raise InputError(f"it has too many files: the limit is {MAX_FILES:,}")
+            raise InputError(f"it has too many files: the limit is {MAX_FILES:,}; unpack it first")
         if self.size < 0:
-            raise InputError(
-                f"it is too large: the limit is 4 GiB unpacked, and {MAX_GROWTH} times its size"
-            )
+            raise InputError(TOO_LARGE)
 
 
 def is_archive(path: Path) -> bool:
@@ -140,6 +139,7 @@ def _tarred(file: IO[bytes], budget: Budget, reading: Reading) -> Iterator[Membe
 
 def _skim(file: IO[bytes], budget: Budget) -> None:
     """Add up a tar's 512-byte headers, many times faster than tarfile would."""
+    packed = getattr(file, "fileobj", file)  # what gzip reads from
     describing = 0  # headers in a row that only add to the next one, with a long name for example
     while (header := file.read(512)).strip(b"\0"):
         if not (digits := header[124:136].strip(b" \0") or b"0").isdigit():
@@ -149,4 +149,7 @@ def _skim(file: IO[bytes], budget: Budget) -> None:
         if describing > 3 or (describing and size > 2**20):
             raise tarfile.ReadError("a header is too long")
         budget.spend(not describing, size)
-        file.read(-size % 512 + size) if size < 2**16 else file.seek(-size % 512 + size, 1)
+        for left in range(size + -size % 512, 0, -(2**20)):  # gzip reads faster than it seeks
+            file.read(min(left, 2**20))
+            if file.tell() > max(ANY_GROWTH, MAX_GROWTH * packed.tell()):
+                raise InputError(TOO_LARGE)
