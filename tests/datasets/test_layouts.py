@@ -215,3 +215,11 @@ def test_our_own_outputs_are_never_data(cli):
     data = load("set")
     assert_as_written(data)
     assert (data.notes, data.skipped) == ([], {})
+
+
+def test_a_table_of_something_else_does_not_outrank_class_folders():
+    write("set/{c}/{i}.png")
+    listed("set/sizes.csv", "{i}.png,2", "file,width")
+    data = load("set")
+    assert_as_written(data)
+    assert "no column named 'label'" in data.notes[0]

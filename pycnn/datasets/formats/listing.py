@@ -64,10 +64,10 @@ def find_parts(
 ) -> list[Labelled]:
     """The training part and perhaps a test part; nothing if no table lists the pictures.
 
-    With `only_named`, a table counts only if it has a column with a name such as "label".
+    With `only_named`, the table must have a column with a name such as "label".
     """
     index = Index(folder)
-    listings = [found for path in tables if (found := _listing(path, index, only_named))]
+    listings = [found for path in tables if (found := _listing(path, index))]
     by_part = {
         part: [table for table in listings if table.part == part]
         for part in ("train", None, "test", "val")
@@ -78,6 +78,8 @@ def find_parts(
         raise InputError(
             f"{trains[0].path} and {trains[1].path} both list pictures; name the one that you want"
         )
+    if only_named and columns.named_label(trains[0].header) is None:
+        raise InputError(f"{trains[0].path} lists pictures, but has no column named 'label'")
     tests = [table for table in by_part["test"] + by_part["val"] if table is not trains[0]]
     parts = [part for table in trains + tests[:1] for part in _read(table, index, reading)]
     if len(parts) > 1 and (both := parts[0].keys() & parts[1].keys()):
@@ -85,13 +87,13 @@ def find_parts(
     return parts[:2]
 
 
-def _listing(path: Path, index: Index, only_named: bool) -> Listing | None:
+def _listing(path: Path, index: Index) -> Listing | None:
     def is_header(cells: list[str]) -> bool:
         return sheet.is_text(cells) and not any(is_picture(c) or index.named(c) for c in cells)
 
     header, (_, top), rest = sheet.open_sheet(path, Reading(), is_header)
     width, named_label = len(header or top), columns.named_label(header)
-    if width < 2 or (only_named and named_label is None):
+    if width < 2:
         return None
     start = list(itertools.islice(rest, 1000))
 
