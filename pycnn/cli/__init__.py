@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import click
 
-from pycnn.cli import console, teaching, training, using
+from pycnn.cli import checking, console, teaching, training, using
 from pycnn.cli.mistakes import explain
 from pycnn.version import __version__
 
@@ -18,7 +18,7 @@ __all__ = ["main"]
 COMMANDS = [
     *(training.train, training.resume, training.compare),
     *(using.data, using.evaluate, using.predict),
-    *(teaching.plot, teaching.show, teaching.check, teaching.demo, teaching.draw),
+    *(teaching.plot, teaching.show, checking.check, teaching.demo, teaching.draw),
 ]
 
 

@@ -1,4 +1,4 @@
-"""The commands that explain: curves, the inside of a net, checks and demos."""
+"""The commands that explain: curves, the inside of a net, and demos."""
 
 import importlib
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from pycnn import demos
-from pycnn.checks import CheckError, cases
 from pycnn.cli import console, options
 from pycnn.experiments.evaluation import evaluate
 from pycnn.experiments.prediction import predict
@@ -15,7 +14,7 @@ from pycnn.models.usercode import classes_in
 from pycnn.net import Net
 from pycnn.runs.record import folder_of, read_history, read_record, title_of
 from pycnn.runs.rundata import data_for
-from pycnn.support.arrays import Array, Shape
+from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError, require_one_of
 from pycnn.support.tables import format_table
 
@@ -80,28 +79,6 @@ def _picture(net: Net, file: Path) -> Array:
     if first.picture is None:
         raise InputError(f"{file} is {first.problem}")
     return first.picture
-
-
-@click.command()
-@click.argument("target", metavar="[FILE.py[:NAME]]", required=False)
-@click.option(
-    "--shape",
-    metavar="HxWxC",
-    callback=options.converted(options.sides),
-    help="One example's shape. Default: 6x5x4 for a layer, 28x28x1 for a list.",
-)
-def check(target: str | None, shape: Shape | None) -> None:
-    """Check the gradients and manners of layers and trainers: yours, or pycnn's."""
-    failed = False
-    for name, case in cases.cases(target, shape):
-        try:
-            case()
-            console.result(f"ok      {name}")
-        except CheckError as error:
-            failed = True
-            console.result(f"FAILED  {error}".replace(" Likely", "\n        Likely"))
-    if failed:
-        raise SystemExit(1)
 
 
 @click.command()

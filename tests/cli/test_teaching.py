@@ -98,20 +98,6 @@ def test_a_slip_in_own_code_is_located(train, old, new, message):
     assert status == 1 and message in err and "Traceback" not in err
 
 
-def test_check(cli):
-    status, out, _ = cli("check")
-    assert status == 0 and out.count("ok  ") == 10 + 7
-    Path("own.py").write_text(OWN)
-    assert [cli("check", f"own.py{n}").out.count("ok  ") for n in ("", ":Half", ":net")] == [
-        2,
-        1,
-        2,
-    ]
-    Path("bad.py").write_text(OWN.replace("dy / 2", "dy / 2.02"))
-    status, out, _ = cli("check", "bad.py:Half")
-    assert status == 1 and "dx[" in out and "0.9901 times" in out
-
-
 def test_draw_without_a_window_says_so(cli, reader):
     pycnn.save(reader, "digits.npz")
     status, _, err = cli("draw", "digits.npz")
