@@ -33,6 +33,7 @@ from pycnn.layers import (
     chain,
 )
 from pycnn.losses import SVM, Loss, Regression, Softmax
+from pycnn.models.export import export
 from pycnn.models.modelfile import load, save
 from pycnn.net import Net
 from pycnn.runs.comparison import compare
@@ -60,5 +61,5 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
     "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",
     "check_layer", "check_trainer", "CheckError", "InputError", "DivergedError",
-    "set_threads", "__version__",
+    "export", "set_threads", "__version__",
 ]  # fmt: skip

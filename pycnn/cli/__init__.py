@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import click
 
-from pycnn.cli import checking, console, teaching, training, using
+from pycnn.cli import checking, console, exporting, teaching, training, using
 from pycnn.cli.mistakes import explain
 from pycnn.version import __version__
 
@@ -17,7 +17,7 @@ __all__ = ["main"]
 
 COMMANDS = [
     *(training.train, training.resume, training.compare),
-    *(using.data, using.evaluate, using.predict),
+    *(using.data, using.evaluate, using.predict, exporting.export),
     *(teaching.plot, teaching.show, checking.check, teaching.demo, teaching.draw),
 ]
 
