@@ -1,7 +1,7 @@
 """pycnn: a small CNN trainer in NumPy, written to be read. Start with layers/base.py."""
 
 from pycnn import datasets, presets, schedules
-from pycnn.checks import CheckError, check_layer, check_trainer
+from pycnn.checks import CheckError, check_layer, check_loss, check_trainer
 from pycnn.datasets import Dataset
 from pycnn.experiments.evaluation import evaluate
 from pycnn.experiments.fitting import fit
@@ -60,6 +60,6 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "Trainer", "TrainResult", "Setting", "schedules",
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
     "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",
-    "check_layer", "check_trainer", "CheckError", "InputError", "DivergedError",
+    "check_layer", "check_loss", "check_trainer", "CheckError", "InputError", "DivergedError",
     "export", "set_threads", "__version__",
 ]  # fmt: skip

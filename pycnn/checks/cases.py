@@ -1,11 +1,16 @@
-"""What `pycnn check` tries: pycnn's own layers and trainers, or those in a student's file."""
+"""What `pycnn check` tries: pycnn's own layers, losses and trainers, or a student's."""
 
 import inspect
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from pycnn.checks import check_layer, check_trainer
+from pycnn.checks import CheckError, check_layer, check_loss, check_trainer
+from pycnn.checks.report import describe
 from pycnn.layers import Layer
+from pycnn.layers.nesting import walk
+from pycnn.losses import LOSSES, Loss
 from pycnn.models import usercode
 from pycnn.models.layerlist import hidden_layers
 from pycnn.net import Net
@@ -14,55 +19,118 @@ from pycnn.support.errors import InputError
 from pycnn.trainers import TRAINERS, Trainer
 
 OUR_LAYERS = (
-    "Conv(3, 3, stride=2, pad=1), Dense(5), MaxPool(3, stride=2, pad=1), ReLU, Sigmoid, Tanh, "
-    "Maxout, Dropout(0.1), LocalResponseNorm(3, alpha=2), TreeDense([[0, 2], 1])"
+    "Conv(3, 3, stride=2, pad=1), Conv(2, 3, bias=False), Dense(5), MaxPool(3, stride=2, pad=1), "
+    "AvgPool(3, stride=2, pad=1), GlobalAvgPool, ReLU, Sigmoid, Tanh, Maxout, Dropout(0.1), "
+    "BatchNorm, Normalize(0.5, 2), LocalResponseNorm(3, alpha=2), "
+    "Residual([Conv(4, 1), Tanh()]), Frozen([Dense(3)]), TreeDense([[0, 2], 1])"
 )
-PICTURE, FEATURES, DIGIT = (6, 5, 4), (12,), (28, 28, 1)
+PICTURE, EVEN_PICTURE, FEATURES, DIGIT = (6, 5, 4), (8, 8, 4), (12,), (28, 28, 1)
 
 Case = tuple[str, Callable[[], None]]  # what is checked, and a function that raises if it is wrong
 
 
-def cases(target: str | None, shape: Shape | None) -> list[Case]:
-    """The checks for FILE.py:NAME, for the classes that FILE.py defines, or for all of ours."""
-    found: Sequence[object] = [*hidden_layers(OUR_LAYERS), *TRAINERS]
-    if target and not usercode.is_reference(target):
-        raise InputError(f"expected FILE.py or FILE.py:NAME, found {target!r}")
-    if target and target.endswith(".py"):
-        own = [k for k in usercode.classes_in([target]) if issubclass(k, Layer | Trainer)]
-        if not (found := own):
-            raise InputError(f"{target} defines no subclass of Layer or Trainer")
-    elif target:
-        found = [usercode.lookup(target)]
-    return [case for item in found for case in _cases_of(item, shape)]
+def items_in(target: str | None) -> dict[str, object]:
+    """By name: what FILE.py:NAME stands for, the classes of FILE.py, or all of ours."""
+    if not target:
+        return {str(layer): layer for layer in hidden_layers(OUR_LAYERS)} | {
+            kind.__name__: kind for kind in (*LOSSES, *TRAINERS)
+        }
+    if not usercode.is_reference(target):
+        raise InputError(f"expected FILE.py, FILE.py:NAME or a folder, found {target!r}")
+    if not target.endswith(".py"):
+        return {target.rpartition(":")[2]: usercode.lookup(target)}
+    if not (classes := classes_of(target)):
+        raise InputError(f"{target} defines no subclass of Layer, Loss or Trainer")
+    return dict(without_helpers(classes))
 
 
-def _cases_of(item: object, shape: Shape | None) -> list[Case]:
+def classes_of(file: str) -> dict[str, type]:
+    """A file's layers, losses and trainers, by name."""
+    found = usercode.classes_in([file])
+    return {kind.__name__: kind for kind in found if issubclass(kind, Layer | Loss | Trainer)}
+
+
+def without_helpers(classes: dict[str, type]) -> dict[str, type]:
+    """Leave out each class that others inherit from and that cannot run by itself."""
+    bases = {base for kind in classes.values() for base in kind.__mro__[1:]}
+    return {name: kind for name, kind in classes.items() if kind not in bases or _runs(kind)}
+
+
+def examples_of(kind: type) -> list[Any]:
+    """A layer or loss made with its defaults, if it has them, and those that its file makes."""
+    made = []
+    for value in vars(sys.modules[kind.__module__]).values():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            made += [inner for inner, _ in walk([item])] if isinstance(item, Layer) else [item]
+    made = [item for item in made if type(item) is kind]
+    try:
+        inspect.signature(kind).bind()
+        return [kind(), *made]
+    except TypeError as error:
+        if made:
+            return made
+        raise InputError(
+            f"cannot make {kind.__name__}(): {error}. If it needs arguments, "
+            f"put example = {kind.__name__}(...) in the file"
+        ) from error
+
+
+def cases(item: object, shape: Shape | None) -> list[Case]:
+    """The checks for a class, a layer, a list of layers or a loss."""
     if isinstance(item, type) and issubclass(item, Trainer):
         return [(item.__name__, partial(check_trainer, item))]
-    if isinstance(item, type) and issubclass(item, Layer):
-        try:
-            inspect.signature(item).bind()
-            item = item()
-        except TypeError as error:
-            raise InputError(
-                f"cannot make {item.__name__}(): {error}. If it needs arguments, "  # type: ignore[union-attr]
-                "put example = THAT_LAYER(...) in the file and check FILE.py:example"
-            ) from error
+    if isinstance(item, type) and issubclass(item, Layer | Loss):
+        item = examples_of(item)[0]
+    if isinstance(item, Loss):
+        return [(str(item), partial(check_loss, item, outputs=outputs_for(shape)))]
     if isinstance(item, Layer):
-        layers, shapes = [item], [shape or (PICTURE if _fits(item, PICTURE) else FEATURES)]
-    elif isinstance(item, list | tuple):
-        layers, shapes = list(item), [shape or DIGIT, *Net(shape or DIGIT, item).shapes]
-    else:
-        raise InputError(f"expected a layer, a list of layers or a trainer class, found {item!r}")
-    return [
-        (f"{layer} on {given}", partial(check_layer, layer, given))
-        for layer, given in zip(layers, shapes, strict=False)
-    ]
+        given = shape or shape_for(item)
+        check = check_layer if shape else _check_on_a_guessed_shape
+        return [(f"{item} on {given}", partial(check, item, given))]
+    if isinstance(item, list | tuple):
+        shapes = [shape or DIGIT, *Net(shape or DIGIT, item).shapes[:-1]]
+        return [case for pair in zip(item, shapes, strict=True) for case in cases(*pair)]
+    raise InputError(f"expected a layer, a list of them, a loss or a trainer class, found {item!r}")
+
+
+def shape_for(layer: Layer) -> Shape:
+    """A small picture, unless the layer takes only a row of features."""
+    return FEATURES if not _fits(layer, PICTURE) and _fits(layer, FEATURES) else PICTURE
+
+
+def outputs_for(shape: Shape | None) -> int:
+    """How many scores a loss is tried on."""
+    return shape[0] if shape and len(shape) == 1 else 4
+
+
+def _check_on_a_guessed_shape(layer: Layer, shape: Shape) -> None:
+    """If it fails, the fault may be the shape's."""
+    try:
+        check_layer(layer, shape)
+    except Exception as error:
+        if _error_of(partial(check_layer, layer, EVEN_PICTURE)) is None:
+            raise CheckError(
+                f"{layer}: it passes on {EVEN_PICTURE} but not on {shape}. If it is meant for "
+                f"even or equal sides only, give --shape 8x8x4. If not: {describe(error)}"
+            ) from error
+        if isinstance(error, InputError):  # it does not even fit
+            raise InputError(f"{describe(error)}. If it needs another, give --shape") from error
+        raise
 
 
 def _fits(layer: Layer, shape: Shape) -> bool:
+    return _error_of(lambda: Net(shape, [layer])) is None
+
+
+def _runs(kind: type) -> bool:
+    """Whether it gets as far as a verdict, right or wrong."""
+    error = _error_of(lambda: cases(kind, None)[0][1]())
+    return not inspect.isabstract(kind) and isinstance(error, CheckError | None)
+
+
+def _error_of(attempt: Callable[[], object]) -> Exception | None:
     try:
-        Net(shape, [layer])
-    except InputError:
-        return False
-    return True
+        attempt()
+    except Exception as error:  # a student's code can raise anything
+        return error
+    return None

@@ -10,8 +10,10 @@ from pycnn.checks.report import CheckError, require_close
 from pycnn.checks.slopes import diagnose, slopes
 from pycnn.layers import Context, Layer
 from pycnn.layers.base import Backward
+from pycnn.layers.validation import GradientError
 from pycnn.net import Net
 from pycnn.net.building import forget_training
+from pycnn.net.watching import survey
 from pycnn.support.arrays import Array, Generator
 
 EXAMPLES = 3
@@ -23,12 +25,8 @@ def check_layer(layer: Layer, input_shape: Sequence[int], *, seed: int = 0) -> N
     >>> from pycnn import Conv
     >>> check_layer(Conv(2, 3, stride=2), (6, 5, 3))
     """
-    net = Net(input_shape, forget_training([layer]), seed=seed, dtype=np.float64, fast=False)
     rng = np.random.default_rng([seed, 1])
-    for param in net.params:  # weights of 0 or 1 would hide a missing factor
-        param.value += rng.normal(scale=0.1, size=param.value.shape)
-    for buffer in net.buffers:
-        buffer.value += rng.uniform(0, 0.5, buffer.value.shape)  # a variance stays positive
+    net = trial_net(layer, input_shape, rng, seed)
     x = rng.normal(size=(EXAMPLES, *input_shape))
     try:
         for training in (True, False):
@@ -38,8 +36,28 @@ def check_layer(layer: Layer, input_shape: Sequence[int], *, seed: int = 0) -> N
             trial.check_examples_stay_apart()
             trial.check_gradients()
             trial.check_without_dx()
-    except CheckError as error:
+    except (CheckError, GradientError) as error:
+        _check_children(net, seed)  # if one of them is to blame, name it
         raise CheckError(f"{layer}: {error}") from None
+
+
+def trial_net(layer: Layer, input_shape: Sequence[int], rng: Generator, seed: int = 0) -> Net:
+    """A net of this layer alone, in float64, with its weights and buffers moved at random."""
+    net = Net(input_shape, forget_training([layer]), seed=seed, dtype=np.float64, fast=False)
+    for param in net.params:  # weights of 0 or 1 would hide a missing factor
+        param.value += rng.normal(scale=0.1, size=param.value.shape)
+    for buffer in net.buffers:
+        buffer.value += rng.uniform(0, 0.5, buffer.value.shape)  # a variance stays positive
+    return net
+
+
+def _check_children(net: Net, seed: int) -> None:
+    try:
+        for visit in survey(net.layers, net.input_shape):
+            if visit.depth == 1:
+                check_layer(visit.layer, visit.input_shape, seed=seed)
+    except CheckError as error:
+        raise CheckError(f"in {type(net.layers[0]).__name__}, {error}") from None
 
 
 @dataclass(frozen=True)
@@ -83,7 +101,8 @@ class _Trial:
             ):
                 places = list(zip(self.layer.params, rest, strict=True))
                 parts = [[g for owner, g in places if owner is param] for param in self.params]
-                return [np.array(dx), *(np.array(sum(more, first)) for first, *more in parts)]
+                if all(g is not None for part in parts for g in part):
+                    return [np.array(dx), *(np.array(sum(more, first)) for first, *more in parts)]
         raise CheckError(
             f"backward must return dx and a list of {len(self.layer.params)} gradients, "
             "one for each of self.params"
@@ -101,6 +120,11 @@ class _Trial:
             cause = "the layer changes a buffer itself; use ctx.update(buffer, value)"
             require_close(buffer.name, buffer.value, was, how, cause)
         for buffer, value in (ctx.updates or {}).items():
+            if not self.training:
+                raise CheckError(
+                    f"{buffer.name} is updated outside training. "
+                    "Likely cause: ctx.update is not under `if ctx.training`."
+                )
             if buffer not in self.net.buffers or np.size(value) != buffer.value.size:
                 raise CheckError(
                     f"ctx.update was given {buffer} and a value of shape {np.shape(value)}. "
@@ -132,10 +156,8 @@ class _Trial:
         means: list[Array] = []
 
         def with_the_first_means(x: Array) -> Array:
-            rng = np.random.default_rng(0)
-            return self.layer.forward(x, _FixedMeans(self.training, rng, updates={}, means=means))[
-                0
-            ]
+            ctx = _FixedMeans(self.training, np.random.default_rng(0), updates={}, means=means)
+            return self.layer.forward(x, ctx)[0]
 
         with_the_first_means(self.x)
         for i in range(EXAMPLES):

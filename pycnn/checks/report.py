@@ -1,12 +1,29 @@
 """Comparing what some code gave with what it should have, and saying where they differ most."""
 
+import traceback
+from pathlib import Path
+
 import numpy as np
 
+from pycnn.models.usercode import PREFIX
 from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError
 
 
 class CheckError(AssertionError):
-    """A layer or a trainer breaks its contract."""
+    """A layer, a loss or a trainer breaks its contract."""
+
+
+def describe(error: BaseException) -> str:
+    """What went wrong, and on which line of the student's file."""
+    if isinstance(error, CheckError | InputError):
+        return str(error)
+    lines = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith(PREFIX)
+    ]
+    return f"{type(error).__name__}: {error}".removesuffix(": ") + "".join(lines[-1:])
 
 
 def require_close(

@@ -34,7 +34,7 @@ def check_trainer(cls: type[Trainer], **options: Any) -> None:
 
 
 def _check_survives_no_gradient(cls: type[Trainer], options: dict[str, Any]) -> None:
-    trainer = _new(cls, options)
+    trainer = new_trainer(cls, options)
     before = _weights(trainer)
     trainer.train(np.zeros((BATCH, 4)), np.zeros((BATCH, 2)))
     if not np.isfinite(after := _weights(trainer)).all():
@@ -43,14 +43,14 @@ def _check_survives_no_gradient(cls: type[Trainer], options: dict[str, Any]) -> 
 
 
 def _check_descends(cls: type[Trainer], options: dict[str, Any]) -> None:
-    trainer = _new(cls, options)
+    trainer = new_trainer(cls, options)
     start, before = _weights(trainer), trainer.net.cost(*_examples())
-    if np.array_equal(_trained(trainer, 1), start):
+    if np.array_equal(trained_weights(trainer, 1), start):
         raise CheckError("no weight moved. Likely cause: p = ... where p[j] = ... belongs.")
     costs = []
     for _ in range(STEPS):
         costs.append(trainer.net.cost(*_examples()))
-        _trained(trainer, 1)
+        trained_weights(trainer, 1)
     if not min(costs) < before:
         raise CheckError(
             f"the loss went from {before:.7g} to {costs[-1]:.7g}. Likely cause: the step goes "
@@ -59,7 +59,7 @@ def _check_descends(cls: type[Trainer], options: dict[str, Any]) -> None:
 
 
 def _check_any_blocks(cls: type[Trainer], options: dict[str, Any]) -> None:
-    single = _new(cls, options)
+    single = new_trainer(cls, options)
 
     def one_by_one(i: int, j: slice, gij: Array, p: Array) -> None:
         for k, g in zip(range(p.size)[j], gij, strict=True):
@@ -71,37 +71,40 @@ def _check_any_blocks(cls: type[Trainer], options: dict[str, Any]) -> None:
         "or update counts its own calls (use self.t)"
     )
     try:
-        found = _trained(single, STEPS)
+        found = trained_weights(single, STEPS)
     except (TypeError, ValueError, IndexError) as error:
         raise CheckError(f"with an integer j: {error}. Likely cause: {cause}.") from error
-    expected = _trained(_new(cls, options), STEPS)
+    expected = trained_weights(new_trainer(cls, options), STEPS)
     require_close("p", found, expected, ("with an integer j", "with a slice"), cause)
 
 
 def _check_settings(cls: type[Trainer], options: dict[str, Any]) -> None:
-    plain = _new(cls, options)
+    plain = new_trainer(cls, options)
     given = {name: value for name, value in plain.options().items() if type(value) is float}
     others = {name: value / 2 for name, value in given.items()}
     overrides = {param.name: given for param in plain.net.params}
-    overridden = _new(cls, options | others | {"overrides": overrides})
+    overridden = new_trainer(cls, options | others | {"overrides": overrides})
     cause = "update reads self.NAME, which skips schedules and overrides; use self.settings[i].NAME"
     how = "with its settings given as overrides", "with them given plainly"
-    require_close("p", _trained(overridden, STEPS), _trained(plain, STEPS), how, cause)
+    require_close(
+        "p", trained_weights(overridden, STEPS), trained_weights(plain, STEPS), how, cause
+    )
 
 
 def _check_resumes(cls: type[Trainer], options: dict[str, Any]) -> None:
-    first = _new(cls, options)
-    _trained(first, STEPS)
-    second = _new(cls, options)
+    first = new_trainer(cls, options)
+    trained_weights(first, STEPS)
+    second = new_trainer(cls, options)
     second.t, second.states = first.t, {key: a.copy() for key, a in first.states.items()}
     for new, old in zip(second.net.params, first.net.params, strict=True):
         new.value[...] = old.value
     cause = "it remembers something on self; keep it in self.state(name, i), which is saved"
     how = "after a resume", "without one"
-    require_close("p", _trained(second, STEPS), _trained(first, STEPS), how, cause)
+    require_close("p", trained_weights(second, STEPS), trained_weights(first, STEPS), how, cause)
 
 
-def _new(cls: type[Trainer], options: dict[str, Any]) -> Trainer:
+def new_trainer(cls: type[Trainer], options: dict[str, Any]) -> Trainer:
+    """A trainer of a tiny net, which is the same every time."""
     net = Net((4,), [Dense(5), Tanh(), Dense(2)], loss=Regression(), dtype=np.float64)
     options = options | {"batch_size": BATCH}
     trainer = cls(net, **options)
@@ -114,7 +117,8 @@ def _examples() -> tuple[Array, Array]:
     return x, x[:, :2] - x[:, 2:]
 
 
-def _trained(trainer: Trainer, steps: int) -> Array:
+def trained_weights(trainer: Trainer, steps: int) -> Array:
+    """All the weights, flat, after so many more steps on one batch."""
     for _ in range(steps):
         trainer.train(*_examples())
     return _weights(trainer)

@@ -1,29 +1,101 @@
-"""The command that checks layers and trainers."""
+"""The command that checks layers, losses and trainers, and marks a folder of them."""
+
+from pathlib import Path
 
 import click
 
-from pycnn.checks import CheckError, cases
+from pycnn.checks import CheckError, cases, marking
 from pycnn.cli import console, options
+from pycnn.models import usercode
+from pycnn.runs.outputs import require_harmless_output
 from pycnn.support.arrays import Shape
+from pycnn.support.files import atomic_write
+from pycnn.support.tables import csv_bytes, visible
 
 
 @click.command()
-@click.argument("target", metavar="[FILE.py[:NAME]]", required=False)
+@click.argument("target", metavar="[FILE.py[:NAME] | FOLDER]", default="")
 @click.option(
     "--shape",
     metavar="HxWxC",
     callback=options.converted(options.sides),
     help="One example's shape. Default: 6x5x4 for a layer, 28x28x1 for a list.",
 )
-def check(target: str | None, shape: Shape | None) -> None:
-    """Check the gradients and manners of layers and trainers: yours, or pycnn's."""
-    failed = False
-    for name, case in cases.cases(target, shape):
-        try:
-            case()
-            console.result(f"ok      {name}")
-        except CheckError as error:
-            failed = True
-            console.result(f"FAILED  {error}".replace(" Likely", "\n        Likely"))
-    if failed:
+@click.option(
+    "--against",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="SOLUTION.py",
+    help="Also compare each class's results with those of its namesake in this file.",
+)
+@click.option("--csv", type=options.PATH, metavar="FILE", help="Write the marks to this table.")
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    help=f"The time limit for each file that is marked. Default: {marking.TIMEOUT}.",
+)
+@options.as_json
+def check(
+    target: str,
+    shape: Shape | None,
+    against: Path | None,
+    csv: Path | None,
+    timeout: float | None,
+    as_json: bool,
+) -> None:
+    """Check layers, losses and trainers: yours, pycnn's, or a folder of students'.
+
+    This runs the code in the files, with all your rights. It is no sandbox.
+    """
+    if against and not (target and against.suffix == ".py"):
+        raise click.UsageError("--against needs a solution in a .py file, and something to mark")
+    if against or csv or as_json or timeout is not None or (target and Path(target).is_dir()):
+        files = marking.submissions(target, against) if target else {"pycnn": ""}
+        inputs = [Path(usercode.file_of(file)) for file in files.values() if file]
+        for path in inputs:
+            path.stat()  # a name that is mistyped is an error, not a mark
+        if csv:
+            csv.parent.stat()
+            require_harmless_output(csv, [*inputs, against] if against else inputs)
+        marker = marking.Marker(against, shape, marking.TIMEOUT if timeout is None else timeout)
+        passed = _mark(marker, files, csv, as_json)
+    else:
+        passed = _check_here(target, shape)
+    if not passed:
         raise SystemExit(1)
+
+
+def _check_here(target: str, shape: Shape | None) -> bool:
+    """In this process, so that the file's own prints and breakpoints work."""
+    passed = True
+    for item in cases.items_in(target).values():
+        for name, case in cases.cases(item, shape):
+            try:
+                case()
+                console.result(f"ok      {name}")
+            except CheckError as error:
+                passed = False
+                console.result(_failure(str(error)))
+    return passed
+
+
+def _mark(marker: marking.Marker, files: dict[str, str], csv: Path | None, as_json: bool) -> bool:
+    say, marks = console.note if as_json else console.result, []
+    for file, target in files.items():
+        for mark in marker.marks(file, target):
+            marks.append(mark)
+            line = visible(": ".join(filter(None, [mark.file, mark.name, mark.reason])))
+            say(_failure(line) if mark.reason else f"ok      {line}")
+    failed = {mark.file for mark in marks if mark.reason}
+    say(f"{len(files) - len(failed)} of {len(files)} files pass")
+    if as_json:
+        console.result_json([mark._asdict() for mark in marks])
+    if csv:
+        with atomic_write(csv) as table:
+            table.write(csv_bytes([marking.Mark._fields, *marks]))
+        say(f"marks: {csv}")
+    return not failed
+
+
+def _failure(text: str) -> str:
+    return f"FAILED  {text}".replace(" Likely", "\n        Likely")

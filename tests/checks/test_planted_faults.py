@@ -5,7 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from pycnn import CheckError, Layer, Param, Trainer, check_layer, check_trainer
+from pycnn import (
+    Buffer,
+    CheckError,
+    Dense,
+    Frozen,
+    Layer,
+    Loss,
+    Param,
+    Residual,
+    Tanh,
+    Trainer,
+    check_layer,
+    check_loss,
+    check_trainer,
+)
 
 
 @dataclass
@@ -35,6 +49,51 @@ class Scale(Layer):
         return x * gain, lambda dy: (dy * gain, [self.gather(dy * x)])
 
 
+class ReturnsEarly(Scale):
+    def __init__(self):
+        super().__init__(lambda a: a.sum(axis=0))
+
+    def forward(self, x, ctx):
+        y, backward = super().forward(x, ctx)
+        return y, backward if ctx.needs_dx else lambda dy: (None, [])
+
+
+class Forgetful(Residual):
+    def forward(self, x, ctx):
+        y, backward = super().forward(x, ctx)
+        return y, lambda dy: (np.zeros_like(x), backward(dy)[1])
+
+
+@dataclass
+class OwnBatchNorm(Layer):
+    fault: str = ""
+
+    def build(self, input_shape, rng):
+        self.running = [Buffer(name, np.ones(input_shape[-1])) for name in ("mean", "variance")]
+        self.buffers = [] if self.fault == "unlisted" else self.running
+
+    def forward(self, x, ctx):
+        average = (lambda a: a.mean(axis=(0, 1))) if self.fault == "own mean" else ctx.mean
+        mean, variance = (buffer.value for buffer in self.running)
+        if ctx.training:
+            mean = average(x)
+            variance = average((x - mean) ** 2)
+        if ctx.training or self.fault == "always updates":
+            for buffer, new in zip(self.running, [mean, variance], strict=True):
+                if self.fault == "assigns":
+                    buffer.value = 0.9 * buffer.value + 0.1 * new
+                else:
+                    ctx.update(buffer, 0.9 * buffer.value + 0.1 * new)
+        y = (x - mean) / np.sqrt(variance + 1e-5)
+
+        def backward(dy):
+            if ctx.training and self.fault != "constant statistics":
+                dy = dy - average(dy) - y * average(dy * y)
+            return dy / np.sqrt(variance + 1e-5), []
+
+        return y, backward
+
+
 @pytest.mark.parametrize(
     ("layer", "message"),
     [
@@ -50,6 +109,21 @@ class Scale(Layer):
         (Caching(), "caches a value on self"),
         (Scale(lambda a: a.mean(axis=0)), r"dgain\[.*0\.3333 times"),
         (Scale(lambda a: a), "missing sum"),
+        (Scale(lambda a: None), "a list of 1 gradients"),
+        (Scale(lambda a: a.sum(axis=(0, 1))), r"dgain has shape \(4,\)"),
+        (Formula(np.sin, lambda x, dy: dy[..., :1]), r"dx has shape \(3, 4, 1\)"),
+        (ReturnsEarly(), "without dx it fails"),
+        (OwnBatchNorm("own mean"), "examples mix.*ctx.mean"),
+        (OwnBatchNorm("constant statistics"), r"dx\[.*term of the derivative"),
+        (OwnBatchNorm("assigns"), r"mean\[.*ctx.update"),
+        (OwnBatchNorm("unlisted"), "not in self.buffers"),
+        (OwnBatchNorm("always updates"), "updated outside training"),
+        (
+            Residual([Tanh(), Frozen([Caching()])]),
+            r"^in Residual, in Frozen, Caching\(\): .*caches",
+        ),
+        (Residual([Tanh()], shortcut=[Scale(lambda a: a)]), "^in Residual, Scale.*missing sum"),
+        (Forgetful([Dense(2)], shortcut=[Dense(2)]), r"^Forgetful\(.*dx\["),
     ],
 )
 def test_a_faulty_layer(layer, message):
@@ -74,30 +148,63 @@ def test_a_correct_layer_with_kinks(layer):
     assert all(check_layer(layer, (6, 6), seed=seed) is None for seed in range(10))
 
 
-def rule(step):
-    class Rule(Trainer):
+@pytest.mark.parametrize("layer", [OwnBatchNorm(), Residual([OwnBatchNorm(), Tanh()])])
+def test_a_students_own_batchnorm_passes(layer):
+    assert check_layer(layer, (3, 4)) is None
+
+
+@dataclass
+class LossFormula(Loss):
+    f: object
+
+    def loss(self, scores, y):
+        return self.f(scores, y)
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (lambda s, y: (((s - y) ** 2).sum(axis=1), s - y), r"dscores\[.*0\.5 times"),
+        (lambda s, y: (((s - y) ** 2).mean(), s - y), "a loss for each example"),
+        (lambda s, y: ((s - y).sum(axis=1) / len(s), np.ones_like(s) / len(s)), "division by N"),
+        (lambda s, y: (np.subtract(s, y, out=s).sum(axis=1), np.ones_like(s)), "writes into"),
+        (lambda s, y: ((s - y).sum(axis=1), np.ones(len(s))), "dscores has shape"),
+        (lambda s, y: (-s[np.arange(len(s)), y], np.eye(4)[y]), "sign"),
+    ],
+)
+def test_a_faulty_loss(f, message):
+    with pytest.raises(CheckError, match=message):
+        check_loss(LossFormula(f))
+
+
+def test_a_correct_loss_with_a_kink():
+    assert check_loss(LossFormula(lambda s, y: (abs(s - y).sum(axis=1), np.sign(s - y)))) is None
+
+
+def optimizer(step):
+    class Optimizer(Trainer):
         def update(self, i, j, gij, p):
             p[j] -= step(self, self.settings[i].learning_rate, gij)
 
-    return Rule
+    return Optimizer
 
 
-def counting(self, rate, g):
+def counting(self, lr, g):
     vars(self).setdefault("first", self.t)
-    return rate * g / (1 + self.t - self.first)
+    return lr * g / (1 + self.t - self.first)
 
 
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (lambda self, rate, g: -rate * g, "with the gradient"),
-        (lambda self, rate, g: 0 * g, "no weight moved"),
-        (lambda self, rate, g: rate * g / abs(g), "eps"),
-        (lambda self, rate, g: rate * g / (1 + np.linalg.norm(g)), r"p\[\d+\] is .* integer j"),
-        (lambda self, rate, g: self.learning_rate * g, r"self\.settings"),
+        (lambda self, lr, g: -lr * g, "with the gradient"),
+        (lambda self, lr, g: 0 * g, "no weight moved"),
+        (lambda self, lr, g: lr * g / abs(g), "eps"),
+        (lambda self, lr, g: lr * g / (1 + np.linalg.norm(g)), r"p\[\d+\] is .* integer j"),
+        (lambda self, lr, g: self.learning_rate * g, r"self\.settings"),
         (counting, r"self\.state"),
     ],
 )
 def test_a_faulty_trainer(step, message):
     with pytest.raises(CheckError, match=message):
-        check_trainer(rule(step))
+        check_trainer(optimizer(step))

@@ -1,0 +1,118 @@
+"""Marking many files, each in a process of its own, so that whatever one does fails it alone.
+
+This guards against accidents. It is no sandbox: the code can do all that its user can.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pycnn.models import usercode
+from pycnn.support.arrays import Shape
+from pycnn.support.errors import InputError, require_number
+
+TIMEOUT = 30  # seconds for one file
+
+
+class Mark(NamedTuple):
+    """One row of the table. A file that could not be run has no name unless a solution gives it."""
+
+    file: str
+    name: str
+    result: str  # "pass" or "fail"
+    reason: str
+
+
+def submissions(target: str, solution: Path | None) -> dict[str, str]:
+    """By name: the Python files in a folder at any depth, or else the target alone."""
+    if not (folder := Path(target)).is_dir():
+        if not usercode.is_reference(target):
+            raise InputError(f"expected FILE.py, FILE.py:NAME or a folder, found {target!r}")
+        return {usercode.file_of(target): target}
+    found = {}
+    for path in folder.rglob("*.py"):
+        name = path.relative_to(folder)
+        hidden = any(part.startswith((".", "__")) for part in name.parts)  # as __MACOSX is
+        if path.is_file() and not hidden and not (solution and path.samefile(solution)):
+            found[name.as_posix()] = str(path)
+    if not found:
+        raise InputError(f"{folder} holds no Python file to mark")
+    return dict(sorted(found.items()))
+
+
+@dataclass
+class Marker:
+    """Marks files, by the checks alone or against a solution, which must pass them itself."""
+
+    solution: Path | None = None
+    shape: Shape | None = None
+    timeout: float = TIMEOUT
+
+    def __post_init__(self) -> None:
+        require_number("timeout", self.timeout, positive=True, at_most=86_400)
+        self.required: list[str] = []  # the solution's classes
+        if self.solution:
+            for _, name, result, reason in self.marks("", str(self.solution)):
+                if result == "fail":
+                    raise InputError(f"the solution {self.solution} fails its own checks: {reason}")
+                self.required.append(name)
+
+    def marks(self, file: str, target: str) -> Iterator[Mark]:
+        """A mark for each class of FILE.py, or for FILE.py:NAME."""
+        reasons, ending = self._run_worker(target)
+        if not reasons or "" in reasons:  # the file itself did not run
+            hint = "; keep training and the like under: if __name__ == '__main__'"
+            reason = reasons.get("") or f"{ending} while the file was loading{hint}"
+            chosen = target[len(usercode.file_of(target)) + 1 :]
+            reasons = dict.fromkeys([chosen] if chosen else self.required or [""], reason)
+        for name, found in reasons.items():
+            if found is None:  # the first of these is to blame
+                found, ending = ending, f"not checked, because the process ended in {name}"
+            yield Mark(file, name, "fail" if found else "pass", found)
+
+    def _run_worker(self, target: str) -> tuple[dict[str, str | None], str]:
+        """The lines that worker.py wrote, and how it ended if it left some unwritten."""
+        paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+        # An empty working folder takes the files that the code writes, and no window opens.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            (report := Path(folder, ".report")).touch()
+            job = {
+                "target": target and str(Path(target).absolute()),
+                "solution": self.solution and str(self.solution.absolute()),
+                "shape": self.shape,
+            }
+            arguments = [json.dumps(job), str(report), str(self.timeout)]
+            process = subprocess.Popen(
+                [sys.executable, "-B", "-P", "-m", "pycnn.checks.worker", *arguments],
+                cwd=folder,
+                env=os.environ | {"PYTHONPATH": paths, "MPLBACKEND": "agg"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            try:
+                ending = f"it exited or crashed (status {process.wait(self.timeout)})"
+            except subprocess.TimeoutExpired:
+                ending = f"it ran past the time limit of {self.timeout:g} seconds"
+            finally:
+                _end_with_its_children(process)
+            return dict(map(json.loads, report.read_bytes().splitlines())), ending
+
+
+def _end_with_its_children(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # none of them is left
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
