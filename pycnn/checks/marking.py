@@ -73,9 +73,10 @@ class Marker:
             reason = reasons.get("") or f"{ending} while the file was loading{hint}"
             chosen = target[len(usercode.file_of(target)) + 1 :]
             reasons = dict.fromkeys([chosen] if chosen else self.required or [""], reason)
+        unfinished = [name for name, found in reasons.items() if found is None]
         for name, found in reasons.items():
-            if found is None:  # the first of these is to blame
-                found, ending = ending, f"not checked, because the process ended in {name}"
+            if found is None:
+                found = ending if name == unfinished[0] else f"not reached: see {unfinished[0]}"
             yield Mark(file, name, "fail" if found else "pass", found)
 
     def _run_worker(self, target: str) -> tuple[dict[str, str | None], str]:

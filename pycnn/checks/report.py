@@ -16,14 +16,13 @@ class CheckError(AssertionError):
 
 def describe(error: BaseException) -> str:
     """What went wrong, and on which line of the student's file."""
-    if isinstance(error, CheckError | InputError):
-        return str(error)
+    kind = "" if isinstance(error, CheckError | InputError) else f"{type(error).__name__}: "
     lines = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").startswith(PREFIX)
     ]
-    return f"{type(error).__name__}: {error}".removesuffix(": ") + "".join(lines[-1:])
+    return f"{kind}{error}".removesuffix(": ") + "".join(lines[-1:])
 
 
 def require_close(

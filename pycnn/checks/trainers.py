@@ -21,7 +21,8 @@ def check_trainer(cls: type[Trainer], **options: Any) -> None:
     >>> check_trainer(RMSProp, centered=True)
     """
     if not (isinstance(cls, type) and issubclass(cls, Trainer)) or cls.__abstractmethods__:
-        raise CheckError(f"{cls!r} must be a subclass of Trainer with an update method")
+        name = getattr(cls, "__name__", cls)
+        raise CheckError(f"{name} must be a subclass of Trainer with an update method")
     try:
         with np.errstate(all="ignore"):
             _check_survives_no_gradient(cls, options)

@@ -84,7 +84,8 @@ def _mark(marker: marking.Marker, files: dict[str, str], csv: Path | None, as_js
     for file, target in files.items():
         for mark in marker.marks(file, target):
             marks.append(mark)
-            line = visible(": ".join(filter(None, [mark.file, mark.name, mark.reason])))
+            name = "" if mark.reason.startswith(mark.name) else mark.name  # say it once
+            line = visible(": ".join(filter(None, [mark.file, name, mark.reason])))
             say(_failure(line) if mark.reason else f"ok      {line}")
     failed = {mark.file for mark in marks if mark.reason}
     say(f"{len(files) - len(failed)} of {len(files)} files pass")

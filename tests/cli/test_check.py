@@ -125,9 +125,11 @@ def test_a_folder_against_a_solution(cli):
 
 
 def test_a_crash_keeps_the_marks_before_it(cli):
-    write("own.py", OWN.replace("p[j] -=", "import os; os._exit(3); p[j] -="))
+    later = "class Second(Half): pass\nclass Third(Half): pass"
+    write("own.py", OWN.replace("p[j] -=", "import os; os._exit(3); p[j] -=") + later)
     found = reasons(cli("check", "own.py", "--json"))
     assert found["own.py", "Half"] == "" and "status 3" in found["own.py", "Plain"]
+    assert found["own.py", "Second"] == found["own.py", "Third"] == "not reached: see Plain"
 
 
 def test_an_endless_file_is_ended_with_the_process_that_it_started(cli):
