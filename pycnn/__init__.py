@@ -1,7 +1,7 @@
 """pycnn: a small CNN trainer in NumPy, written to be read. Start with layers/base.py."""
 
 from pycnn import datasets, presets, schedules
-from pycnn.checks import CheckError, check_layer, check_trainer
+from pycnn.checks import CheckError, check_layer, check_loss, check_trainer
 from pycnn.datasets import Dataset
 from pycnn.experiments.evaluation import evaluate
 from pycnn.experiments.fitting import fit
@@ -33,6 +33,7 @@ from pycnn.layers import (
     chain,
 )
 from pycnn.losses import SVM, Loss, Regression, Softmax
+from pycnn.models.export import export
 from pycnn.models.modelfile import load, save
 from pycnn.models.pretrained import pretrained
 from pycnn.models.transfer import transfer
@@ -63,7 +64,7 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "Trainer", "TrainResult", "Setting", "schedules",
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam",
     "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",
-    "train", "Run", "pretrained", "transfer",
-    "check_layer", "check_trainer", "CheckError", "InputError", "DivergedError",
+    "train", "Run", "pretrained", "transfer", "export",
+    "check_layer", "check_loss", "check_trainer", "CheckError", "InputError", "DivergedError",
     "set_threads", "__version__",
 ]  # fmt: skip

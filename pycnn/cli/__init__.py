@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import click
 
-from pycnn.cli import comparing, console, teaching, training, using
+from pycnn.cli import checking, comparing, console, exporting, teaching, training, using
 from pycnn.cli.mistakes import explain
 from pycnn.support.errors import PycnnWarning
 from pycnn.support.interrupts import stopping_as_by_ctrl_c
@@ -20,8 +20,8 @@ __all__ = ["main"]
 
 COMMANDS = [
     *(training.train, training.resume, comparing.compare),
-    *(using.data, using.evaluate, using.predict),
-    *(teaching.plot, teaching.show, teaching.check, teaching.demo, teaching.draw),
+    *(using.data, using.evaluate, using.predict, exporting.export),
+    *(teaching.plot, teaching.show, checking.check, teaching.demo, teaching.draw),
 ]
 
 
