@@ -21,7 +21,8 @@ READ_DIFFERENTLY = "or pycnn now reads this data differently than the version th
 def data_for(net: Net, run: PathLike, source: str | None, progress: Progress) -> Dataset:
     """What to score a run on. Its own data is loaded as it was, so the test part is the same."""
     record = read_record(run)
-    if record and (source is None or Source(source).anchored().data == record["data"]):
+    own_path = record and record["data"]  # empty for a run on a Dataset
+    if record and own_path and (source is None or Source(source).anchored().data == own_path):
         own, data, same = _own_data(folder_of(run), record, net, source, progress)
         if not same:
             data.notes.append(
@@ -44,6 +45,8 @@ def data_to_resume(
     folder: Path, record: Record, net: Net, moved: str | None, progress: Progress
 ) -> tuple[Source, Dataset]:
     """The data that the run in `folder` began with. `moved` is where the user says it is now."""
+    if not (moved or record["data"]):
+        raise InputError(f"{folder} began on a Dataset in Python; name its files with --data PATH")
     try:
         source, data, same = _own_data(folder, record, net, moved, progress)
     except InputError as error:

@@ -87,7 +87,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such signa
 
 @contextmanager
 def training(*prefix):
-    """The command in a process of its own, which stops for a line of input in its second epoch."""
+    """The command in its own process, which waits for a line of input in its second epoch."""
     code = (
         "import sys; from pycnn.cli import main, console; report = console.TrainingReport.__call__\n"
         "def pause(self, step): step.number == 5 and sys.stdin.readline(); report(self, step)\n"

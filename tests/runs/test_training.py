@@ -14,7 +14,7 @@ from pycnn.experiments.validation import validation_split
 from pycnn.net.building import arrays_of
 from tests.helpers import stripes_data, weights, write_npz, write_picture
 
-NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12]
+NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12, "--lr", 0.03]
 
 
 @pytest.fixture
@@ -93,6 +93,7 @@ def test_photos_that_go_badly_get_a_pointer_to_resnet18(cli, rng):
 def test_early_stopping_leaves_the_best_epoch_of_the_full_schedule(cli, noise):
     by_epoch = []
     options = {"net": [Dense(64), BatchNorm(), ReLU()], "epochs": 12, "progress": False}
+    options["learning_rate"] = 0.03
 
     def on_step(step):
         by_epoch.extend([learned(runs[0].net)] * step.ends_epoch)
@@ -111,6 +112,7 @@ def test_early_stopping_leaves_the_best_epoch_of_the_full_schedule(cli, noise):
 
 def test_the_checkpoint_holds_the_best_epoch(cli, noise):
     options = {"net": NOISE[2], "epochs": 12, "patience": 2, "progress": False}
+    options["learning_rate"] = 0.03
     whole = pycnn.train("noise.npz", **options)
 
     def press(step):
