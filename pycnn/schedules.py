@@ -1,6 +1,6 @@
 """Schedules: settings that move from a to b as progress s goes from 0 to 1.
 
-A large rate travels and a small one settles, so most runs want the first and then the second.
+A large learning rate travels and a small one settles, so most runs want one and then the other.
 These are the schedules of Krizhevsky's AlexNet code, with the cosine and a warm-up added.
 
 >>> linear(0.01)(0.25), warmup(linear(0.01), 0.5)(0.25)

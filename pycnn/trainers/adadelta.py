@@ -12,7 +12,7 @@ from pycnn.trainers.settings import Setting
 
 @dataclass(kw_only=True, eq=False)
 class Adadelta(Trainer):
-    """Size each step like the recent steps, so that it has the units of p and needs no rate.
+    """Size each step like the recent steps, so that it has the units of p and lr can stay 1.
 
         v = rho * v + (1 - rho) * g^2
         x = g * sqrt(d + eps) / sqrt(v + eps)

@@ -12,7 +12,7 @@ from pycnn.trainers.settings import Setting
 
 @dataclass(kw_only=True, eq=False)
 class Adagrad(Trainer):
-    """Give each weight its own rate, which falls as that weight's gradients add up.
+    """Give each weight its own learning rate, which falls as its gradients add up.
 
         v = v + g^2
         x = g / sqrt(v + eps)

@@ -33,5 +33,5 @@ class Adam(Trainer):
         s, m, v = self.settings[i], self.state("m", i), self.state("v", i)
         m[j] += (1 - s.beta1) * (gij - m[j])  # the same means, with one pass less over the block
         v[j] += (1 - s.beta2) * (gij**2 - v[j])
-        rate = s.learning_rate * math.sqrt(1 - s.beta2**self.t) / (1 - s.beta1**self.t)
-        p[j] -= rate * m[j] / (np.sqrt(v[j]) + s.eps)
+        step_size = s.learning_rate * math.sqrt(1 - s.beta2**self.t) / (1 - s.beta1**self.t)
+        p[j] -= step_size * m[j] / (np.sqrt(v[j]) + s.eps)

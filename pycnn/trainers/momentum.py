@@ -1,4 +1,4 @@
-"""Momentum, the optional last stage of several rules."""
+"""Momentum, the optional last stage of several optimizers."""
 
 from pycnn.support.arrays import Array
 from pycnn.trainers.base import Trainer

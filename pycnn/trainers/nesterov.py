@@ -17,7 +17,7 @@ class Nesterov(Trainer):
         p  = p + momentum * u - (1 + momentum) * u'
 
     From JavaCNN; the idea is Nesterov's (1983). It is PyTorch's SGD(nesterov=True), except
-    that the rate is inside u, which matters only when the rate changes.
+    that lr is inside u, which matters only when the learning rate changes.
     """
 
     momentum: Setting = 0.9

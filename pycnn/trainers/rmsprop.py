@@ -24,7 +24,7 @@ class RMSProp(Trainer):
 
     Tieleman and Hinton (2012) left the details open, and libraries filled them in two ways:
 
-        tf_variant (TensorFlow, TensorStream)       otherwise (PyTorch, PopART)
+        tf_variant (TensorFlow 1, TensorStream)     otherwise (PyTorch, PopART)
         v starts at 1                               v starts at 0
         u = momentum * u + lr * g / sqrt(q + eps)   u = momentum * u + g / (sqrt(q) + eps)
         p = p - u                                   p = p - lr * u

@@ -15,8 +15,8 @@ class SGD(Trainer):
         u = momentum * u - lr * g
         p = p + u
 
-    From JavaCNN and the AlexNet code; the idea is Polyak's (1964). PyTorch keeps the rate
-    outside u, which is the same thing until the rate changes.
+    From JavaCNN and the AlexNet code; the idea is Polyak's (1964). PyTorch keeps lr
+    outside u, which is the same thing until the learning rate changes.
     """
 
     momentum: Setting = 0.9

@@ -17,7 +17,7 @@ class WindowGrad(Trainer):
         p = p - lr * g / sqrt(v + eps)
 
     From JavaCNN; it is the first of the two ideas in Zeiler's Adadelta paper (2012). Other
-    libraries call it RMSProp, and start v at 1 (TensorFlow) or add eps outside the root
+    libraries call it RMSProp, and start v at 1 (TensorFlow 1) or add eps outside the root
     (PyTorch).
     """
 
