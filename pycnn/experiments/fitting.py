@@ -17,6 +17,8 @@ from pycnn.support.errors import InputError, require_whole, warn
 from pycnn.support.interrupts import uninterrupted
 from pycnn.trainers import Trainer
 
+SHUFFLING, AUGMENTING = 1, 2  # so that each has random numbers of its own
+
 
 def fit(
     trainer: Trainer,
@@ -36,15 +38,16 @@ def fit(
     and leaves the best epoch's weights in the net.
 
     Given a `history`, it adds to that, and carries on from the step where that ends. Every
-    random draw follows from the seed and the step, so a run that was stopped loses nothing.
+    random draw follows from a seed and a counter, so a run that was stopped loses nothing.
     """
     _require_options(trainer, epochs, seed, augment, patience)
     net, size, history = trainer.net, trainer.batch_size, History() if history is None else history
-    bind_to_data(net, data)
+    bind_to_data(net, data)  # checks that they fit, and tells the net the classes' names
     training, held_back = validation_split(data)  # indices into data.train
+    # Frozen layers at the front need see each picture only once, unless it changes.
     examples = data.train if augment else through_frozen_front(net, data.train, progress)
     per_epoch = math.ceil(len(training) / size)
-    if len(training) % size == 1 and per_epoch > 1 and net.footprint.uses_batch_mean(True):
+    if len(training) % size == 1 and per_epoch > 1 and net.footprint.uses_batch_mean(training=True):
         per_epoch -= 1  # leave out a last batch of one example, which has no variance
     total = epochs * per_epoch
     if stopping.is_over(history, epochs, patience):
@@ -54,18 +57,18 @@ def fit(
         for epoch in range(len(history) // per_epoch, epochs):
             if stopping.is_out_of_patience(history, patience):
                 break
-            order = np.random.default_rng([seed, 1, epoch]).permutation(training)
+            order = np.random.default_rng([seed, SHUFFLING, epoch]).permutation(training)
             for place in range(len(history) % per_epoch, per_epoch):  # from 0, unless resuming
                 done = epoch * per_epoch + place
                 batch = examples.take(order[place * size : (place + 1) * size])
                 x = batch.images
                 if augment:
-                    x = augment(x, np.random.default_rng([seed, 2, done]))
+                    x = augment(x, np.random.default_rng([seed, AUGMENTING, done]))
                 trainer.progress = (done + 0.5) / total  # for the learning rate's schedule
 
                 with uninterrupted():  # Ctrl-C waits until the step is in the history
                     row = {"step": done + 1, "epoch": (done + 1) / per_epoch}
-                    with measuring(trainer, row, done, total):
+                    with measuring(trainer, row, done, total):  # now and then adds to the row
                         result = trainer.train(x, batch.labels)
                         trainer.flush()  # an epoch's last batch may be short
                     row["loss"] = result.cost_loss

@@ -4,13 +4,14 @@ The choice looks at shapes alone. Timing them would be more exact, but they roun
 and a seed must give the same bits on every run.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from pycnn.fast import fourier, patches, unfold, winograd
 from pycnn.fast.filters import Algorithm, Filters
-from pycnn.fast.grids import from_grid, to_grid
+from pycnn.fast.grids import count_windows, from_grid, to_grid
 from pycnn.fast.twin import Twin
 from pycnn.layers import Context
 from pycnn.layers.base import Backward
@@ -49,15 +50,19 @@ class FastConv(Twin):
 
 
 def choose(shape: Shape, filters: Filters) -> Algorithm:
-    """The algorithm with the least work, counted in multiplications for the whole batch."""
-    (N, H, W, C), (F, k, _, _) = shape, filters.w.shape
-    # Sliding is k*k*C*F for each output, after copying each patch.
-    costs = {patches.convolve: N * H * W / filters.stride**2 * k * k * C * (F + 16)}
+    """The algorithm with the least work, forward and back, counted in multiplications.
+
+    The terms are for mixing the channels, for copying or transforming the pictures, and for
+    the weights. Their factors were fitted to the times of some forty shapes.
+    """
+    (N, H, W, C), (F, k, _, _), pad = shape, filters.w.shape, filters.pad
+    outputs = N * math.prod(count_windows(side, k, filters.stride, pad) for side in (H, W))
+    costs = {patches.convolve: k * k * C * (outputs * (F + 28) + 40 * F)}
     if C <= 4 and k > 1:
-        costs = {unfold.convolve: N * H * W / filters.stride**2 * k * k * C * F}
-    # The others transform the pictures, mix the channels, and transform the filters too.
-    costs[fourier.convolve] = H * W * (N * (H + 2 * W) * (C + F) + 1.5 * C * F * (N + 40))
-    if k == 3 and filters.stride == 1 and filters.pad <= 2:
-        tiles = N * -(-(H + 2 * filters.pad - 2) // 4) * -(-(W + 2 * filters.pad - 2) // 4)
-        costs[winograd.convolve] = tiles * 600 * (C + F) + 36 * C * F * (tiles + 60)
+        costs = {unfold.convolve: k * k * C * outputs * F}
+    per_frequency = 1.7 * N * C * F + N * (H + 2 * W + 45) * (C + F) * 0.7 + 100 * C * F
+    costs[fourier.convolve] = (H + pad + 2) * (W + pad) * per_frequency
+    if k == 3 and filters.stride == 1 and pad <= 2:
+        tiles = N * math.ceil(H / 4) * math.ceil(W / 4)
+        costs[winograd.convolve] = 36 * (tiles * (C * F + 28 * (C + F)) + 70 * C * F)
     return min(costs, key=costs.__getitem__)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pycnn.fast.batchnorm import FastBatchNorm
 from pycnn.fast.chunks import Chunked, count_chunkable
 from pycnn.fast.conv import FastConv
+from pycnn.fast.convpool import ConvAndPool, is_narrow
 from pycnn.fast.dense import FastDense
 from pycnn.fast.elementwise import FastReLU, FastResidual
 from pycnn.fast.pool import FastMaxPool
@@ -36,6 +37,8 @@ def _first_twins(layers: Sequence[Layer], ctx: Context) -> tuple[list[Layer], in
     first = layers[0]
     if starts(Conv, BatchNorm) and not (ctx.training or ctx.needs_dparams):
         return [FastConv(*layers[:2])], 2
+    if starts(Conv, ReLU, MaxPool) and is_narrow(first, layers[2]):
+        return [ConvAndPool(first, layers[2]), FastReLU(layers[1])], 3
     if starts(Conv):
         return [FastConv(first)], 1
     if starts(BatchNorm, ReLU, MaxPool) and (first.params[0].value > 0).all():

@@ -19,37 +19,49 @@ from pycnn.support.arrays import Array
 
 def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
     """Return y, and its gradients' function."""
-    (H, W, N, C), (F, k, _, _) = (shape := x.shape), filters.w.shape
-    stride, pad, ones = filters.stride, filters.pad, int(filters.b is not None)
-    Ho, Wo = count_windows(H, k, stride, pad), count_windows(W, k, stride, pad)
-
-    # The columns are sorted by their remainder over the stride, so that a shift is one long run.
-    width = -(-(W + 2 * pad) // stride)
-    turned = np.zeros((H + 2 * pad, C, width * stride, N), x.dtype)
-    turned[pad : pad + H, :, pad : pad + W] = x.transpose(0, 3, 1, 2)
-    sorted_ = np.ascontiguousarray(turned.reshape(-1, C, width, stride, N).swapaxes(2, 3))
-
-    # Each row ends with a line of ones whose weight is the bias. The products then add
-    # the bias and sum its gradient, which saves two passes over the output.
-    unfolded = np.empty((len(turned), k * C + ones, Wo, N), x.dtype)
-    for j in range(k):
-        unfolded[:, j * C : (j + 1) * C] = sorted_[:, :, j % stride, j // stride : j // stride + Wo]
-    unfolded[:, k * C :] = 1
-    row, line, _, number = unfolded.strides
-    size, steps = (Ho, k * (k * C + ones), Wo * N), (stride * row, line, number)
-    patches = np.ndarray(size, x.dtype, unfolded, strides=steps)
-
-    def with_biases() -> Array:
-        w = np.zeros((k, k * C + ones, F), x.dtype)
-        w[:, : k * C] = filters.w.reshape(F, k, k * C).transpose(1, 2, 0)
-        w[0, k * C :] = 0 if filters.b is None else filters.b
-        return w.reshape(-1, F)
-
-    y = matmul(patches.mT, filters.once("unfolded", with_biases))  # (Ho, Wo*N, F)
+    shape, patches = x.shape, unfolded_patches(x, filters)
+    y = matmul(patches.mT, filters.once("unfolded", lambda: with_biases(filters)))
 
     def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array | None]:
-        d = matmul(patches, dy.reshape(Ho, Wo * N, F)).sum(axis=0).T.reshape(F, k, -1)
-        dw, db = d[:, :, : k * C].reshape(filters.w.shape), d[:, 0, -1] if ones else None
+        dw, db = split_biases(matmul(patches, dy.reshape(y.shape)).sum(axis=0), filters)
         return input_gradient(dy, filters, shape) if needs_dx else None, dw, db
 
-    return y.reshape(Ho, Wo, N, F), gradients
+    return y.reshape(len(y), -1, shape[2], len(filters.w)), gradients
+
+
+def unfolded_patches(x: Array, filters: Filters) -> Array:
+    """For each output row, a matrix with a column for each patch: (Ho, k * (k*C + 1), Wo * N).
+
+    The "+ 1" is a line of ones, whose weight is the bias. The products then add the bias and
+    sum its gradient, which saves two passes over the output.
+    """
+    (H, W, N, C), k, stride, pad = x.shape, filters.w.shape[1], filters.stride, filters.pad
+    Ho, Wo = count_windows(H, k, stride, pad), count_windows(W, k, stride, pad)
+    turned = np.zeros((H + 2 * pad, C, W + 2 * pad, N), x.dtype)
+    turned[pad : pad + H, :, pad : pad + W] = x.transpose(0, 3, 1, 2)
+    row, channel, column, example = turned.strides
+    steps = row, column, channel, stride * column, example
+    shifts = np.ndarray((len(turned), k, C, Wo, N), x.dtype, turned, strides=steps)
+
+    unfolded = np.empty((len(turned), k * C + (filters.b is not None), Wo * N), x.dtype)
+    unfolded[:, : k * C].reshape(shifts.shape)[...] = shifts
+    unfolded[:, k * C :] = 1
+    row, line, number = unfolded.strides
+    size = Ho, k * unfolded.shape[1], Wo * N
+    return np.ndarray(size, x.dtype, unfolded, strides=(stride * row, line, number))
+
+
+def with_biases(filters: Filters) -> Array:
+    """The weights for those patches, a column for each filter."""
+    F, k, _, C = filters.w.shape
+    w = np.zeros((k, k * C + (filters.b is not None), F), filters.w.dtype)
+    w[:, : k * C] = filters.w.reshape(F, k, k * C).transpose(1, 2, 0)
+    w[0, k * C :] = 0 if filters.b is None else filters.b
+    return w.reshape(-1, F)
+
+
+def split_biases(d: Array, filters: Filters) -> tuple[Array, Array | None]:
+    """The reverse of `with_biases`, for a gradient: dw and db."""
+    F, k, _, C = filters.w.shape
+    d = d.T.reshape(F, k, -1)
+    return d[:, :, : k * C].reshape(filters.w.shape), None if filters.b is None else d[:, 0, -1]

@@ -10,8 +10,9 @@ import numpy as np
 
 from pycnn.support.arrays import Array, Generator, Shape
 
-# Takes dy, the gradient of the loss at a layer's output. Returns dx, the gradient at its input,
-# and a list with the gradient of each Param. One that is not needed may be None.
+# For any array a, "da" is its gradient: an array of a's shape, that says how fast the loss grows
+# with each number of a. A backward function takes dy, and returns dx and a list with one for each
+# Param.
 Backward = Callable[[Array], tuple[Any, list[Any]]]
 
 
@@ -45,7 +46,7 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Context:
-    """What a layer may know about the pass that it is part of."""
+    """What a layer may know about the pass that it is part of. Skip this until Dropout."""
 
     training: bool
     rng: Generator
@@ -56,7 +57,8 @@ class Context:
     def mean(self, a: Array) -> Array:
         """Each channel's mean over the whole batch: the mean over all axes but the last.
 
-        A net may cut a batch into pieces to save memory. It never does if a layer calls this.
+        A net may cut a batch into pieces to save memory. It first tries its layers out, and
+        never does so if one calls this.
         """
         total = a.sum(axis=tuple(range(a.ndim - 1)), dtype=np.float64)
         return np.asarray(total / math.prod(a.shape[:-1]), np.result_type(a, np.float32))

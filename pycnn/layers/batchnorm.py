@@ -62,7 +62,7 @@ class BatchNorm(Layer):
             dz = dy * scale
             dx = (dz - ctx.mean(dz) - z * ctx.mean(dz * z)) / std if from_batch else dz / std
             axes = tuple(range(x.ndim - 1))  # all but the channels
-            return dx, [(dy * z).sum(axes), dy.sum(axes, scale.dtype)]
+            return dx, [(dy * z).sum(axes), dy.sum(axes, dtype=scale.dtype)]
 
         return scale * z + shift, backward
 

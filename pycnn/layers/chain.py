@@ -10,16 +10,27 @@ from pycnn.support.arrays import Array
 
 
 def chain(layers: Sequence[Layer], x: Array, ctx: Context) -> tuple[Array, Backward]:
-    """Run layers one after another, as if they were one layer with `params_of(layers)`."""
+    """Run layers one after another, as if they were one layer with `params_of(layers)`.
+
+    The algorithm is the lines below. The code adds only a check, and skips work that is not needed.
+
+        for layer in layers:
+            x, layer_backward = layer.forward(x, ctx)
+            tape.append(layer_backward)
+        ...
+        for layer_backward in reversed(tape):
+            dy, dparams = layer_backward(dy)
+    """
     dtype, tape = x.dtype, []
     for layer in layers:
         y, layer_backward = layer.forward(x, ctx)
         # The way back can end at the first layer that learns: those before it need no gradient.
         learns = ctx.needs_dparams and any(not param.frozen for param in layer.params)
         if learns or ctx.needs_dx:
-            tape.append((layer, layer_backward, x.shape if ctx.needs_dx else None))
+            dx_shape = x.shape if ctx.needs_dx else None  # to check dx against, if it is needed
+            tape.append((layer, layer_backward, dx_shape))
         if learns and not ctx.needs_dx:
-            ctx = replace(ctx, needs_dx=True)
+            ctx = replace(ctx, needs_dx=True)  # the layers after it must pass the gradient back
         x = y.astype(dtype, copy=False)  # a float16 net stays float16 between its layers
 
     def backward(dy: Array) -> tuple[Array | None, list[Any]]:
@@ -29,7 +40,7 @@ def chain(layers: Sequence[Layer], x: Array, ctx: Context) -> tuple[Array, Backw
             dx, dparams = checked_gradients(layer, returned, dx_shape)
             gradients = dparams + gradients
             dy = dx  # the chain rule: one layer's dx is the dy of the layer before it
-        not_reached = len(params_of(layers)) - len(gradients)
+        not_reached = len(params_of(layers)) - len(gradients)  # frozen ones, at the front
         return dy, [None] * not_reached + gradients
 
     return x, backward

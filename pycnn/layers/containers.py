@@ -44,7 +44,8 @@ class Residual(Layer):
         def backward(dy: Array) -> tuple[Array | None, list[Array]]:
             dx_body, dbody = body_backward(dy)
             dx_shortcut, dshortcut = shortcut_backward(dy)
-            return dx_body + dx_shortcut if ctx.needs_dx else None, dbody + dshortcut
+            dx = dx_body + dx_shortcut if ctx.needs_dx else None
+            return dx, [*dbody, *dshortcut]
 
         return correction + passed_on, backward
 
@@ -67,7 +68,7 @@ class Frozen(Layer):
     def build(self, input_shape: Shape, rng: Generator) -> None:
         for layer, _ in walk(self.layers):
             if layer.params or buffers_of(layer):
-                mark_built(layer, True)
+                mark_built(layer, True)  # so that it keeps them, and gets no new random ones
         build_chain(self.layers, input_shape, rng)
         self.params = params_of(self.layers)
         for param in self.params:

@@ -53,6 +53,6 @@ class Conv(Layer):
             dy = dy.reshape(-1, self.filters)  # a row for each patch
             dflat, dw, db = dy @ w, (dy.T @ flat).reshape(weights.shape), dy.sum(axis=0)
             dx = add_patches(dflat.reshape(patches.shape), x.shape, self.stride, self.pad)
-            return dx, [dw, db] if self.bias else [dw]
+            return dx, ([dw, db] if self.bias else [dw])
 
         return y.reshape(N, rows, columns, self.filters), backward

@@ -13,7 +13,8 @@ class Dense(Layer):
     """Each unit is a weighted sum of all the inputs: y = x @ w.T + b.
 
     The weights are (units, inputs). A picture is flattened in (row, column, channel) order.
-    A weight's gradient is its unit's dy times its input, summed over the examples.
+    Backward, an input gets each unit's dy times the weight between them, and a weight gets its
+    unit's dy times its input, summed over the examples.
     """
 
     units: int
@@ -31,7 +32,9 @@ class Dense(Layer):
         y = flat @ w.T + b  # (N, units)
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:
-            dx, dw, db = dy @ w, dy.T @ flat, dy.sum(axis=0)
+            dx = dy @ w  # (N, inputs)
+            dw = dy.T @ flat  # (units, inputs)
+            db = dy.sum(axis=0)  # (units,)
             return dx.reshape(x.shape), [dw, db]
 
         return y, backward

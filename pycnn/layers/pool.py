@@ -38,10 +38,11 @@ class MaxPool(Pool):
         y = patches.max(axis=(3, 4))
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:
-            dpatches = np.zeros(patches.shape, dy.dtype)
-            for j, i in np.ndindex(self.size, self.size):
+            dpatches, unclaimed = np.zeros(patches.shape, dy.dtype), dy
+            for j, i in np.ndindex(self.size, self.size):  # column by column, for the ties
                 wins = patches[:, :, :, i, j] == y
-                dpatches[:, :, :, i, j], dy = dy * wins, dy * ~wins  # hand it out only once
+                dpatches[:, :, :, i, j] = unclaimed * wins
+                unclaimed = unclaimed * ~wins
             return add_patches(dpatches, x.shape, self.stride, self.pad), []
 
         return y, backward

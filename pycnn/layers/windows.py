@@ -20,14 +20,15 @@ def cut_patches(x: Array, size: int, stride: int, pad: int, fill: float = 0) -> 
     if size > (side := min(padded.shape[1:3])):
         raise InputError(f"a window of {size} does not fit in {side}")
     at_every_pixel = sliding_window_view(padded, (size, size), axis=(1, 2))
-    return np.moveaxis(at_every_pixel[:, ::stride, ::stride], 3, 5)  # the channels last again
+    patches = at_every_pixel[:, ::stride, ::stride]  # (N, rows, columns, C, size, size)
+    return np.moveaxis(patches, 3, 5)  # the channels last again
 
 
 def add_patches(dpatches: Array, x_shape: Shape, stride: int, pad: int) -> Array:
     """The way back: a pixel's gradient is the sum over all the patches that it was part of."""
     (N, H, W, C), (_, rows, columns, size, _, _) = x_shape, dpatches.shape
     dpadded = np.zeros((N, H + 2 * pad, W + 2 * pad, C), dpatches.dtype)
-    for i, j in np.ndindex(size, size):
+    for i, j in np.ndindex(size, size):  # pixel (i, j) of every patch at once
         dpadded[:, i::stride, j::stride][:, :rows, :columns] += dpatches[:, :, :, i, j]
     return dpadded[:, pad : pad + H, pad : pad + W]
 

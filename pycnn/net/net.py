@@ -65,17 +65,19 @@ class Net:
         self.passes += training
         rng = np.random.default_rng([self.seed, self.passes])
         ctx = Context(training, rng, needs_dx=False, updates={})
-        with computing():
+        with computing():  # sets up the threads
             layers = self._layers_to_run(batch, ctx)
-            y, backward = chain(layers, inputs.as_numbers(self, batch), ctx)
+            numbers = inputs.as_numbers(self, batch)  # bytes become 0..1
+            last, backward = chain(layers, numbers, ctx)
         building.apply_updates(self, ctx)  # the new values of the buffers
-        self._pending = y, backward, params_of(layers)
-        return self.loss.outputs(inputs.as_scores(y))
+        self._pending = last, backward, params_of(layers)
+        return self.loss.outputs(inputs.as_scores(last))  # flattened, if it is a picture
 
     def backward(self, y: ArrayLike, *, scale: float = 1) -> float:
         """Add to every `grad` the gradient of the last `forward`'s summed loss, times `scale`.
 
-        y holds the targets. Returns the mean loss.
+        y holds the targets. Returns the mean loss. The trainer makes the sum a mean too, once it
+        has the whole batch.
         """
         if self._pending is None:
             raise InputError("backward needs a forward before it, one for each call")
@@ -104,7 +106,8 @@ class Net:
         batch, pieces = self.as_batch(x), []
         rng = np.random.default_rng(self.seed)
         ctx = Context(False, rng, needs_dx=False, needs_dparams=False, updates={})
-        layers, size = self._layers_to_run(batch, ctx), self.footprint.piece_size(len(batch), False)
+        layers = self._layers_to_run(batch, ctx)
+        size = self.footprint.piece_size(len(batch), training=False)
         for start in range(0, len(batch), size):
             with computing():
                 y, _ = chain(layers, inputs.as_numbers(self, batch[start : start + size]), ctx)
@@ -147,7 +150,7 @@ class Net:
         return inputs.as_targets(self, y, count)
 
     def _layers_to_run(self, batch: Array, ctx: Context) -> Sequence[Layer]:
-        # Features have been through the frozen first layer already.
+        # `fit` runs a Frozen first layer only once, and then passes its outputs as Features.
         layers = self.layers[1:] if isinstance(batch, inputs.Features) else self.layers
         return with_twins(layers, ctx) if self.fast else layers
 

@@ -32,7 +32,8 @@ class Trainer(ABC):
 
         g = (summed gradient + l1_decay * m1 * sign(p) + l2_decay * m2 * p) / B
 
-    As in JavaCNN the decay is divided by B too, so PyTorch's weight_decay=d is l2_decay=d*B.
+    As in JavaCNN the decay is divided by B too, so PyTorch's weight_decay=d is l2_decay=d*B. Only
+    the summed gradient of a short last batch is divided by its own count.
 
     Each optimizer is a subclass with an `update` method. Its dataclass fields are its settings.
     """
@@ -61,7 +62,10 @@ class Trainer(ABC):
 
     @abstractmethod
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        """Move p[j] given its gradient gij. p is `net.params[i].value`, flat; j is a part of it."""
+        """Move p[j], given its gradient gij. p is `net.params[i].value`, made flat.
+
+        j is a slice, since parts are faster: read p[j] as all of p, and gij as the formula's g.
+        """
 
     def train(self, x: ArrayLike, y: ArrayLike) -> TrainResult:
         """Learn from any number of examples, with a step whenever `batch_size` have been seen."""
@@ -71,7 +75,8 @@ class Trainer(ABC):
 
         with self._recovering():
             for piece in self._pieces(count):  # usually one piece, which is one whole batch
-                size, s = len(examples[piece]), self.settings[0]
+                size = len(examples[piece])
+                s = self.settings[0]  # from `_pieces`; what is used here holds for the whole net
                 began = perf_counter()
                 outputs = self.net.forward(examples[piece], training=True)
                 between = perf_counter()

@@ -22,4 +22,5 @@ class SGD(Trainer):
     momentum: Setting = 0.9
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        p[j] += with_momentum(self, i, j, -self.settings[i].learning_rate * gij)
+        step = -self.settings[i].learning_rate * gij
+        p[j] += with_momentum(self, i, j, step)  # u = momentum * u + step, and then p += u

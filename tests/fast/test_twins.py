@@ -95,6 +95,15 @@ def test_each_convolution_algorithm(algorithm, data, filters, bias):
 
 
 @given(
+    window=windows(lambda k: k + 1, most_stride=1), filters=st.integers(1, 3), bias=st.booleans()
+)
+def test_a_narrow_convolution_with_its_pooling(window, filters, bias):
+    (count, height, width, channels), size, _, pad = window
+    x = np.random.default_rng(0).normal(size=(count, height + 1, width + 1, channels))
+    assert_twins_agree([Conv(filters, size, pad=pad, bias=bias), ReLU(), MaxPool(2)], x)
+
+
+@given(
     shape=st.tuples(*[st.integers(2, 7)] * 4),
     after=st.integers(0, 2),
     training=st.booleans(),
