@@ -13,31 +13,37 @@ from pycnn.fast import fourier, patches, unfold, winograd
 from pycnn.fast.filters import Algorithm, Filters
 from pycnn.fast.grids import count_windows, from_grid, to_grid
 from pycnn.fast.twin import Twin
-from pycnn.layers import Context
+from pycnn.layers import Context, Layer
 from pycnn.layers.base import Backward
 from pycnn.support.arrays import Array, Shape
+
+MAX_KEPT = 1_000_000  # weights whose transforms are kept for all the chunks and pieces of a pass
 
 
 class FastConv(Twin):
     """A Conv. Where nothing learns, the BatchNorm after it is folded into its weights."""
 
-    def __init__(self, conv: Any, norm: Any = None) -> None:
-        super().__init__(conv, *filter(None, [norm]))
+    def __init__(self, *plain: Layer) -> None:
+        super().__init__(*plain)
+        self.kept = self.filters() if self.params[0].value.size <= MAX_KEPT else None
+
+    def filters(self) -> Filters:
+        conv: Any = self.plain[0]
         w, b = conv.params[0].value, conv.params[1].value if conv.bias else None
-        if norm:
-            (scale, shift), (mean, variance) = (
-                [a.value for a in s] for s in (norm.params, norm.buffers)
-            )
+        if len(self.plain) > 1:
+            norm: Any = self.plain[1]
+            scale, shift, mean, variance = (a.value for a in (*norm.params, *norm.buffers))
             factor = scale / np.sqrt(variance + norm.eps)
             w, b = (
                 w * factor[:, None, None, None],
                 shift + factor * ((0 if b is None else b) - mean),
             )
-        self.filters = Filters(w, b, conv.stride, conv.pad)
+        return Filters(w, b, conv.stride, conv.pad)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        dtype = self.filters.w.dtype
-        y, gradients = choose(x.shape, self.filters)(to_grid(x, dtype), self.filters)
+        filters = self.kept or self.filters()
+        dtype = filters.w.dtype
+        y, gradients = choose(x.shape, filters)(to_grid(x, dtype), filters)
 
         def backward(dy: Array) -> tuple[Array | None, list[Any]]:
             dx, dw, db = gradients(to_grid(dy, dtype), ctx.needs_dx)

@@ -89,8 +89,9 @@ posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such signa
 def training(*prefix):
     """The command in its own process, which waits for a line of input in its second epoch."""
     code = (
-        "import sys; from pycnn.cli import main, console; report = console.TrainingReport.__call__\n"
-        "def pause(self, step): step.number == 5 and sys.stdin.readline(); report(self, step)\n"
+        "import sys; from pycnn.cli import main, console\n"
+        "report = console.TrainingReport.__call__\n"
+        "def pause(self, s): s.number == 5 and sys.stdin.readline(); report(self, s)\n"
         "console.TrainingReport.__call__ = pause; main()"
     )
     command = [*prefix, sys.executable, "-c", code, *LONG, "--out", "run"]
