@@ -4,6 +4,7 @@ So that it starts quickly, the modules that need matplotlib or Pillow are import
 """
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -36,6 +37,8 @@ def main(args: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if "inline" in os.environ.get("MPLBACKEND", ""):
+        del os.environ["MPLBACKEND"]  # a notebook's own, which `!pycnn` inherits and cannot use
     try:
         status = pycnn.main(args, "pycnn", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,5 +1,6 @@
 """The commands that explain: curves, the inside of a net, checks and demos."""
 
+import contextlib
 import importlib
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def plot(runs: tuple[Path, ...], out: Path | None) -> None:
 def show(
     run: Path, image: Path | None, data: str | None, out: Path | None, code: tuple[str, ...]
 ) -> None:
-    """Draw a trained net's filters, activations, saliency, confusion, mistakes and vitals."""
+    """Draw a net's filters, activations, saliency, Grad-CAM, confusion, mistakes and vitals."""
     from pycnn import plots
 
     net, record = modelfile.load(run, custom=classes_in(code)), read_record(run)
@@ -68,6 +69,8 @@ def show(
     if picture is not None:
         figures["activations"] = plots.activations(net, picture)
         figures["saliency"] = plots.saliency(net, picture)
+        with contextlib.suppress(InputError):  # a net of dense layers has no regions
+            figures["grad_cam"] = plots.grad_cam(net, picture)
     if record:
         figures["vitals"] = plots.vitals(read_history(run))
     folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
@@ -130,6 +133,6 @@ def draw(run: Path, code: tuple[str, ...]) -> None:
     from pycnn.plots.window import open_window
 
     net = modelfile.load(run, custom=classes_in(code))
-    pad = Sketchpad(open_window("pycnn draw", 10, 7), net)
+    pad = Sketchpad(open_window("pycnn draw", 12, 7), net)
     plt.show()
     del pad  # until here, since matplotlib holds its callbacks only weakly

@@ -2,9 +2,11 @@
 
 DEMOS = {
     "step": "one picture forward and backward, and one Adam update, to redo on paper",
-    "optimizers": "the seven trainers race down a ravine and off a saddle",
+    "convolution": "a filter slides over a digit; padding, stride and pooling",
+    "optimizers": "the seven optimizers race down a ravine and off a saddle",
     "overfit": "a small data set with nothing, with L2 decay and with dropout",
     "classify2d": "a net learns to separate points in the plane",
     "regression": "a net learns a curve from noisy points",
     "autoencoder": "a net squeezes each digit through two numbers and draws it again",
+    "adversarial": "a small change to a digit, aimed by the gradient, fools a net",
 }

@@ -1,4 +1,4 @@
-"""The real trainers race over two landscapes, as a net whose only weights are a point (a, b)."""
+"""The real optimizers race over two landscapes, as a net whose only weights are a point (a, b)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from pycnn import Dense, Loss, Net, Trainer, plots
 
 STEPS = 120
 RACERS: dict[type[Trainer], dict[str, Any]] = {
-    pycnn.SGD: {"learning_rate": 0.02},
-    pycnn.Nesterov: {"learning_rate": 0.02},
+    pycnn.SGD: {"learning_rate": 0.02, "momentum": 0.9},
+    pycnn.Nesterov: {"learning_rate": 0.02, "momentum": 0.9},
     pycnn.Adagrad: {"learning_rate": 0.3},
     pycnn.WindowGrad: {"learning_rate": 0.04},
     pycnn.Adadelta: {"learning_rate": 1, "eps": 1e-4},
@@ -52,12 +52,12 @@ SADDLE = Landscape(
 )
 
 
-def descend(ground: Landscape, rule: type[Trainer]) -> NDArray[Any]:
+def descend(ground: Landscape, optimizer: type[Trainer]) -> NDArray[Any]:
     """Given an input of 0, a dense layer puts out its biases. They are the point."""
     net = Net((1,), [Dense(2)], loss=ground, dtype=np.float64)
     point = net.params[1].value
     point[:] = ground.start
-    trainer, path = rule(net, batch_size=1, **RACERS[rule]), [point.copy()]
+    trainer, path = optimizer(net, batch_size=1, **RACERS[optimizer]), [point.copy()]
     for _ in range(STEPS):
         trainer.train([0.0], 0)
         path.append(point.copy())
@@ -66,23 +66,24 @@ def descend(ground: Landscape, rule: type[Trainer]) -> NDArray[Any]:
 
 @plots.styled()
 def main(out: Path) -> list[Path]:
-    fig = plots.figure(9, 3.9)
+    fig = plots.figure(9, 4.5)
     a, b = np.meshgrid(np.linspace(-2.8, 1.4, 100), np.linspace(-1.5, 1.5, 100))
     trails = []
     for ax, ground in zip(fig.subplots(1, 2), [RAVINE, SADDLE], strict=True):
         ax.contour(a, b, np.sqrt(ground.height(a, b)), levels=14, colors="0.8", linewidths=0.7)
         ax.set(title=ground.name, xlabel="a", ylabel="b", xlim=(-2.8, 1.4), ylim=(-1.5, 1.5))
-        for rule, settings in RACERS.items():
-            path, name = descend(ground, rule), f"{rule.__name__} {settings['learning_rate']}"
+        for optimizer, settings in RACERS.items():
+            name = optimizer.__name__ + " with momentum" * ("momentum" in settings)
+            path, name = descend(ground, optimizer), f"{name}, {settings['learning_rate']}"
             trails.append((ax.plot(*path.T, "o-", markevery=[-1], lw=1.2, label=name)[0], path))
-    fig.legend(handles=ax.lines[:], loc="outside lower center", ncols=7, columnspacing=1)
-    title = fig.suptitle(f"Seven trainers and their rates: step {STEPS}")
+    fig.legend(handles=ax.lines[:], loc="outside lower center", ncols=4)
+    title = fig.suptitle(f"Seven optimizers and their learning rates: step {STEPS}")
     picture = plots.save(fig, out / "optimizers.png")
 
     fig.set_dpi(90)
     canvas, frames = FigureCanvasAgg(fig), []
     for step in range(0, STEPS + 1, 2):
-        title.set_text(f"Seven trainers and their rates: step {step}")
+        title.set_text(f"Seven optimizers and their learning rates: step {step}")
         for line, path in trails:
             line.set_data(*path[: step + 1].T)
         pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]

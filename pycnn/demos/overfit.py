@@ -1,4 +1,4 @@
-"""A large net learns a few examples by heart. Two remedies make it learn the digits instead.
+"""Overfitting: a large net learns a few examples by heart. With a remedy it learns the digits.
 
 To make the temptation plain, a fifth of the labels that it learns from are wrong.
 """
@@ -11,7 +11,7 @@ import pycnn
 from pycnn import Adam, Dense, Dropout, Net, ReLU, plots
 
 EXAMPLES, EPOCHS = 1000, 60
-REMEDIES = {"nothing": (0, 0), "L2 decay": (1.5, 0), "dropout": (0, 0.8)}  # (l2_decay, rate)
+REMEDIES = {"nothing": (0, 0), "L2 decay": (1.5, 0), "dropout": (0, 0.8)}  # (l2_decay, dropout)
 
 
 @plots.styled()
@@ -23,10 +23,10 @@ def main(out: Path) -> list[Path]:
     y[spoiled] = (y[spoiled] + rng.integers(1, 10, len(spoiled))) % 10
 
     fig = plots.figure(9, 3.4, f"{EXAMPLES:,} digits, of which a fifth have a wrong label")
-    for ax, (name, (l2, rate)) in zip(
+    for ax, (name, (l2, p)) in zip(
         fig.subplots(1, 3, sharey=True), REMEDIES.items(), strict=True
     ):
-        net = Net((28, 28, 1), [Dropout(rate / 2), Dense(256), ReLU(), Dropout(rate), Dense(10)])
+        net = Net((28, 28, 1), [Dropout(p / 2), Dense(256), ReLU(), Dropout(p), Dense(10)])
         trainer, shuffler = Adam(net, batch_size=50, l2_decay=l2), np.random.default_rng(0)
         seen, unseen = [], []
         for _ in range(EPOCHS):

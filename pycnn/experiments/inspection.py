@@ -1,54 +1,66 @@
-"""Why a net gives its answer: the gradient of the best score, at the input or further in."""
+"""Why a net gives its answer to one example: what each layer puts out, and what matters in it."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pycnn.fast.threads import computing
+from pycnn.layers import Frozen
+from pycnn.layers.base import Backward
 from pycnn.net import Net
 from pycnn.net.inputs import as_numbers
+from pycnn.net.inside import named_visits
 from pycnn.net.watching import Visit, watch
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
 
 
 def layer_outputs(net: Net, example: ArrayLike) -> list[tuple[str, Array]]:
-    """Each layer's name and output for one example."""
-    return [(name, y[0]) for name, y in net.activations(net.as_batch(example)[:1]).items()]
+    """Each layer's name and output. A Frozen layer is left out, as it only repeats its last."""
+    visits, _ = _forward(net, example)
+    return [(name, visit.y[0]) for name, visit in visits if not isinstance(visit.layer, Frozen)]
 
 
 def score_gradient(net: Net, example: ArrayLike) -> Array:
     """How fast the best score changes with each number of the input."""
-    return _back_from_best_score(net, example)[1]
+    return _back_from_best_score(*_forward(net, example))
 
 
 def class_activation_map(net: Net, example: ArrayLike) -> Array:
     """Grad-CAM (Selvaraju and others, 2017): where the evidence for the best class lies.
 
-    It takes the last output that is still a picture, weights each channel by the mean gradient
-    of the best score there, and keeps what is positive of their sum. The result is (H, W), 0..1.
+    With A the last output that is still a picture, and dA the best score's gradient there:
+
+        evidence[r, c] = max(0, sum over channels k of A[r, c, k] * mean(dA[:, :, k]))
+
+    The result has A's height and width, and is scaled to 0..1.
     """
-    visits, _ = _back_from_best_score(net, example)
-    maps = [v for v in visits if v.y.ndim == 4 and v.y[0, ..., 0].size > 1 and v.dy is not None]
-    if not maps:
+    visits, backward = _forward(net, example)
+    pictures = [v for _, v in visits if v.y.ndim == 4 and v.y[0, :, :, 0].size > 1]
+    if not pictures:
         raise InputError("Grad-CAM needs a layer whose output is a picture, such as Conv")
-    # Visits are listed containers first, but a container ends after its children.
-    last = maps[-1]
-    for visit in reversed(maps):
-        last = visit if visit.depth < last.depth and _holds(visit, last, visits) else last
-    evidence = np.maximum(last.y[0] @ last.dy[0].mean(axis=(0, 1)), 0).astype(np.float32)
+    _back_from_best_score(visits, backward)
+    A, dA = pictures[-1].y[0].astype(float), pictures[-1].dy[0].astype(float)
+    evidence = np.maximum(A @ dA.mean(axis=(0, 1)), 0)
     return np.asarray(evidence / (evidence.max() or 1))
 
 
-def _holds(outer: Visit, inner: Visit, visits: list[Visit]) -> bool:
-    between = visits[visits.index(outer) + 1 : visits.index(inner)]
-    return all(visit.depth > outer.depth for visit in between)
-
-
-def _back_from_best_score(net: Net, example: ArrayLike) -> tuple[list[Visit], Array]:
+def _forward(net: Net, example: ArrayLike) -> tuple[list[tuple[str, Visit]], Backward]:
+    """The named visits in the order in which they end, so a container comes after its children."""
     with computing():
         x = as_numbers(net, net.as_batch(example)[:1])
         visits, backward = watch(net.layers, x, needs_dx=True)
-        scores = [visit.y for visit in visits if visit.depth == 0][-1]
-        dscores = np.zeros(scores.shape, scores.dtype)
-        dscores.flat[scores.argmax()] = 1
-        return visits, backward(dscores)[0][0]
+    ended: list[tuple[str, Visit]] = []
+    begun: list[tuple[str, Visit]] = []
+    for name, visit in named_visits(net, visits).items():
+        while begun and begun[-1][1].depth >= visit.depth:
+            ended.append(begun.pop())
+        begun.append((name, visit))
+    return ended + begun[::-1], backward
+
+
+def _back_from_best_score(visits: list[tuple[str, Visit]], backward: Backward) -> Array:
+    scores = visits[-1][1].y
+    dscores = np.zeros(scores.shape, scores.dtype)
+    dscores.flat[scores.argmax()] = 1
+    with computing():
+        return np.asarray(backward(dscores)[0][0])

@@ -1,13 +1,15 @@
 """Data in, matplotlib Figure out. A Figure shows in a notebook, and `save` writes it anywhere.
 
-Only the two windows use pyplot, so nothing else needs a display or touches the backend.
+Only `show` and the two windows use pyplot: nothing else needs a display or touches the backend.
 """
 
 from pycnn.plots.curves import loss_curves, vitals
-from pycnn.plots.inside import activations, filters, saliency
+from pycnn.plots.heatmaps import grad_cam, saliency
+from pycnn.plots.inside import activations, filters
 from pycnn.plots.races import race, rates
 from pycnn.plots.sheets import confusion, mistakes, predictions, samples
 from pycnn.plots.style import COLOURS, figure, save, styled
+from pycnn.plots.window import show
 
 __all__ = [
     "COLOURS",
@@ -15,6 +17,7 @@ __all__ = [
     "confusion",
     "figure",
     "filters",
+    "grad_cam",
     "loss_curves",
     "mistakes",
     "predictions",
@@ -23,6 +26,7 @@ __all__ = [
     "saliency",
     "samples",
     "save",
+    "show",
     "styled",
     "vitals",
 ]

@@ -3,26 +3,29 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
 from pycnn.experiments.history import History
-from pycnn.plots.style import COLOURS, Figure, figure, legend, line_style, log_scale, styled
+from pycnn.plots.style import COLOURS, Figure, figure, label, legend, line_style, log_scale, styled
 from pycnn.support.arrays import Array
 
 
 @styled()
 def loss_curves(runs: History | Mapping[str, History], *, title: str = "") -> Figure:
-    """Training and validation loss, and validation accuracy, of one run or several by name."""
+    """Loss and accuracy, in training and in validation, of one run or of several by name."""
     named = {"": runs} if isinstance(runs, History) else runs
-    fig = figure(9, 3.6, title)
+    fig = figure(9, 3.8, title)
     has_accuracy = any(history.last("val_accuracy") is not None for history in named.values())
     losses, *accuracies = fig.subplots(1, 1 + has_accuracy, sharex=True, squeeze=False)[0]
     lines = []
     for i, history in enumerate(named.values()):
         training = line_style(i)
         validation = {"color": training["color"] if len(named) > 1 else COLOURS[1], "marker": "o"}
-        validation |= {"markersize": 4 if len(history.curve("val_loss")[0]) <= 30 else 2}
+        validation |= {"markersize": 4 if len(history.curve("val_loss")[0]) <= 30 else 2.5}
         epochs, loss = history.curve("loss")
         faint = 0.3 / len(named)
         lines += losses.plot(epochs, loss, color=training["color"], alpha=faint, linewidth=0.6)
@@ -30,12 +33,15 @@ def loss_curves(runs: History | Mapping[str, History], *, title: str = "") -> Fi
         lines += losses.plot(*history.curve("val_loss"), linewidth=1, **validation)
         for ax in accuracies:
             epochs, accuracy = history.curve("val_accuracy")
-            ax.plot(epochs, 100 * accuracy, linestyle=training["linestyle"], **validation)
+            ax.plot(epochs, 100 * accuracy, linewidth=1, zorder=3, **validation)
+            epochs, accuracy = history.curve("accuracy")
+            ax.plot(epochs, 100 * smooth(accuracy), **training)
 
     finish_losses(losses, "loss")
     for ax in accuracies:
-        ax.set(xlabel="epoch", ylabel="validation accuracy (%)")
+        ax.set(xlabel="epoch", ylabel="accuracy (%)")
         ax.grid()
+        zoom_past_first_epoch(ax)
     if len(named) == 1:
         legend(fig, lines, ["training, each batch", "training, smoothed", "validation"])
     else:
@@ -49,17 +55,23 @@ def loss_curves(runs: History | Mapping[str, History], *, title: str = "") -> Fi
 def vitals(history: History) -> Figure:
     """Each layer's gradient, and its step against its weights. About 0.001 a step is healthy."""
     layers = [name.removesuffix(".gradient") for name in history.columns if ".gradient" in name]
-    fig = figure(9, 3.6, "Is each layer learning? A line that leaves by the floor is at 0")
-    labels = {"gradient": "gradient (root mean square)", "update": "size of step / size of weights"}
+    fig = figure(9.6, 4.2, "Is each layer learning? A line that leaves by the floor is at 0")
+    shades = colormaps["turbo"].resampled(len(layers) or 1)
+    by_depth = ScalarMappable(Normalize(-0.5, shades.N - 0.5), shades)
+    labels = {"gradient": "gradient's root mean square", "update": "step / weights"}
     for ax, (kind, ylabel) in zip(fig.subplots(1, 2), labels.items(), strict=True):
-        curves = [history.curve(f"{layer}.{kind}") for layer in layers]
-        lines = [ax.plot(*curve, **line_style(i))[0] for i, curve in enumerate(curves)]
+        for i, layer in enumerate(layers):
+            if f"{layer}.{kind}" in history.columns:  # weights that stay 0 have no update
+                ax.plot(*history.curve(f"{layer}.{kind}"), color=shades(i))
         ax.set(xlabel="epoch", ylabel=ylabel)
         ax.grid()
-        if any((y > 0).any() for _, y in curves):
+        if any(np.any(np.greater(line.get_ydata(), 0)) for line in ax.lines):
             log_scale(ax.yaxis)
     if layers:
-        legend(fig, lines, layers)
+        named = np.linspace(0, len(layers) - 1, min(len(layers), 12)).round().astype(int)
+        key = fig.colorbar(by_depth, ax=fig.axes, pad=0.02)
+        key.set_ticks(named.tolist(), labels=[label(layers[i], 14) for i in named])
+        key.ax.invert_yaxis()
     return fig
 
 
@@ -81,3 +93,11 @@ def finish_losses(ax: Axes, ylabel: str) -> None:
     if (values := values[values > 0]).size:
         ax.set_ylim(values.min() / 1.5, values.max() * 1.5)
         log_scale(ax.yaxis)
+
+
+def zoom_past_first_epoch(ax: Axes) -> None:
+    """Fit a panel of accuracies to what follows the first steep climb, which would flatten it."""
+    points = np.concatenate([np.reshape(line.get_xydata(), (-1, 2)) for line in ax.lines])
+    if (values := points[points[:, 0] >= 1, 1]).size and points[:, 0].max() > 1:
+        margin = max(0.5, np.ptp(values) / 10)
+        ax.set_ylim(values.min() - 2 * margin, min(values.max() + margin, 100 + margin / 5))

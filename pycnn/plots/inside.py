@@ -1,103 +1,114 @@
-"""The inside of a net: what it has learned, and what it makes of one picture."""
+"""The inside of a net: what it has learned, and what each layer makes of one picture."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from pycnn.experiments.inspection import layer_outputs, score_gradient
+from pycnn.experiments.inspection import layer_outputs
 from pycnn.experiments.prediction import class_names, picture_shape, probabilities
-from pycnn.layers import Dense
 from pycnn.net import Net
-from pycnn.plots.style import Figure, figure, label, styled
-from pycnn.plots.tiles import coloured, mosaic, show
+from pycnn.plots.style import SLIDE, Figure, figure, label, styled
+from pycnn.plots.tiles import colour_bar, coloured, mosaic, show_picture
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
 
-MAX_TILES, MAX_CHANNELS, MAX_UNITS = 32, 8, 1024
-KEY = "red is positive and blue negative"
+# What stays legible on a slide.
+MAX_FILTERS, MAX_INPUT_CHANNELS, MAX_LAYERS, MAX_UNITS, MAX_BARS = 64, 6, 10, 512, 5
 
 Panel = tuple[str, Array]  # a title and a picture
+Item = TypeVar("Item")
 
 
 @styled()
 def filters(net: Net) -> Figure:
-    """Every convolution's filters, and the weights of a dense layer that sees the picture."""
-    return _stack(filter_panels(net), f"Learned weights: {KEY}")
+    """The first layer's weights as pictures, and under them up to three later convolutions'."""
+    first = first_filters(net)
+    convolutions = [param for param in net.params[1:] if param.value.ndim == 4]
+    later = _spread(convolutions, 3)
+    title = "Learned weights"
+    if later:
+        title += ". Below, a column is one filter, with a row for each input channel"
+    fig = figure(*SLIDE, title)
+    grid = fig.add_gridspec(1 + bool(later), len(later) or 1)
+    panels = [(grid[0, :], first)]
+    for i, param in enumerate(later):
+        w = param.value[: 8 if len(later) > 1 else 16, :, :, :MAX_INPUT_CHANNELS]
+        tiles = np.concatenate(list(np.moveaxis(w, 3, 0)))
+        name = _filters_title(param.name, param.value, len(w))
+        name += f",\n{_some(w.shape[3], param.value.shape[3])} input channels"
+        panels.append((grid[1, i], (name, mosaic(coloured(tiles), len(w)))))
+    for place, (name, picture) in panels:
+        show_picture(fig.add_subplot(place), picture, name)
+    colour_bar(fig, "weight")
+    return fig
 
 
 @styled()
 def activations(net: Net, picture: Array) -> Figure:
-    """Every layer's output for one picture."""
+    """The way from one picture to the answer. Of a deep net, ten layers from first to last."""
     picture_shape(net)
-    panels = [("input", net.as_batch(picture)[0]), *activation_panels(net, picture)]
-    return _stack(panels, f"The way to the answer {_verdicts(net, picture)[0]}: {KEY}")
+    x = net.as_batch(picture)[0]
+    panels = [(f"input {x.shape}", x), *activation_panels(net, x, aspect=1.6)]
+    fig = figure(*SLIDE, "What the layers put out: a tile for each channel or unit")
+    columns = min(4, math.ceil(math.sqrt(len(panels) + 1)))
+    rows = math.ceil((len(panels) + 1) / columns)
+    tiles = fig.add_gridspec(rows, columns)
+    for i, (name, panel) in enumerate(panels):
+        show_picture(fig.add_subplot(tiles[i]), panel, name)
 
-
-@styled()
-def saliency(net: Net, pictures: Array) -> Figure:
-    """For up to eight pictures, the pixels to which the best class's score is most sensitive."""
-    picture_shape(net)
-    batch = net.as_batch(pictures)[:8]
-    title = "Saliency: bright pixels move the score of the predicted class most"
-    fig = figure(max(4, 1.2 * len(batch)), 3.3, title)
-    columns = fig.subplots(2, len(batch), squeeze=False).T
-    for (top, bottom), x, verdict in zip(columns, batch, _verdicts(net, batch, "\n"), strict=True):
-        show(top, x)
-        top.set_title(verdict, fontsize=8)
-        bottom.imshow(np.abs(score_gradient(net, x)).max(axis=2), cmap="magma", vmin=0)
-        bottom.set_axis_off()
+    p, names = probabilities(net, x)[0], class_names(net)
+    best = np.argsort(-p, kind="stable")[:MAX_BARS]
+    chart = fig.add_subplot(tiles[len(panels)])
+    chart.barh(range(len(best)), p[best], alpha=0.35)
+    for row, i in enumerate(best):
+        chart.text(0.02, row, f"{label(names[i], 16)}: {p[i]:.1%}", va="center")
+    chart.set(title="the likeliest classes", xlim=(0, 1), xticks=[], yticks=[])
+    chart.invert_yaxis()
+    colour_bar(fig, "output")
     return fig
 
 
-def filter_panels(net: Net) -> list[Panel]:
-    """A mosaic for each layer whose weights are pictures; failing that, the first matrix."""
-    panels = []
-    sees_picture = isinstance(net.layers[0], Dense) and len(net.input_shape) == 3
-    for param in net.params:
-        w, name = param.value[:MAX_TILES], param.name.partition(".")[0]
-        if sees_picture and param is net.params[0]:
-            w = w.reshape(-1, *net.input_shape)
-        if w.ndim != 4:
-            continue
-        title = f"{name}: {_some(len(w), len(param.value))} filters of {w.shape[1]} x {w.shape[2]}"
-        if w.shape[3] == 3 and param is net.params[0]:
-            panels.append((f"{title}, in their own colours", mosaic(0.5 + w / (np.ptp(w) or 1))))
-        elif w.shape[3] == 1:
-            panels.append((title, mosaic(coloured(w[..., 0]))))
-        else:
-            rows = w[..., :MAX_CHANNELS].transpose(3, 0, 1, 2)
-            title += f" across, {_some(len(rows), w.shape[3])} input channels down"
-            panels.append((title, mosaic(coloured(np.concatenate(list(rows))), len(w))))
+def first_filters(net: Net, aspect: float = 4) -> Panel:
+    """The net's first weights: filters, a dense layer's view of the picture, or else a matrix."""
     if not net.params:
         raise InputError("this net has no weights to show")
-    first = net.params[0]
-    return panels or [(first.name, coloured(first.value.reshape(len(first.value), -1)))]
+    name, w = net.params[0].name, net.params[0].value
+    if len(net.input_shape) == 3 and w.shape[1:] == (math.prod(net.input_shape),):
+        w = w.reshape(-1, *net.input_shape)
+    if w.ndim != 4:
+        return name, coloured(np.atleast_2d(w).reshape(len(np.atleast_2d(w)), -1))
+    shown = w[:MAX_FILTERS].astype(float)
+    title = _filters_title(name, w, len(shown))
+    if w.shape[3] == 3:
+        tiles = 0.5 + shown / (2 * np.abs(shown).max(axis=(1, 2, 3), keepdims=True) + 1e-30)
+        return f"{title}, in their own colours", mosaic(tiles, aspect=aspect)
+    title += f", the first of {w.shape[3]} input channels" * (w.shape[3] > 1)
+    return title, mosaic(coloured(shown[..., 0]), aspect=aspect)
 
 
-def activation_panels(net: Net, picture: Array, aspect: float = 8) -> list[Panel]:
-    """A mosaic for each layer, with a tile for each channel or unit."""
+def activation_panels(net: Net, picture: Array, aspect: float) -> list[Panel]:
+    """A mosaic for each hidden layer, or for MAX_LAYERS of them."""
     panels = []
-    for name, y in layer_outputs(net, picture):
-        tiles = np.moveaxis(y, 2, 0) if y.ndim == 3 else y.reshape(-1, 1, 1)
-        shown = tiles[: 2 * MAX_TILES if y.ndim == 3 else MAX_UNITS]
-        title = f"{name} {y.shape}" + f", the first {len(shown)}" * (len(shown) < len(tiles))
-        panels.append((title, mosaic(coloured(shown), aspect=aspect * (1 if y.ndim == 3 else 3))))
+    for name, y in _spread(layer_outputs(net, picture)[:-1], MAX_LAYERS):
+        if y.ndim == 3:  # the larger the tiles, the fewer fit
+            tiles, most = np.moveaxis(y, 2, 0), 6 if len(y) > 64 else 12 if len(y) > 16 else 24
+        else:
+            tiles, most = y.reshape(-1, 1, 1), MAX_UNITS
+        title = f"{label(name, 14)} {y.shape}" + f"\nthe first {most}" * (most < len(tiles))
+        panels.append((title, mosaic(coloured(tiles[:most]), aspect=aspect)))
     return panels
 
 
-def _stack(panels: list[Panel], title: str) -> Figure:
-    """Panels one above the other, each as wide as the figure unless that makes it too tall."""
-    sizes = [picture.shape[:2] for _, picture in panels]
-    heights = [min(7 * h / w, max(0.3, h / 35), 2.5) for h, w in sizes]
-    fig = figure(7.5, 0.5 + sum(heights) + 0.3 * len(panels), title)
-    axes = fig.subplots(len(panels), height_ratios=heights, squeeze=False)[:, 0]
-    for ax, (name, picture) in zip(axes, panels, strict=True):
-        show(ax, picture)
-        ax.set_title(label(name, 90), fontsize=9, pad=3)
-    return fig
+def _spread(items: Sequence[Item], most: int) -> list[Item]:
+    """Up to so many of the items, evenly spaced from the first to the last."""
+    return [items[round(i)] for i in np.linspace(0, len(items) - 1, min(most, len(items)))]
 
 
-def _verdicts(net: Net, pictures: Array, between: str = " ") -> list[str]:
-    names = [label(name, 14) for name in class_names(net)]
-    return [f"{names[p.argmax()]}{between}({p.max():.0%})" for p in probabilities(net, pictures)]
+def _filters_title(name: str, w: Array, shown: int) -> str:
+    layer = label(name.partition(".")[0], 14)
+    return f"{layer}: {_some(shown, len(w))} filters of {w.shape[1]} x {w.shape[2]}"
 
 
 def _some(shown: int, total: int) -> str:

@@ -5,12 +5,12 @@ from time import perf_counter
 
 from pycnn.experiments.progress import Step
 from pycnn.net import Net
-from pycnn.plots.curves import smooth
-from pycnn.plots.inside import filter_panels
-from pycnn.plots.style import COLOURS, Figure, log_scale, styled
-from pycnn.plots.tiles import show
+from pycnn.plots.curves import smooth, zoom_past_first_epoch
+from pycnn.plots.inside import first_filters
+from pycnn.plots.style import Figure, log_scale, styled
+from pycnn.plots.tiles import show_picture
 
-SHARE = 0.04  # of the time goes to drawing: a slow machine just gets fewer frames
+TIME_FOR_DRAWING = 0.04  # of all the time: a slow machine just gets fewer frames
 
 
 class LiveView:
@@ -22,16 +22,16 @@ class LiveView:
         axes = fig.subplot_mosaic("la;ff", height_ratios=[2, 1])
         self.losses, self.accuracies = axes["l"], axes["a"]
         self.losses.set(xlabel="epoch", ylabel="loss", xlim=(0, epochs), ylim=(0.01, 5))
-        self.accuracies.set(xlabel="epoch", ylabel="validation accuracy (%)", xlim=(0, epochs))
+        self.accuracies.set(xlabel="epoch", ylabel="accuracy (%)", xlim=(0, epochs))
         self.accuracies.set_ylim(0, 100)
         log_scale(self.losses.yaxis)
         (self.loss,) = self.losses.plot([], [], label="training")
         (self.val_loss,) = self.losses.plot([], [], "o-", ms=4, label="validation")
-        (self.accuracy,) = self.accuracies.plot([], [], "o-", ms=4, color=COLOURS[1])
+        (self.accuracy,) = self.accuracies.plot([], [])
+        (self.val_accuracy,) = self.accuracies.plot([], [], "o-", ms=4)
         self.losses.legend(loc="upper right")
-        title, picture = filter_panels(net)[0]
-        self.filters = show(axes["f"], picture)
-        axes["f"].set_title(title)
+        title, picture = first_filters(net, aspect=6)
+        self.filters = show_picture(axes["f"], picture, title)
 
         fig.draw_without_rendering()
         fig.set_layout_engine("none")  # working it out anew would double a frame's cost
@@ -42,7 +42,7 @@ class LiveView:
         began = perf_counter()
         if began >= self._next_frame:
             self._draw(step)
-            self._next_frame = began + (perf_counter() - began) / SHARE
+            self._next_frame = began + (perf_counter() - began) / TIME_FOR_DRAWING
         if began >= self._next_events:  # so that the window can be moved and closed
             self._next_events = began + 0.1
             self.fig.canvas.flush_events()
@@ -53,11 +53,12 @@ class LiveView:
         self.val_loss.set_data(*step.history.curve("val_loss"))
         low, high = self.losses.get_ylim()
         self.losses.set_ylim(min(low, max(loss.min(), 1e-6)), max(high, loss.max()))
+        epochs, accuracy = step.history.curve("accuracy")
+        self.accuracy.set_data(epochs, 100 * smooth(accuracy))
         epochs, accuracy = step.history.curve("val_accuracy")
-        self.accuracy.set_data(epochs, 100 * accuracy)
-        if len(accuracy):
-            self.accuracies.set_ylim(math.floor(100 * accuracy.min()) - 1, 100)
-        self.filters.set_data(filter_panels(self.net)[0][1].clip(0, 1))
+        self.val_accuracy.set_data(epochs, 100 * accuracy)
+        zoom_past_first_epoch(self.accuracies)
+        self.filters.set_data(first_filters(self.net, aspect=6)[1].clip(0, 1))
         self.fig.canvas.draw()
 
     def _closed(self, event: object) -> None:

@@ -11,8 +11,8 @@ from pycnn.support.arrays import Array
 
 @styled()
 def race(comparison: Comparison, *, title: str = "") -> Figure:
-    """Each entrant's mean over the seeds, in a band from its worst seed to its best."""
-    fig = figure(9, 3.6, title)
+    """Each candidate's mean over the seeds, in a band from its worst seed to its best."""
+    fig = figure(9, 3.8, title)
     losses, accuracies = fig.subplots(1, 2, sharex=True)
     lines, names = [], []
     for i, entrant in enumerate(comparison.entrants):
@@ -29,7 +29,7 @@ def race(comparison: Comparison, *, title: str = "") -> Figure:
             band = values.min(axis=0), values.max(axis=0)
             ax.fill_between(epochs, *band, color=style["color"], alpha=0.15, linewidth=0)
         lines.append(losses.lines[-1])
-    finish_losses(losses, "training loss, smoothed")
+    finish_losses(losses, "training loss")
     accuracies.set(xlabel="epoch", ylabel="validation accuracy (%)")
     accuracies.grid()
     legend(fig, lines, names)
@@ -39,7 +39,7 @@ def race(comparison: Comparison, *, title: str = "") -> Figure:
 @styled()
 def rates(comparison: Comparison, *, title: str = "") -> Figure:
     """The final validation accuracy against the learning rate. A cross marks divergence."""
-    fig = figure(6.5, 3.6, title)
+    fig = figure(7.5, 3.8, title)
     ax = fig.subplots()
     groups: dict[str, list[tuple[float, float, float]]] = {}
     several_nets = len({entrant.net for entrant in comparison.entrants}) > 1

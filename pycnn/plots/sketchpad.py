@@ -11,7 +11,7 @@ from pycnn.experiments.prediction import class_names, picture_shape, probabiliti
 from pycnn.net import Net
 from pycnn.plots.inside import activation_panels
 from pycnn.plots.style import Figure, label, styled
-from pycnn.plots.tiles import show
+from pycnn.plots.tiles import show_picture
 from pycnn.support.arrays import Array
 
 SIDE, PEN, MAX_BARS = 280, 20, 10
@@ -27,22 +27,21 @@ class Sketchpad:
         self.paper = Image.new("L", (SIDE, SIDE))
         self.pen_at: tuple[float, float] | None = None
 
-        top, bottom = fig.subfigures(2, height_ratios=[1, 1]).flat  # type: ignore[union-attr]
+        top, bottom = fig.subfigures(2, height_ratios=[4, 5]).flat  # type: ignore[union-attr]
         self.pad, seen, self.chart = top.subplots(1, 3, width_ratios=[2, 1, 2])
-        self.pad.set_title("Draw here. Right-click or C clears.")
-        seen.set_title("what the net sees")
         longest = sorted(self.names, key=len)[-MAX_BARS:]  # for the layout to leave room for
         self.bars = self.chart.barh(range(len(longest)), 0, tick_label=longest)
         self.chart.set(xlim=(0, 1), xlabel="probability", title=" ")
         self.chart.invert_yaxis()
 
         blank = np.zeros(self.shape, np.uint8)
-        self.images = [show(self.pad, np.asarray(self.paper)[..., None]), show(seen, blank)]
-        panels = activation_panels(net, blank, aspect=3)
+        hint = "Draw here. Right-click or C clears."
+        self.images = [show_picture(self.pad, np.asarray(self.paper)[..., None], hint)]
+        self.images.append(show_picture(seen, blank, "what the net sees"))
+        panels = activation_panels(net, blank, aspect=1.6)
         for i, (title, picture) in enumerate(panels):
-            ax = bottom.add_subplot(-(-len(panels) // 4), 4, i + 1)
-            ax.set_title(title, fontsize=8, pad=2)
-            self.images.append(show(ax, picture))
+            ax = bottom.add_subplot(-(-len(panels) // 5), 5, i + 1)
+            self.images.append(show_picture(ax, picture, title))
 
         fig.draw_without_rendering()
         fig.set_layout_engine("none")
@@ -62,7 +61,7 @@ class Sketchpad:
             return
         self._stale = False
         seen = prepare(self.paper, self.shape, self.net.preparation)
-        layers = [picture for _, picture in activation_panels(self.net, seen, aspect=3)]
+        layers = [picture for _, picture in activation_panels(self.net, seen, aspect=1.6)]
         pictures = [_rgb(np.asarray(self.paper)[..., None]), _rgb(seen), *layers]
         for image, picture in zip(self.images, pictures, strict=True):
             image.set_data(picture)

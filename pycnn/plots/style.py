@@ -20,6 +20,7 @@ from pycnn.support.files import PathLike, atomic_write
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
+SLIDE = (10.67, 6)  # inches, which come to a projector's 1280 x 720 pixels
 FONTS = [  # each character comes from the first installed font that has it
     *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic"),
     *("Hiragino Sans", "Arial Unicode MS", "WenQuanYi Micro Hei", "Nirmala UI", "Segoe UI Emoji"),
@@ -30,8 +31,8 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "axes.formatter.useoffset": False,
-    "figure.titlesize": 11,
-    "font.size": 9,
+    "figure.titlesize": 12,
+    "font.size": 10,
     "grid.alpha": 0.3,
     "image.interpolation": "nearest",
     "legend.frameon": False,
@@ -64,7 +65,7 @@ def figure(width: float, height: float, title: str = "") -> Figure:
     """An empty figure of so many inches. A long title is wrapped."""
     fig = Figure((width, height), dpi=120, layout="constrained")
     if title:
-        fig.suptitle(textwrap.fill(label(title, 300), int(width * 10)))
+        fig.suptitle(textwrap.fill(label(title, 300), int(width * 9.5)))
     return fig
 
 
@@ -99,17 +100,18 @@ def legend(fig: Figure, lines: Sequence[Artist], names: Sequence[str]) -> None:
     """Name the lines under the figure, which grows to make room, so that nothing is covered."""
     labels = [label(name, 80) for name in names]
     width, height = fig.get_size_inches()
-    most_columns = max(1, width // (0.7 + 0.08 * max(map(len, labels))))
+    most_columns = max(1, width // (0.7 + 0.085 * max(map(len, labels))))
     rows = math.ceil(len(labels) / most_columns)
-    fig.set_size_inches(width, height + 0.2 * rows)
+    fig.set_size_inches(width, height + 0.25 * rows)
     fig.legend(lines, labels, loc="outside lower center", ncols=math.ceil(len(labels) / rows))
 
 
 def log_scale(axis: Axis, name: Literal["x", "y"] = "y") -> None:
-    """Make an axis logarithmic, after it has its data, with ticks that read 0.02, 0.05, 0.1."""
+    """Make an axis logarithmic and say so, after it has its data and its label."""
+    axis.set_label_text(f"{axis.get_label_text()} (log scale)")
     axis.axes.set(**{f"{name}scale": "log"})
     low, high = axis.get_view_interval()
-    subs = (1,) if high > 1000 * low else (1, 2, 5)
+    subs = (1,) if high > 1000 * low else (1, 2, 5)  # ticks such as 0.02, 0.05, 0.1
     axis.set_major_locator(ticker.LogLocator(subs=subs) if high > 5 * low else ticker.AutoLocator())
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(ticker.NullLocator())

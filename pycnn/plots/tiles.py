@@ -5,14 +5,19 @@ import math
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from pycnn.support.arrays import Array
 
+SIGNED = colormaps["RdBu_r"]
 
-def show(ax: Axes, picture: Array) -> AxesImage:
+
+def show_picture(ax: Axes, picture: Array, title: str = "") -> AxesImage:
     """Draw (H, W, 1, 3 or 4) bytes or fractions, with no axes around them."""
     ax.set_axis_off()
+    ax.set_title(title, pad=3)
     if picture.dtype != np.uint8:
         picture = np.rint(255 * picture.clip(0, 1)).astype(np.uint8)
     return ax.imshow(np.repeat(picture, 3, axis=2) if picture.shape[2] == 1 else picture)
@@ -21,7 +26,14 @@ def show(ax: Axes, picture: Array) -> AxesImage:
 def coloured(values: Array) -> Array:
     """Add an axis of red, green and blue: 0 is pale, positive is red and negative blue."""
     fractions = values.astype(np.float64) / (float(np.abs(values).max()) or 1)
-    return np.asarray(colormaps["RdBu_r"](0.5 + fractions / 2)[..., :3])
+    return np.asarray(SIGNED(0.5 + fractions / 2)[..., :3])
+
+
+def colour_bar(fig: Figure, name: str) -> None:
+    """The key to `coloured`, beside all of the figure's panels."""
+    bar = fig.colorbar(ScalarMappable(cmap=SIGNED), ax=fig.axes, shrink=0.7, aspect=30, pad=0.02)
+    bar.set_ticks([0, 0.25, 0.5, 0.75, 1], labels=["-1", "-0.5", "0", "0.5", "1"])
+    bar.set_label(f"{name} / the largest in its panel")
 
 
 def mosaic(tiles: Array, columns: int | None = None, *, aspect: float = 4) -> Array:
@@ -30,7 +42,7 @@ def mosaic(tiles: Array, columns: int | None = None, *, aspect: float = 4) -> Ar
     if columns is None:
         rows = max(1, round(math.sqrt(count * width / height / aspect)))
         columns = math.ceil(count / rows)
-    rows, zoom = math.ceil(count / columns), max(1, 12 // max(height, width))
+    rows, zoom = math.ceil(count / columns), max(1, 24 // max(height, width))
     tiles = tiles.repeat(zoom, axis=1).repeat(zoom, axis=2)  # so that the lines between are thin
     unused = [(0, rows * columns - count), (0, 1), (0, 1), (0, 0)]
     cells = np.pad(tiles, unused, constant_values=0.75)

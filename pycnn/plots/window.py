@@ -6,6 +6,14 @@ from pycnn.plots.style import Figure
 from pycnn.support.errors import InputError
 
 
+def show(fig: Figure) -> None:
+    """Open a figure in a window, and wait until that is closed. A notebook shows it in place."""
+    import matplotlib.pyplot as plt
+
+    plt.figure(FigureClass=lambda **_: fig)  # type: ignore[arg-type]  # hands it over to pyplot
+    plt.show()
+
+
 def open_window(name: str, width: float, height: float) -> Figure:
     """A figure that can be shown, or an InputError that says why not."""
     import matplotlib.pyplot as plt  # importing it is what chooses a backend

@@ -1,0 +1,53 @@
+"""Which parts of a picture decided the net's answer."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from pycnn.experiments.inspection import class_activation_map, score_gradient
+from pycnn.experiments.prediction import class_names, picture_shape, probabilities
+from pycnn.net import Net
+from pycnn.plots.style import Figure, figure, label, styled
+from pycnn.plots.tiles import show_picture
+from pycnn.support.arrays import Array
+
+MAX_PICTURES = 8
+
+
+@styled()
+def saliency(net: Net, pictures: Array) -> Figure:
+    """For up to eight pictures, the pixels to which the best class's score is most sensitive."""
+    title = "Saliency: bright pixels move the score of the predicted class most"
+    fig, places = _under_pictures(net, pictures, title)
+    for ax, x in places:
+        size = np.abs(score_gradient(net, x)).max(axis=2).astype(float)
+        ax.imshow(size, cmap="magma", vmin=0, vmax=np.percentile(size, 99.5) or None)
+    return fig
+
+
+@styled()
+def grad_cam(net: Net, pictures: Array) -> Figure:
+    """For up to eight pictures, the regions that hold the evidence for the best class."""
+    title = "Grad-CAM: bright regions hold the evidence for the predicted class"
+    fig, places = _under_pictures(net, pictures, title)
+    for ax, x in places:
+        extent = show_picture(ax, x).get_extent()
+        heat = class_activation_map(net, x)
+        ax.imshow(
+            heat, "inferno", vmin=0, vmax=1, alpha=0.6, extent=extent, interpolation="bilinear"
+        )
+    return fig
+
+
+def _under_pictures(
+    net: Net, pictures: Array, title: str
+) -> tuple[Figure, list[tuple[Axes, Array]]]:
+    """A row of pictures with the net's answers, and for each picture the empty axes under it."""
+    picture_shape(net)
+    batch, names = net.as_batch(pictures)[:MAX_PICTURES], class_names(net)
+    side = min(2.2, 10.4 / len(batch))  # inches
+    fig = figure(max(7, side * len(batch)), 2 * side + 0.9, title)
+    top, bottom = fig.subplots(2, len(batch), squeeze=False)
+    for above, below, x, p in zip(top, bottom, batch, probabilities(net, batch), strict=True):
+        show_picture(above, x, f"{label(names[p.argmax()], int(9 * side))}\n{p.max():.0%}")
+        below.set_axis_off()
+    return fig, list(zip(bottom, batch, strict=True))
