@@ -25,7 +25,9 @@ def main(out: Path) -> list[Path]:
     uphill = np.sign(net.input_gradient(x, y))
     random = np.random.default_rng(0).choice([-1, 1], x.shape)
 
-    fig = plots.figure(10.67, 4.9, "A small change, aimed by the gradient, fools the net on many digits")
+    fig = plots.figure(
+        10.67, 4.9, "A small change, aimed by the gradient, fools the net on many digits"
+    )
     grid = fig.add_gridspec(3, SHOWN + 1, width_ratios=[1] * SHOWN + [3.6])
     chart = fig.add_subplot(grid[:, SHOWN])
     for name, signs in {"random signs": random, "the gradient's signs": uphill}.items():

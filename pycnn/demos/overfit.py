@@ -23,9 +23,7 @@ def main(out: Path) -> list[Path]:
     y[spoiled] = (y[spoiled] + rng.integers(1, 10, len(spoiled))) % 10
 
     fig = plots.figure(9, 3.4, f"{EXAMPLES:,} digits, of which a fifth have a wrong label")
-    for ax, (name, (l2, p)) in zip(
-        fig.subplots(1, 3, sharey=True), REMEDIES.items(), strict=True
-    ):
+    for ax, (name, (l2, p)) in zip(fig.subplots(1, 3, sharey=True), REMEDIES.items(), strict=True):
         net = Net((28, 28, 1), [Dropout(p / 2), Dense(256), ReLU(), Dropout(p), Dense(10)])
         trainer, shuffler = Adam(net, batch_size=50, l2_decay=l2), np.random.default_rng(0)
         seen, unseen = [], []

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pycnn.fast.threads import computing
-from pycnn.layers import Frozen
+from pycnn.layers import Frozen, Normalize
 from pycnn.layers.base import Backward
 from pycnn.net import Net
 from pycnn.net.inputs import as_numbers
@@ -15,9 +15,9 @@ from pycnn.support.errors import InputError
 
 
 def layer_outputs(net: Net, example: ArrayLike) -> list[tuple[str, Array]]:
-    """Each layer's name and output. A Frozen layer is left out, as it only repeats its last."""
+    """Each layer's name and output. Frozen and Normalize are left out: they show nothing new."""
     visits, _ = _forward(net, example)
-    return [(name, visit.y[0]) for name, visit in visits if not isinstance(visit.layer, Frozen)]
+    return [(name, v.y[0]) for name, v in visits if not isinstance(v.layer, Frozen | Normalize)]
 
 
 def score_gradient(net: Net, example: ArrayLike) -> Array:

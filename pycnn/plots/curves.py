@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from pycnn.experiments.history import History
@@ -54,14 +54,16 @@ def loss_curves(runs: History | Mapping[str, History], *, title: str = "") -> Fi
 @styled()
 def vitals(history: History) -> Figure:
     """Each layer's gradient, and its step against its weights. About 0.001 a step is healthy."""
-    layers = [name.removesuffix(".gradient") for name in history.columns if ".gradient" in name]
+    columns = history.columns
+    layers = [name.removesuffix(".gradient") for name in columns if ".gradient" in name]
     fig = figure(9.6, 4.2, "Is each layer learning? A line that leaves by the floor is at 0")
-    shades = colormaps["turbo"].resampled(len(layers) or 1)
+    few = ListedColormap(COLOURS[: len(layers) or 1])
+    shades = few if len(layers) <= len(COLOURS) else colormaps["viridis"].resampled(len(layers))
     by_depth = ScalarMappable(Normalize(-0.5, shades.N - 0.5), shades)
     labels = {"gradient": "gradient's root mean square", "update": "step / weights"}
     for ax, (kind, ylabel) in zip(fig.subplots(1, 2), labels.items(), strict=True):
         for i, layer in enumerate(layers):
-            if f"{layer}.{kind}" in history.columns:  # weights that stay 0 have no update
+            if f"{layer}.{kind}" in columns:  # weights that stay 0 have no update
                 ax.plot(*history.curve(f"{layer}.{kind}"), color=shades(i))
         ax.set(xlabel="epoch", ylabel=ylabel)
         ax.grid()
@@ -78,7 +80,7 @@ def vitals(history: History) -> Figure:
 def smooth(values: Array) -> Array:
     """A centred moving average, which narrows near the start to follow the first steep fall."""
     i = np.arange(len(values))
-    reach = np.minimum(i // 4, max(2, len(values) // 80))
+    reach = np.minimum(i // 4, max(8, len(values) // 80))
     low, high = i - reach, np.minimum(i + reach + 1, len(values))
     sums = np.concatenate([[0], np.cumsum(values)])
     return np.asarray((sums[high] - sums[low]) / (high - low))

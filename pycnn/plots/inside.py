@@ -24,15 +24,14 @@ Item = TypeVar("Item")
 @styled()
 def filters(net: Net) -> Figure:
     """The first layer's weights as pictures, and under them up to three later convolutions'."""
-    first = first_filters(net)
     convolutions = [param for param in net.params[1:] if param.value.ndim == 4]
     later = _spread(convolutions, 3)
     title = "Learned weights"
     if later:
         title += ". Below, a column is one filter, with a row for each input channel"
     fig = figure(*SLIDE, title)
-    grid = fig.add_gridspec(1 + bool(later), len(later) or 1)
-    panels = [(grid[0, :], first)]
+    grid = fig.add_gridspec(2, len(later), height_ratios=[4, 5]) if later else fig.add_gridspec()
+    panels = [(grid[0, :], first_filters(net, aspect=4 if later else 2))]
     for i, param in enumerate(later):
         w = param.value[: 8 if len(later) > 1 else 16, :, :, :MAX_INPUT_CHANNELS]
         tiles = np.concatenate(list(np.moveaxis(w, 3, 0)))
@@ -70,7 +69,7 @@ def activations(net: Net, picture: Array) -> Figure:
     return fig
 
 
-def first_filters(net: Net, aspect: float = 4) -> Panel:
+def first_filters(net: Net, aspect: float) -> Panel:
     """The net's first weights: filters, a dense layer's view of the picture, or else a matrix."""
     if not net.params:
         raise InputError("this net has no weights to show")
@@ -78,7 +77,7 @@ def first_filters(net: Net, aspect: float = 4) -> Panel:
     if len(net.input_shape) == 3 and w.shape[1:] == (math.prod(net.input_shape),):
         w = w.reshape(-1, *net.input_shape)
     if w.ndim != 4:
-        return name, coloured(np.atleast_2d(w).reshape(len(np.atleast_2d(w)), -1))
+        return name, coloured(w.reshape(len(np.atleast_2d(w)), -1))
     shown = w[:MAX_FILTERS].astype(float)
     title = _filters_title(name, w, len(shown))
     if w.shape[3] == 3:

@@ -21,7 +21,7 @@ class LiveView:
         self.fig, self.net = fig, net
         axes = fig.subplot_mosaic("la;ff", height_ratios=[2, 1])
         self.losses, self.accuracies = axes["l"], axes["a"]
-        self.losses.set(xlabel="epoch", ylabel="loss", xlim=(0, epochs), ylim=(0.01, 5))
+        self.losses.set(xlabel="epoch", ylabel="loss", xlim=(0, epochs), ylim=(1e-4, 5))
         self.accuracies.set(xlabel="epoch", ylabel="accuracy (%)", xlim=(0, epochs))
         self.accuracies.set_ylim(0, 100)
         log_scale(self.losses.yaxis)
@@ -35,6 +35,7 @@ class LiveView:
 
         fig.draw_without_rendering()
         fig.set_layout_engine("none")  # working it out anew would double a frame's cost
+        self.losses.set_ylim(0.01, 5)  # the layout has left room for the longer numbers to come
         fig.canvas.mpl_connect("close_event", self._closed)
         self._next_frame = self._next_events = 0.0
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def samples(data: Dataset, *, title: str = "") -> Figure:
     blocks = np.array_split(np.arange(len(names)), math.ceil(len(names) / 13))  # side by side
     rows, rng = len(blocks[0]), np.random.default_rng(0)
     tall = min(1.5, 5.4 / rows, 1.5 * height / width)  # inches, for a row
-    room = SLIDE[0] / len(blocks) - 0.7 - 0.1 * max(len(label(name, 14)) for name in names)
+    room = SLIDE[0] / len(blocks) - 0.8 - 0.12 * max(len(label(name, 14)) for name in names)
     across = int(np.clip(room / (tall * width / height), 1, 16))
 
     fig = figure(SLIDE[0], 0.6 + tall * rows, title)
@@ -95,7 +96,7 @@ def predictions(verdicts: Sequence[Prediction], *, count: int = 48) -> Figure:
         if v.picture is not None and len(pictures) < count:
             verdict = f"{label(v.label, 10)} {v.confidence:.0%}" if v.label else v.problem
             pictures.append(v.picture)
-            captions.append(f"{label(v.file, 15)}\n{verdict}")
+            captions.append(f"{label(Path(v.file).name, 15)}\n{verdict}")
     return _captioned(pictures, captions, "What the net saw")
 
 

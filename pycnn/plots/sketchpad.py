@@ -27,7 +27,7 @@ class Sketchpad:
         self.paper = Image.new("L", (SIDE, SIDE))
         self.pen_at: tuple[float, float] | None = None
 
-        top, bottom = fig.subfigures(2, height_ratios=[4, 5]).flat  # type: ignore[union-attr]
+        top, bottom = fig.subfigures(2, height_ratios=[1, 1]).flat  # type: ignore[union-attr]
         self.pad, seen, self.chart = top.subplots(1, 3, width_ratios=[2, 1, 2])
         longest = sorted(self.names, key=len)[-MAX_BARS:]  # for the layout to leave room for
         self.bars = self.chart.barh(range(len(longest)), 0, tick_label=longest)

@@ -34,7 +34,7 @@ STYLE: dict[Any, Any] = {
     "figure.titlesize": 12,
     "font.size": 10,
     "grid.alpha": 0.3,
-    "image.interpolation": "nearest",
+    "image.interpolation": "auto",  # sharp when enlarged, smooth when shrunk
     "legend.frameon": False,
     "svg.fonttype": "none",
     "text.parse_math": False,  # a class may be called $5

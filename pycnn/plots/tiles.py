@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
@@ -31,8 +32,8 @@ def coloured(values: Array) -> Array:
 
 def colour_bar(fig: Figure, name: str) -> None:
     """The key to `coloured`, beside all of the figure's panels."""
-    bar = fig.colorbar(ScalarMappable(cmap=SIGNED), ax=fig.axes, shrink=0.7, aspect=30, pad=0.02)
-    bar.set_ticks([0, 0.25, 0.5, 0.75, 1], labels=["-1", "-0.5", "0", "0.5", "1"])
+    key = ScalarMappable(Normalize(-1, 1), SIGNED)
+    bar = fig.colorbar(key, ax=fig.axes, shrink=0.7, pad=0.02, panchor=False, ticks=[-1, 0, 1])
     bar.set_label(f"{name} / the largest in its panel")
 
 

@@ -10,6 +10,7 @@ from pycnn import plots
 from pycnn.demos import DEMOS, autoencoder, optimizers
 
 SHORTER = {"optimizers": {"STEPS": 4}, "overfit": {"EPOCHS": 2}, "autoencoder": {"EPOCHS": 1}}
+SHORTER["adversarial"] = {"EXAMPLES": 4000, "EPSILONS": [0.15]}
 
 
 @pytest.mark.parametrize("name", DEMOS)
@@ -24,6 +25,12 @@ def test_each_demo_draws_its_picture(name, cli, monkeypatch):
         assert Image.open("here/optimizers.gif").n_frames == 3
     if name == "classify2d":
         assert out.count("100% right") == 2
+    if name == "convolution":
+        terms, result = re.search(r"= (.*) = (.*)", out).groups()
+        assert eval(terms) == float(result) != 0
+    if name == "adversarial":
+        random, aimed = map(float, re.findall(r"([\d.]+)% right", out))
+        assert random > 80 and aimed < random - 25
 
 
 def test_the_autoencoders_map_has_two_dimensions(monkeypatch):
@@ -36,12 +43,14 @@ def test_the_autoencoders_map_has_two_dimensions(monkeypatch):
 
 def test_the_step_can_be_redone_on_paper(cli):
     out = cli("demo", "step").out
-    # c[0, 0] = 0.5 * 1 + 0.4 * 3, and Adam's first step is as long as its rate.
+    # c[0, 0] = 0.5 * 1 + 0.4 * 3, and Adam's first step is as long as its learning rate.
     assert re.search(r"c: .*\n +1\.7000", out) and re.search(r"= 0\.[46]000\n", out)
+    dr, dc = (re.search(rf"\n{name}: .*\n(.*)", out)[1].split() for name in ("dr", "dc"))
+    assert float(dr[2]) != 0 == float(dc[2])  # the ReLU stops a gradient
 
 
-@pytest.mark.parametrize("rule", optimizers.RACERS)
-def test_every_racer_gets_down(rule):
+@pytest.mark.parametrize("optimizer", optimizers.RACERS)
+def test_every_racer_gets_down(optimizer):
     for ground in (optimizers.RAVINE, optimizers.SADDLE):
-        heights = ground.height(*optimizers.descend(ground, rule).T)
+        heights = ground.height(*optimizers.descend(ground, optimizer).T)
         assert heights[-1] < heights[0] / 5

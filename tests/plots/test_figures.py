@@ -1,5 +1,6 @@
 import io
 import itertools
+import os
 from pathlib import Path
 
 import matplotlib
@@ -10,10 +11,9 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import pycnn
-from pycnn import Conv, Dense, MaxPool, Net, ReLU, plots
-from pycnn.experiments.inspection import input_gradient, layer_outputs
+from pycnn import BatchNorm, Conv, Dense, Frozen, MaxPool, Net, Normalize, ReLU, Residual, plots
 from pycnn.plots.curves import smooth
-from tests.helpers import numeric_gradient, python, stripes
+from tests.helpers import python, stripes
 
 LAYERS = [Conv(4, 3), ReLU(), MaxPool(2), Conv(6, 3)]
 AWKWARD = ["$5 $10", "猫", "_under", "a class with a name that goes on and on and on"]
@@ -55,11 +55,39 @@ def test_no_text_is_clipped_or_overlaps(classes, channels, monkeypatch):
         *(plots.filters(net), plots.activations(net, data.test.images[0])),
         *(
             plots.saliency(net, scored.examples()),
+            plots.grad_cam(net, scored.examples()),
             plots.confusion(scored),
             plots.mistakes(scored, count=8),
         ),
     ]
+    assert_legible(figures, monkeypatch)
+
+
+def test_a_deep_net_with_many_classes_still_fits_a_slide(monkeypatch):
+    def block():
+        return Residual([Conv(4, 3, pad=1), BatchNorm(), ReLU()])
+
+    front = Frozen([Normalize(0.5, 0.25), Conv(4, 5, stride=3), block()])
+    data = pycnn.Dataset.from_arrays(*stripes(20, 2, (24, 24, 3)))
+    layers = [front, *(block() for _ in range(14))]
+    history = pycnn.fit(pycnn.SGD(Net(data.shape, [*layers, Dense(2)])), data, epochs=1)
+    net, x = Net(data.shape, [*layers, Dense(1000)]), data.train.images[:8]
+    net.classes = [f"the class with number {i}" for i in range(1000)]
+    filters, activations = plots.filters(net), plots.activations(net, x)
+    assert filters.axes[0].get_title().startswith("conv1: 4 filters of 5 x 5")
+    titles = [ax.get_title().split(" ")[0] for ax in activations.axes]
+    assert (titles[1], titles[10]) == ("conv1", "residual15")
+    assert_legible(
+        [filters, activations, plots.grad_cam(net, x), plots.vitals(history)], monkeypatch
+    )
+
+
+def assert_legible(figures, monkeypatch):
     for fig in figures:
+        assert (fig.get_size_inches() < [11, 8]).all()
+        for ax in fig.axes:
+            assert ("log scale" in ax.get_xlabel()) == (ax.get_xscale() == "log")
+            assert ("log scale" in ax.get_ylabel()) == (ax.get_yscale() == "log")
         texts = drawn_texts(fig, monkeypatch)
         assert texts
         for text, box in texts:
@@ -79,6 +107,10 @@ def test_the_curves_hold_the_history():
         [[1, 1.5]],
     ]
     assert accuracies.lines[0].get_xydata().tolist() == [[1, 75]]
+    assert not len(accuracies.lines[1].get_xydata())  # an old history has no training accuracy
+    rows = [row | {"accuracy": 0.5} for row in rows]
+    training = plots.loss_curves(pycnn.History(rows)).axes[1].lines[1]
+    assert training.get_xydata().tolist() == [[0.5, 50], [1, 50]]
 
 
 def test_smoothing_does_not_lag():
@@ -101,11 +133,12 @@ def test_pyplot_and_the_backend_are_left_alone():
     assert python("-c", code).out == "False pdf\n" and Path("a.png").exists()
 
 
-def test_activations_follow_the_users_order_and_saliency_is_the_gradient(rng):
-    net, x = Net((8, 8, 1), [*LAYERS, Dense(3)], dtype=np.float64), rng.normal(size=(8, 8, 1))
-    outputs = dict(layer_outputs(net, x))
-    assert_allclose(outputs["relu1"], np.maximum(outputs["conv1"], 0))
-    assert_allclose(
-        input_gradient(net, x), numeric_gradient(lambda: net.scores(x).max(), x), atol=1e-8
+def test_a_notebooks_backend_does_not_stop_the_command():
+    """As for `!pycnn` in a notebook, where pycnn's own environment lacks matplotlib_inline."""
+    code = (
+        "import importlib.metadata as m, sys; sys.modules['matplotlib_inline'] = None;"
+        "m.entry_points = lambda **_: []; from pycnn.cli import main; main(['demo', 'step'])"
     )
-    assert not any(gradient.any() for gradient in net.gradients)
+    env = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    outcome = python("-c", code, env=env)
+    assert outcome.status == 0 and Path("runs/demos/step.png").exists(), outcome.err

@@ -1,5 +1,6 @@
 """The two windows, on a canvas that needs no display."""
 
+import matplotlib.pyplot as plt
 from matplotlib.backend_bases import CloseEvent, KeyEvent, MouseEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from numpy.testing import assert_allclose
@@ -11,7 +12,7 @@ from tests.helpers import stripes_data
 
 
 def test_drawing_a_seven_and_clearing_it(reader):
-    canvas = FigureCanvasAgg(plots.figure(10, 7))
+    canvas = FigureCanvasAgg(plots.figure(12, 7))
     pad = Sketchpad(canvas.figure, reader)
     events = ["button_press_event", "motion_notify_event", "motion_notify_event"]
     for name, place in zip(events, [(60, 50), (210, 50), (120, 240)], strict=True):
@@ -25,7 +26,7 @@ def test_drawing_a_seven_and_clearing_it(reader):
 
 
 def test_the_live_view_follows_training_until_it_is_closed(monkeypatch):
-    monkeypatch.setattr(live, "SHARE", 1)
+    monkeypatch.setattr(live, "TIME_FOR_DRAWING", 1)
     data, canvas = stripes_data(), FigureCanvasAgg(plots.figure(8, 5))
     trainer = Adam(Net(data.shape, [Conv(2, 3), Dense(3)]))
     view = live.LiveView(canvas.figure, trainer.net, 2)
@@ -33,3 +34,12 @@ def test_the_live_view_follows_training_until_it_is_closed(monkeypatch):
     canvas.callbacks.process("close_event", CloseEvent("close_event", canvas))
     fit(trainer, data, epochs=3, on_step=view)
     assert_allclose(view.val_loss.get_data(), history.curve("val_loss"))
+    assert view.accuracy.get_ydata()[0] == 100 * history.rows[0]["accuracy"]
+
+
+def test_show_hands_the_figure_to_pyplot(monkeypatch):
+    shown, fig = [], plots.figure(4, 3)
+    monkeypatch.setattr(plt, "show", lambda: shown.append(plt.gcf()))
+    plots.show(fig)
+    plt.close(fig)
+    assert shown == [fig]
