@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import click
 
-from pycnn.cli import comparing, console, teaching, training, using
+from pycnn.cli import checking, comparing, console, exporting, teaching, training, using
 from pycnn.cli.mistakes import explain
 from pycnn.support.errors import PycnnWarning
 from pycnn.support.interrupts import stopping_as_by_ctrl_c
@@ -21,8 +21,8 @@ __all__ = ["main"]
 
 COMMANDS = [
     *(training.train, training.resume, comparing.compare),
-    *(using.data, using.evaluate, using.predict),
-    *(teaching.plot, teaching.show, teaching.check, teaching.demo, teaching.draw),
+    *(using.data, using.evaluate, using.predict, exporting.export),
+    *(teaching.plot, teaching.show, checking.check, teaching.demo, teaching.draw),
 ]
 
 

@@ -75,7 +75,7 @@ def test_any_tree_loads_as_written_or_is_refused(classes, parts, name, wrapper, 
     ("data", "rest"),
     [
         ("Dataset/{c}/{i}.png", "Examples/example_{c}.png"),
-        ("Signs/{c}/{i}.png", "samples/{i}.png"),
+        ("Signs/{c}/{i}.png", "samples/{c}.png"),
         ("{c}/{i}.png", "pets/{c}/{i}.png"),
         ("train/{c}.{i}.png", "test1/{i}.png"),
         ("train/train/{c} ({i}).png", "test1/test1/{i}.png"),
@@ -215,3 +215,11 @@ def test_our_own_outputs_are_never_data(cli):
     data = load("set")
     assert_as_written(data)
     assert (data.notes, data.skipped) == ([], {})
+
+
+def test_a_table_of_something_else_does_not_outrank_class_folders():
+    write("set/{c}/{i}.png")
+    listed("set/sizes.csv", "{i}.png,2", "file,width")
+    data = load("set")
+    assert_as_written(data)
+    assert "no column named 'label'" in data.notes[0]
