@@ -1,5 +1,6 @@
 """Small data, and the files that people would keep it in."""
 
+import functools
 import json
 import struct
 import subprocess
@@ -34,6 +35,18 @@ def python(*args, **options):
     command = [sys.executable, *map(str, args)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+@functools.cache
+def why_no_pretrained_net():
+    """None if ResNet-18's weights can be had. Damaged ones are a failure, and no reason to skip."""
+    try:
+        pycnn.pretrained("resnet18")
+    except pycnn.InputError as error:
+        if "is damaged" in str(error):
+            raise
+        return f"the published weights cannot be had: {error}"
+    return None
 
 
 def stripes(count=60, classes=3, shape=(12, 12, 1)):

@@ -15,7 +15,7 @@ import pytest
 import pycnn
 from pycnn.demos import DEMOS
 from pycnn.plots.style import Figure
-from tests.helpers import TESTS, python
+from tests.helpers import TESTS, python, why_no_pretrained_net
 
 ROOT = TESTS.parent
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
@@ -31,7 +31,7 @@ def run(line, cli):
         assert words[1] in DEMOS
         return
     if words[0] in ("train", "compare") and not quoted:
-        words += ["--limit", 200, "--epochs", 1]
+        words += ["--limit", 18 if "--from" in words else 200, "--epochs", 1]
     status, out, err = python(*words) if program == "python" else cli(*words)
     if line.endswith("# fails"):
         assert status == 1 and "FAILED" in out, (line, out, err)
@@ -40,9 +40,8 @@ def run(line, cli):
     if quoted:
         # Other machines round differently, which moves a half-trained net most.
         expected = int(quoted[1])
-        tolerance = 1 + min(expected, 100 - expected) / 3
-        print("MEASURED", SCORE.search(out)[1], line, file=open("/tmp/teach/measured", "a"))
-        assert float(SCORE.search(out)[1]) == pytest.approx(expected, abs=tolerance + 100), line
+        tolerance = 1 + min(expected, 100 - expected) ** 1.5 / 12  # 2 at 95%, and 13 at 72%
+        assert float(SCORE.search(out)[1]) == pytest.approx(expected, abs=tolerance), line
 
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.stem)
@@ -54,8 +53,8 @@ def test_a_pages_code_runs(page, cli, monkeypatch):
             compile(code, file[1], "exec")
             Path(file[1]).write_text(code, "utf-8")
             continue
-        if "resnet18" in code:
-            require_pretrained()
+        if "resnet18" in code and (reason := why_no_pretrained_net()):
+            pytest.skip(f"the page ran up to its first use of ResNet-18: {reason}")
         if language == "python":
             exec(code, names)
         else:

@@ -5,6 +5,7 @@ import importlib
 from pathlib import Path
 
 import click
+import numpy as np
 
 from pycnn import demos
 from pycnn.cli import console, options
@@ -13,6 +14,7 @@ from pycnn.experiments.prediction import predict
 from pycnn.models import modelfile
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
+from pycnn.runs.outputs import require_harmless_output
 from pycnn.runs.record import folder_of, read_history, read_record, title_of
 from pycnn.runs.rundata import data_for
 from pycnn.support.arrays import Array
@@ -39,13 +41,18 @@ def plot(runs: tuple[Path, ...], out: Path | None) -> None:
         out = folders[0] / "loss.png" if record else Path("curves.png")
     elif out.is_dir() or not out.suffix[1:].isalpha():
         out /= "loss.png"
+    if out.name != "loss.png":  # a run's own curves are there to be redrawn
+        records = filter(None, map(read_record, folders))
+        require_harmless_output(out, filter(None, (each["data"] for each in records)))
     title = title_of(record) if record else "Training and validation"
     console.result(str(plots.save(plots.loss_curves(histories, title=title), out)))
 
 
 @click.command()
 @click.argument("run", type=options.PATH)
-@click.option("--image", type=options.PATH, help="Look at this picture, and not at a test example.")
+@click.option(
+    "--image", type=options.PATH, help="A picture or a folder, in place of test examples."
+)
 @click.option("--data", help="The data to score. Default: what the run was trained on.")
 @options.together(options.out("RUN/show"), options.threads, options.code)
 def show(
@@ -55,7 +62,7 @@ def show(
     from pycnn import plots
 
     net, record = modelfile.load(run, custom=classes_in(code)), read_record(run)
-    picture = _picture(net, image) if image else None
+    picture = _pictures(net, image) if image else None
     figures = {"filters": plots.filters(net)}
     try:
         scored = evaluate(net, data_for(net, run, data, console.progress))
@@ -73,15 +80,19 @@ def show(
     if record:
         figures["vitals"] = plots.vitals(read_history(run))
     folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
-    for name, figure in figures.items():
-        console.result(str(plots.save(figure, folder / f"{name}.png")))
+    files = {folder / f"{name}.png": figure for name, figure in figures.items()}
+    inputs = [path for path in (image, data, (record or {}).get("data")) if path]
+    for file in files:
+        require_harmless_output(file, inputs)
+    for file, figure in files.items():
+        console.result(str(plots.save(figure, file)))
 
 
-def _picture(net: Net, file: Path) -> Array:
-    first = predict(net, file)[0]
-    if first.picture is None:
-        raise InputError(f"{file} is {first.problem}")
-    return first.picture
+def _pictures(net: Net, path: Path) -> Array:
+    found = predict(net, path)
+    if not (pictures := [item.picture for item in found if item.picture is not None]):
+        raise InputError(f"{found[0].file} is {found[0].problem}")
+    return np.array(pictures)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Curves over the course of training."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -70,9 +71,9 @@ def vitals(history: History) -> Figure:
         if any(np.any(np.greater(line.get_ydata(), 0)) for line in ax.lines):
             log_scale(ax.yaxis)
     if layers:
-        named = np.linspace(0, len(layers) - 1, min(len(layers), 12)).round().astype(int)
+        named = range(0, len(layers), math.ceil(len(layers) / 12))
         key = fig.colorbar(by_depth, ax=fig.axes, pad=0.02)
-        key.set_ticks(named.tolist(), labels=[label(layers[i], 14) for i in named])
+        key.set_ticks(named, labels=[label(layers[i], 14) for i in named])
         key.ax.invert_yaxis()
     return fig
 

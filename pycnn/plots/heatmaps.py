@@ -30,10 +30,11 @@ def grad_cam(net: Net, pictures: Array) -> Figure:
     title = "Grad-CAM: bright regions hold the evidence for the predicted class"
     fig, places = _under_pictures(net, pictures, title)
     for ax, x in places:
-        extent = show_picture(ax, x).get_extent()
+        grey = x.mean(axis=2, keepdims=True).astype(x.dtype)  # its colours would pass for heat
+        extent = show_picture(ax, grey).get_extent()
         heat = class_activation_map(net, x)
         ax.imshow(
-            heat, "inferno", vmin=0, vmax=1, alpha=0.6, extent=extent, interpolation="bilinear"
+            heat, "inferno", vmin=0, vmax=1, alpha=0.7, extent=extent, interpolation="bilinear"
         )
     return fig
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import pycnn
-from tests.helpers import stripes, write_npz, write_picture
+from tests.helpers import stripes, write_folders, write_npz, write_picture
 
 OWN = """
 from pycnn import Dense, Layer, Trainer
@@ -40,7 +40,7 @@ def test_plot_by_suffix(cli, train):
 
 def test_show_a_run_and_a_bare_model(cli, train):
     train("run")
-    inside = {"filters", "activations", "saliency"}
+    inside = {"filters", "activations", "saliency", "grad_cam"}
     assert cli("show", "run").status == 0
     assert {p.stem for p in Path("run/show").iterdir()} == inside | {
         "confusion",
@@ -51,6 +51,18 @@ def test_show_a_run_and_a_bare_model(cli, train):
     write_picture("one.png", stripes()[0][0])
     assert "left out" in cli("show", "bare.npz", "--image", "one.png", "--out", "bare").err
     assert {path.stem for path in Path("bare").iterdir()} == inside
+
+
+def test_no_picture_replaces_an_input(cli):
+    cli("train", write_folders(), "--net", "linear", "--epochs", 1, "--out", "run")
+    photo = write_picture("mine/saliency.png", stripes()[0][0])
+    example = next(Path("pictures").rglob("*.png"))
+    before = photo.read_bytes(), example.read_bytes()
+    assert "one of the inputs" in cli("show", "run", "--image", photo, "--out", "mine").err
+    assert "one of the inputs" in cli("plot", "run", "--out", example).err
+    assert (photo.read_bytes(), example.read_bytes()) == before
+    assert cli("show", "run", "--image", photo).status == 0  # with no Grad-CAM, as it has no Conv
+    assert cli("plot", "run").status == 0
 
 
 def test_compare_races_all_seven_by_default(cli):

@@ -7,16 +7,23 @@ import pytest
 from PIL import Image
 
 from pycnn import plots
-from pycnn.demos import DEMOS, autoencoder, optimizers
+from pycnn.demos import DEMOS, optimizers
 
-SHORTER = {"optimizers": {"STEPS": 4}, "overfit": {"EPOCHS": 2}, "autoencoder": {"EPOCHS": 1}}
-SHORTER["adversarial"] = {"EXAMPLES": 4000, "EPSILONS": [0.15]}
+SHORTER = {
+    "optimizers": {"STEPS": 4},
+    "overfit": {"EPOCHS": 2},
+    "regression": {"MOMENTS": [20, 200]},
+    "autoencoder": {"EPOCHS": 1},
+    "adversarial": {"EXAMPLES": 4000, "EPSILONS": [0.15]},
+}
 
 
 @pytest.mark.parametrize("name", DEMOS)
 def test_each_demo_draws_its_picture(name, cli, monkeypatch):
     for constant, value in SHORTER.get(name, {}).items():
         monkeypatch.setattr(importlib.import_module(f"pycnn.demos.{name}"), constant, value)
+    drawn, save = [], plots.save
+    monkeypatch.setattr(plots, "save", lambda fig, path: drawn.append(fig) or save(fig, path))
     status, out, _ = cli("demo", name, "--out", "here")
     assert status == 0 and name in cli("demo").out
     assert all(str(path) in out for path in Path("here").iterdir())
@@ -25,20 +32,15 @@ def test_each_demo_draws_its_picture(name, cli, monkeypatch):
         assert Image.open("here/optimizers.gif").n_frames == 3
     if name == "classify2d":
         assert out.count("100% right") == 2
+    if name == "autoencoder":  # its map has two dimensions
+        places = np.array([text.get_position() for text in drawn[0].axes[1].texts])
+        assert abs(np.corrcoef(places.T)[0, 1]) < 0.9
     if name == "convolution":
         terms, result = re.search(r"= (.*) = (.*)", out).groups()
         assert eval(terms) == float(result) != 0
     if name == "adversarial":
         random, aimed = map(float, re.findall(r"([\d.]+)% right", out))
         assert random > 80 and aimed < random - 25
-
-
-def test_the_autoencoders_map_has_two_dimensions(monkeypatch):
-    monkeypatch.setattr(autoencoder, "EPOCHS", 1)
-    monkeypatch.setattr(plots, "save", lambda fig, path: fig)
-    (fig,) = autoencoder.main(Path())
-    places = np.array([text.get_position() for text in fig.axes[1].texts])
-    assert abs(np.corrcoef(places.T)[0, 1]) < 0.9
 
 
 def test_the_step_can_be_redone_on_paper(cli):

@@ -11,7 +11,15 @@ from pycnn import Adam, BatchNorm, Conv, Dense, Frozen, GlobalAvgPool, InputErro
 from pycnn.experiments import features
 from pycnn.models.pretrained import WEIGHTS
 from pycnn.net.building import arrays_of
-from tests.helpers import TESTS, stripes_data, weights, write_folders, write_npz, write_picture
+from tests.helpers import (
+    TESTS,
+    stripes_data,
+    weights,
+    why_no_pretrained_net,
+    write_folders,
+    write_npz,
+    write_picture,
+)
 
 HIDDEN = [Conv(4, 3, bias=False), BatchNorm(), ReLU()]
 THREE, TWO = stripes_data(), stripes_data(classes=2)
@@ -24,12 +32,9 @@ def trained():
 
 @pytest.fixture(scope="module")
 def resnet18():
-    try:
-        return pycnn.pretrained("resnet18")
-    except InputError as error:
-        if "is damaged" in str(error):
-            raise
-        pytest.skip(f"the published weights cannot be had: {error}")
+    if reason := why_no_pretrained_net():
+        pytest.skip(reason)
+    return pycnn.pretrained("resnet18")
 
 
 def changed(net, old):
