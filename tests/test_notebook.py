@@ -14,7 +14,7 @@ RESULTS = """
 import sys
 assert "matplotlib.pyplot" not in sys.modules
 assert before > 0.9 and after < before - 0.25
-zeros, lecun, he = (tried.history.epochs()[0]["loss"] for tried in runs.values())
+zeros, lecun, he = (tried.history.epochs()[-1]["loss"] for tried in runs.values())
 assert zeros > lecun > he and runs["zeros"].test_accuracy < 0.15
 """
 WITH_PYPLOT = [  # each shows one figure

@@ -6,6 +6,7 @@ It never sees a label.
 from pathlib import Path
 
 import numpy as np
+from matplotlib import colormaps
 
 import pycnn
 from pycnn import Adam, Dense, Net, Regression, ReLU, Sigmoid, plots, schedules
@@ -29,23 +30,17 @@ def main(out: Path) -> list[Path]:
             losses.append(trainer.train(x, x.reshape(BATCH, -1) / 255).loss)
         print(f"epoch {epoch + 1}/{EPOCHS}: loss {np.mean(losses):.2f}")
 
-    half = Net((28, 28, 1), encoder, loss=Regression())  # the first half, with what it learned
-    for own, learned in zip(half.params, net.params, strict=False):
-        own.value[...] = learned.value
-    x, labels = data.test.images[:1500], data.test.labels[:1500]
+    x, labels = data.test.images[:700], data.test.labels[:700]
 
     fig = plots.figure(9, 4.6, "An autoencoder with a waist of two numbers")
     copies, atlas = fig.subplots(1, 2)
     pairs = np.stack([x[:32] / 255, net.outputs(x[:32]).reshape(-1, 28, 28, 1)])
     copies.imshow(pairs.reshape(2, 4, 8, 28, 28).transpose(1, 0, 3, 2, 4).reshape(224, 224), "gray")
     copies.set(title="new digits, each above its copy", xticks=[], yticks=[])
-    places = half.outputs(x)
-    for digit in range(10):
-        colour = plots.COLOURS[digit % len(plots.COLOURS)]
-        for a, b in places[labels == digit]:
-            atlas.text(
-                a, b, str(digit), color=colour, size=6, ha="center", clip_on=True, in_layout=False
-            )
+    places = net.activations(x)["dense3"]  # the encoder's last layer
+    for (a, b), digit in zip(places, labels, strict=True):
+        colour = colormaps["tab10"](digit)
+        atlas.text(a, b, str(digit), color=colour, size=9, clip_on=True, in_layout=False)
     low, high = np.percentile(places, [1, 99], axis=0)
     atlas.set(title="where each digit falls", xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     atlas.set(xlabel="first number", ylabel="second number")

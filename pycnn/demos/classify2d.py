@@ -35,7 +35,7 @@ def main(out: Path) -> list[Path]:
             while trainer.t < moment:
                 trainer.train(points, kind)
             p = net.outputs(np.stack([a.ravel(), b.ravel()], axis=1))[:, 1].reshape(a.shape)
-            ax.pcolormesh(a, b, p, cmap="RdBu_r", vmin=-0.6, vmax=1.6, rasterized=True)
+            ax.pcolormesh(a, b, p, cmap="RdBu_r", vmin=-1.3, vmax=2.3, rasterized=True)
             ax.plot(*points[kind == 0].T, "o", *points[kind == 1].T, "^", markersize=3)
             right = np.mean(net.predict(points) == kind)
             ax.set(title=f"step {moment}: {right:.0%} right", aspect=1, xticks=[], yticks=[])

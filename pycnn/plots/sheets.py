@@ -27,7 +27,7 @@ def samples(data: Dataset, *, title: str = "") -> Figure:
         title += f" (the first {len(names)} of {len(data.classes)} classes)"
     blocks = np.array_split(np.arange(len(names)), math.ceil(len(names) / 13))  # side by side
     rows, rng = len(blocks[0]), np.random.default_rng(0)
-    tall = min(1.5, 5.4 / rows, 1.5 * height / width)  # inches, for a row
+    tall = min(1, 5.4 / rows, height / width)  # inches, for a row
     room = SLIDE[0] / len(blocks) - 0.8 - 0.12 * max(len(label(name, 14)) for name in names)
     across = int(np.clip(room / (tall * width / height), 1, 16))
 
