@@ -4,6 +4,7 @@ So that it starts quickly, the modules that need matplotlib or Pillow are import
 """
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -39,6 +40,8 @@ def main(args: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if "inline" in os.environ.get("MPLBACKEND", ""):
+        del os.environ["MPLBACKEND"]  # a notebook's own, which `!pycnn` inherits and cannot use
     try:
         with stopping_as_by_ctrl_c(), warnings.catch_warnings():
             warnings.simplefilter("default", PycnnWarning)
