@@ -5,6 +5,7 @@ of once a layer, and each chunk stays in its core's cache. Heavy layers, and any
 numbers, use the batch's statistics or are a user's own, always get the whole batch.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +21,8 @@ from pycnn.layers.pool import Pool
 from pycnn.support.arrays import Array
 
 LIGHT = 60_000  # weights at most, since each chunk reads them all and makes their gradient
-CHUNK = 25_000  # numbers of input in a chunk, at the least
+CHUNK, MAX_CHUNK = 125_000, 2_000_000  # outputs of the first Conv: worth a thread; within the cache
+MAX_EXAMPLES = 64
 
 
 def count_chunkable(layers: Sequence[Layer], ctx: Context) -> int:
@@ -43,7 +45,11 @@ class Chunked(Twin):
         super().__init__(*layers)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        chunks = split(len(x), x.size // CHUNK)
+        filters = len(self.params[0].value) if self.params else 1
+        outputs = x.size // x.shape[-1] * filters
+        needed = math.ceil(max(outputs / MAX_CHUNK, len(x) / MAX_EXAMPLES))
+        # Few chunks, as each costs the same calls; further threads help within them.
+        chunks = split(len(x), max(2 * needed - 1, min(2, outputs // CHUNK)))
         if len(chunks) == 1:
             return chain(self.plain, x, ctx)
         ys, backwards = zip(

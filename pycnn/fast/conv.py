@@ -43,7 +43,8 @@ class FastConv(Twin):
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         filters = self.kept or self.filters()
         dtype = filters.w.dtype
-        y, gradients = choose(x.shape, filters)(to_grid(x, dtype), filters)
+        convolve = choose(x.shape, filters)
+        y, gradients = convolve(to_grid(x, dtype, copy=convolve is not unfold.convolve), filters)
 
         def backward(dy: Array) -> tuple[Array | None, list[Any]]:
             dx, dw, db = gradients(to_grid(dy, dtype), ctx.needs_dx)

@@ -47,9 +47,7 @@ class ConvAndPool(Twin):
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         (N, H, W, C), (F, k, _, _) = x.shape, self.params[0].value.shape
-        patches = unfolded_patches(
-            x.transpose(1, 2, 0, 3).astype(self.w.dtype, copy=False), self.filters
-        )
+        patches = unfolded_patches(to_grid(x, self.w.dtype, copy=False), self.filters)
         rows, _, width = patches.shape
         planes = np.empty((4 * F, rows, width), patches.dtype)
         matmul(self.w, patches, planes.swapaxes(0, 1))

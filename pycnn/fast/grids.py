@@ -4,18 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.fast.threads import can_share, each, split
+from pycnn.fast.threads import count_helpers, each, split
 from pycnn.support.arrays import Array
 
 BAND = 150_000  # numbers in a job: more leave the cache, and fewer are not worth handing over
 PRODUCT_JOB = 4_000_000  # multiplications that are worth handing over
+MIN_ROWS = 128  # in a part of one product, since each part reads the whole of the other factor
 SMALL_PRODUCT = 500_000  # multiplications that BLAS does without repacking the factors
 
 
-def to_grid(x: Array, dtype: Any = None) -> Array:
-    """A batch as a grid, with no copy if it lies so in memory. Features are a single pixel."""
+def to_grid(x: Array, dtype: Any = None, *, copy: bool = True) -> Array:
+    """A batch as a grid: a `copy`, unless it lies so in memory. Features are a single pixel."""
     grid = x.transpose(1, 2, 0, 3) if x.ndim == 4 else x.reshape(1, 1, -1, x.shape[-1])
-    return np.asarray(grid, dtype, order=None if grid[0, 0].flags.c_contiguous else "C")
+    return np.asarray(
+        grid, dtype, order="C" if copy and not grid[0, 0].flags.c_contiguous else None
+    )
 
 
 def from_grid(grid: Array) -> Array:
@@ -49,17 +52,23 @@ def every(offset: int, count: int, stride: int) -> slice:
 
 
 def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
-    """`a @ b`. If that is much work, threads take parts of its first axis."""
-    if not can_share():
+    """`a @ b`. If that is much work, threads take parts of its first axis.
+
+    A stack of products may be cut anywhere. Cutting one product changes its rounding, so that
+    goes by its shape alone.
+    """
+    is_stack = max(a.ndim, b.ndim) > 2
+    most = 2 * count_helpers() if is_stack else min(8, len(a) // MIN_ROWS)
+    if most < 2:
         return np.matmul(a, b, out=out)
     if out is None:
         stack = a.shape[:-2] if a.ndim >= b.ndim else b.shape[:-2]
         out = np.empty((*stack, a.shape[-2], b.shape[-1]), np.result_type(a, b))
-    cut_a, cut_b = a.ndim == out.ndim, b.ndim == out.ndim > 2
-    work = (out.size + 4 * max(a.size, b.size) // a.shape[-1]) * max(a.shape[-1], 16)
+    cut_a, cut_b = a.ndim == out.ndim, is_stack and b.ndim == out.ndim
+    work = out.size * max(a.shape[-1], 16) + 8 * (a.size + b.size)  # reading counts too
     each(
         lambda s: np.matmul(a[s] if cut_a else a, b[s] if cut_b else b, out=out[s]),
-        split(len(out), min(8, work // PRODUCT_JOB)),
+        split(len(out), min(most, work // PRODUCT_JOB)),
     )
     return out
 

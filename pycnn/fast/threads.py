@@ -3,8 +3,8 @@
 NumPy releases Python's global lock while it computes, so plain threads run side by side. They
 share the copying as well as the matrix products, so BLAS is held to one thread meanwhile.
 
-Work is cut into jobs by its shape, never by the number of threads, and the results are combined
-in order. So the number of threads changes the speed and nothing else.
+Wherever a cut could change the rounding, work is cut into jobs by its shape alone, and the results
+are combined in order. So the number of threads changes the speed and nothing else.
 """
 
 import contextvars
@@ -27,8 +27,7 @@ Result = TypeVar("Result")
 
 
 class _ThisThread(threading.local):
-    computing = False  # inside `computing`, or helping a thread that is
-    in_job = False  # inside `each`, where the other threads have jobs of their own
+    helpers: range | None = None  # the numbers of those that it may use; None unless `computing`
 
 
 _this_thread = _ThisThread()
@@ -47,27 +46,34 @@ def set_threads(count: int | None) -> None:
 @contextmanager
 def computing() -> Iterator[None]:
     """Set BLAS and NumPy up for a pass, and restore their settings afterwards."""
-    if _this_thread.computing:
+    if _this_thread.helpers is not None:
         yield
         return
     with _turn, _blas().limit(limits=1), np.errstate(divide="ignore"):  # Apple's BLAS cries wolf
         np.setbufsize(1024)  # NumPy first copies any run of numbers that is shorter than this
         try:
-            _this_thread.computing = True
+            _this_thread.helpers = range((_threads or _cores()) - 1)
             yield
         finally:
-            _this_thread.computing = _this_thread.in_job = False
+            _this_thread.helpers = None
 
 
 def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`[job(item) for item in items]`, on several threads. Call it while `computing`."""
-    if len(items) < 2 or _this_thread.in_job:
+    """`[job(item) for item in items]`, on several threads. Call it while `computing`.
+
+    Helpers that get no job are dealt out to those that do, for the `each` within their jobs.
+    """
+    helpers = _this_thread.helpers
+    if len(items) < 2 or not helpers:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting, failures = deque(range(len(items))), list[BaseException]()
+    count = min(len(items), 1 + len(helpers))
+    at_work, spare = [threading.Lock() for _ in range(count)], helpers[count - 1 :]
 
-    def work(busy: threading.Lock) -> None:
-        with busy:
+    def work(worker: int) -> None:
+        with at_work[worker]:
+            _this_thread.helpers = spare[worker::count]
             try:
                 while (i := _next(waiting)) is not None:
                     results[i] = job(items[i])
@@ -75,17 +81,15 @@ def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
                 failures.append(error)
                 waiting.clear()
 
-    locks = [threading.Lock() for _ in range(min(_threads or _cores(), len(items)))]
     try:
-        _this_thread.in_job = True
-        for i, busy in enumerate(locks[1:]):  # NumPy keeps its settings in the context
-            _helper(i).put(partial(contextvars.copy_context().run, work, busy))
-        work(locks[0])
+        for worker in range(1, count):  # NumPy keeps its settings in the context
+            _inbox(helpers[worker - 1]).put(partial(contextvars.copy_context().run, work, worker))
+        work(0)
     finally:
-        _this_thread.in_job = False
+        _this_thread.helpers = helpers
         waiting.clear()
-        for busy in locks[1:]:  # wait for those at work; one that comes late finds nothing to do
-            with busy:
+        for lock in at_work[1:]:  # wait for those at work; one that comes late finds nothing to do
+            with lock:
                 pass
     if failures:
         raise failures[0]
@@ -98,9 +102,9 @@ def split(length: int, parts: int) -> list[slice]:
     return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
 
 
-def can_share() -> bool:
-    """Whether `each` may hand jobs to other threads from here, if there are any."""
-    return not _this_thread.in_job
+def count_helpers() -> int:
+    """How many other threads `each` may use from here."""
+    return len(_this_thread.helpers or ())
 
 
 def _next(waiting: deque[int]) -> int | None:
@@ -125,13 +129,12 @@ def _cores() -> int:
 
 
 @cache
-def _helper(number: int) -> SimpleQueue[Callable[[], None]]:
-    """Start a thread that runs whatever is put into this queue."""
+def _inbox(number: int) -> SimpleQueue[Callable[[], None]]:
+    """Start a helper thread that runs whatever is put into this queue."""
     inbox, ready = SimpleQueue[Callable[[], None]](), threading.Event()
 
     def serve() -> None:
         _blas().limit(limits=1)  # for the kinds of BLAS that have a setting for each thread
-        _this_thread.computing = _this_thread.in_job = True
         ready.set()
         while True:
             inbox.get()()
@@ -149,7 +152,7 @@ def _after_fork_in_parent() -> None:
 def _after_fork_in_child() -> None:
     global _turn
     _turn = threading.RLock()
-    _helper.cache_clear()
+    _inbox.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):  # threads do not survive a fork, but the locks they hold do

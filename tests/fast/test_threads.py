@@ -93,7 +93,7 @@ def test_each_job_is_done_once():
 
 def test_one_example_a_call_is_handed_to_no_thread(mnist, monkeypatch):
     set_threads(4)
-    monkeypatch.setattr(threads, "_helper", lambda i: pytest.fail("a thread was used"))
+    monkeypatch.setattr(threads, "_inbox", lambda i: pytest.fail("a thread was used"))
     trainer = Adam(Net(mnist.shape, [*presets.get("lenet"), Dense(10)]), batch_size=2)
     for x, y in zip(mnist.train.images[:4], mnist.train.labels, strict=False):
         trainer.train(x, y)
