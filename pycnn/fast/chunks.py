@@ -14,28 +14,33 @@ import numpy as np
 from pycnn.fast.grids import from_grid, to_grid
 from pycnn.fast.threads import each, split
 from pycnn.fast.twin import Twin
-from pycnn.layers import BatchNorm, Context, Dropout, Frozen, Layer, chain
+from pycnn.layers import LAYERS, BatchNorm, Context, Dropout, Frozen, Layer, Residual, chain
 from pycnn.layers.base import Backward
-from pycnn.layers.nesting import is_built_in, walk
 from pycnn.layers.pool import Pool
 from pycnn.support.arrays import Array
 
 LIGHT = 60_000  # weights at most, since each chunk reads them all and makes their gradient
 CHUNK, MAX_CHUNK = 125_000, 2_000_000  # outputs of the first Conv: worth a thread; within the cache
 MAX_EXAMPLES = 64
+CHUNKABLE = set(LAYERS) - {BatchNorm, Dropout, Frozen}  # Frozen makes chunks of its own
 
 
 def count_chunkable(layers: Sequence[Layer], ctx: Context) -> int:
     """How many of the first layers to run in chunks: none, unless joining them is cheap."""
-    count = 0
+    count, shrinks = 0, False
     for layer in layers:
-        inner = [inner for inner, _ in walk([layer])]
-        needs_batch = ctx.training and any(isinstance(k, BatchNorm | Dropout) for k in inner)
         is_heavy = sum(param.value.size for param in layer.params) > LIGHT
-        if needs_batch or is_heavy or isinstance(layer, Frozen) or not is_built_in(layer):
+        if is_heavy or not _takes_chunks(layer, ctx):
             break
-        count += 1
-    return count if any(isinstance(layer, Pool) for layer in layers[:count]) else 0
+        count, shrinks = count + 1, shrinks or isinstance(layer, Pool)
+    return count if shrinks else 0
+
+
+def _takes_chunks(layer: Layer, ctx: Context) -> bool:
+    kind = type(layer)
+    if kind is Residual:
+        return all(_takes_chunks(child, ctx) for child in layer.children())
+    return kind in CHUNKABLE or (kind in (BatchNorm, Dropout) and not ctx.training)
 
 
 class Chunked(Twin):

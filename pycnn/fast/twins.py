@@ -31,10 +31,11 @@ def _twins(layers: Sequence[Layer], ctx: Context) -> list[Layer]:
 def _first_twins(layers: Sequence[Layer], ctx: Context) -> tuple[list[Layer], int]:
     """The twins for the start of the list, and how many layers they replace."""
 
-    def starts(*kinds: type) -> bool:  # exact types only: a subclass may compute something else
-        return tuple(map(type, layers[: len(kinds)])) == kinds
+    first, types = layers[0], tuple(map(type, layers[:3]))  # a subclass may compute something else
 
-    first = layers[0]
+    def starts(*kinds: type) -> bool:
+        return types[: len(kinds)] == kinds
+
     if starts(Conv, BatchNorm) and not (ctx.training or ctx.needs_dparams):
         return [FastConv(*layers[:2])], 2
     if starts(Conv, ReLU, MaxPool) and is_narrow(first, layers[2]):
