@@ -42,7 +42,7 @@ def measuring(trainer: Trainer, row: dict[str, float], done: int, total: int) ->
         yield
     finally:
         del vars(trainer)["take_step"]
-    with computing(), np.errstate(over="ignore", invalid="ignore"):
+    with computing():
         for layer, params in weights.items():
             if 0 < (size := _rms([before[param] for param in params])) < math.inf:
                 row[f"{layer}.update"] = _rms([p.value - before[p] for p in params]) / size

@@ -49,7 +49,8 @@ def computing() -> Iterator[None]:
     if _this_thread.helpers is not None:
         yield
         return
-    with _turn, _blas().limit(limits=1), np.errstate(divide="ignore"):  # Apple's BLAS cries wolf
+    # On Apple's M4, matmul warns of faults that did not happen. A real one ends in DivergedError.
+    with _turn, _blas().limit(limits=1), np.errstate(all="ignore"):
         np.setbufsize(1024)  # NumPy first copies any run of numbers that is shorter than this
         try:
             _this_thread.helpers = range((_threads or _cores()) - 1)

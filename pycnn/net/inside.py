@@ -36,8 +36,7 @@ def named_visits(net: "Net", visits: list[Visit]) -> dict[str, Visit]:
 
 def activations(net: "Net", x: ArrayLike) -> dict[str, Array]:
     """Each layer's output for a batch."""
-    with computing():
-        visits, _ = watch(net.layers, as_numbers(net, net.as_batch(x)))
+    visits, _ = watch(net.layers, as_numbers(net, net.as_batch(x)))
     return {name: np.array(visit.y) for name, visit in named_visits(net, visits).items()}
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pycnn.fast.threads import computing
 from pycnn.layers import Context, Layer
 from pycnn.layers.nesting import is_built_in
 from pycnn.net.watching import survey
@@ -91,7 +92,7 @@ def _mixes(layer: Layer, shape: Shape, training: bool) -> bool:
 
 def _trial(layer: Layer, x: Array, ctx: Context) -> list[Array]:
     """y and dx. A user's layer is copied first, and weights of 0 must not hide what it does."""
-    with np.errstate(all="ignore"):
+    with computing():
         if is_built_in(layer):
             return [layer.forward(x, ctx)[0]]
         layer, rng = copy.deepcopy(layer), np.random.default_rng(0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pycnn.fast.threads import computing
 from pycnn.layers.base import Backward, Context, Layer
 from pycnn.layers.chain import chain
 from pycnn.layers.nesting import is_built_in, with_children
@@ -30,7 +31,8 @@ def watch(
     visits: list[Visit] = []
     rng = np.random.default_rng(0)
     ctx = Context(False, rng, needs_dx=needs_dx, needs_dparams=False, updates={})
-    return visits, chain([_Watched(layer, 0, visits) for layer in layers], x, ctx)[1]
+    with computing():
+        return visits, chain([_Watched(layer, 0, visits) for layer in layers], x, ctx)[1]
 
 
 def survey(layers: Sequence[Layer], input_shape: Shape) -> list[Visit]:

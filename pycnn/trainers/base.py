@@ -160,7 +160,7 @@ class Trainer(ABC):
     def _recovering(self) -> Iterator[None]:
         """If training is cut short, drop the unfinished batch, so that it can go on later."""
         try:
-            with computing(), np.errstate(over="ignore", invalid="ignore"):
+            with computing():
                 yield
         except (KeyboardInterrupt, DivergedError) as error:
             self.net.zero_grad()

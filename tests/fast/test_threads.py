@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pycnn import Adam, Conv, Dense, Dropout, MaxPool, Net, ReLU, presets, set_threads
-from pycnn.fast import chunks, threads
+from pycnn.fast import threads
 from pycnn.net.building import arrays_of
 from tests.helpers import python
 
@@ -47,17 +47,25 @@ def test_the_number_of_threads_changes_no_bit(hidden, mnist, monkeypatch):
         set_threads(count)
         workers.clear()
         found[count] = trained(hidden, mnist)
-        assert (workers != {threading.main_thread()}) == (count > 1)  # helpers really took jobs
+        assert bool(workers - {threading.main_thread()}) == (count > 1)  # helpers took jobs
     assert_array_equal(found[1], found[2])
     assert_array_equal(found[1], found[5])
 
 
 def test_the_default_run_keeps_four_threads_busy_at_once(mnist, monkeypatch):
     set_threads(4)
-    meeting, real = threading.Barrier(4, timeout=30), chunks.chain
-    monkeypatch.setattr(chunks, "chain", lambda *args: (meeting.wait(), real(*args))[1])
+    meeting, real, met = threading.Barrier(4, timeout=30), np.matmul, set()
+
+    def matmul(*args, **options):  # each thread's first product waits for three other threads
+        if threading.current_thread() not in met:
+            met.add(threading.current_thread())
+            meeting.wait()
+        return real(*args, **options)
+
     net = Net(mnist.shape, [*presets.get("lenet"), Dense(10)])
-    assert net.forward(mnist.train.images[:128], training=True).shape == (128, 10)
+    monkeypatch.setattr(np, "matmul", matmul)
+    net.forward(mnist.train.images[:128], training=True)
+    assert len(met) == 4
 
 
 def test_training_in_other_threads_at_once_gives_the_same_bits(mnist):
