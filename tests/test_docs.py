@@ -55,6 +55,8 @@ def test_a_pages_code_runs(page, cli, monkeypatch):
             continue
         if "resnet18" in code and (reason := why_no_pretrained_net()):
             pytest.skip(f"the page ran up to its first use of ResNet-18: {reason}")
+        if "import onnxruntime" in code:
+            pytest.importorskip("onnxruntime")
         if language == "python":
             exec(code, names)
         else:

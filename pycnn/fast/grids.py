@@ -7,7 +7,7 @@ import numpy as np
 from pycnn.fast.threads import count_helpers, each, split
 from pycnn.support.arrays import Array
 
-BAND = 150_000  # numbers in a job: more leave the cache, and fewer are not worth handing over
+BAND = 80_000  # numbers in a job: more leave the cache, and fewer are not worth handing over
 PRODUCT_JOB = 4_000_000  # multiplications that are worth handing over
 MIN_ROWS = 128  # in a part of one product, since each part reads the whole of the other factor
 SMALL_PRODUCT = 500_000  # multiplications that BLAS does without repacking the factors

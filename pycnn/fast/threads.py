@@ -8,7 +8,9 @@ are combined in order. So the number of threads changes the speed and nothing el
 """
 
 import contextvars
+import ctypes
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +23,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pycnn.support.errors import require_whole
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -118,9 +122,11 @@ def _next(waiting: deque[int]) -> int | None:
 @cache
 def _blas() -> Any:
     """Once a process: tune the allocator and find the BLAS library."""
-    # glibc hands each large freed array back to the system, and the next step pays page
-    # faults to get it again. Freeing one array just under 32 MiB teaches it to keep them.
-    np.empty(31 * 2**20, np.uint8)
+    # glibc hands freed memory back to the system, and the next step pays page faults to get it
+    # again: a quarter of its time. So have it keep up to 1 GiB, of arrays up to 32 MiB each.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_TRIM_THRESHOLD, 2**30)
+        mallopt(M_MMAP_THRESHOLD, 2**25)
     return ThreadpoolController().select(user_api="blas")
 
 
