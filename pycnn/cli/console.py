@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import sys
 from time import perf_counter
@@ -52,7 +53,7 @@ class TrainingReport:
             row, speed = step.history.epochs()[-1], self.examples / (perf_counter() - self.began)
             note(
                 f"epoch {row['epoch']:{len(str(self.epochs))}}/{self.epochs}  "
-                f"loss {row['loss']:.4f}  accuracy {row['accuracy']:.2%}  "
+                f"loss {row['loss']:.4f}  accuracy {row.get('accuracy', math.nan):.2%}  "
                 f"val loss {row['val_loss']:.4f}  val accuracy {row['val_accuracy']:.2%}  "
                 f"{speed:,.0f} images/s"
             )

@@ -126,7 +126,7 @@ recipe = together(
         callback=converted(_settings),
         help="Any other setting: centered=true, conv1.weights.learning_rate=0.",
     ),
-    click.option("--loss", type=one_of(LOSSES), default="softmax", help="Default: softmax."),
+    click.option("--loss", type=one_of(LOSSES), help="Default: softmax, or that of --from."),
     click.option(
         "--augment",
         type=one_of(AUGMENTS),

@@ -50,6 +50,7 @@ def fit(
     if len(training) % size == 1 and per_epoch > 1 and net.footprint.uses_batch_mean(training=True):
         per_epoch -= 1  # leave out a last batch of one example, which has no variance
     total = epochs * per_epoch
+    stopping.begin(net, history, patience)
     if stopping.is_over(history, epochs, patience):
         warn("this history has no step left to take; raise epochs or patience")
 
@@ -72,7 +73,7 @@ def fit(
                         result = trainer.train(x, batch.labels)
                         trainer.flush()  # an epoch's last batch may be short
                     row["loss"] = result.cost_loss
-                    if net.classes:
+                    if net.classes and not math.isnan(result.accuracy):
                         row["accuracy"] = result.accuracy
                     if place + 1 == per_epoch:
                         row |= validate(trainer, examples.take(held_back))

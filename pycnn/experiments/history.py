@@ -27,6 +27,7 @@ class History:
     rows: list[dict[str, float]] = field(default_factory=list, repr=False)
     # Under early stopping, the weights and buffers of the best epoch so far. Not in the CSV file.
     best_weights: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)
+    unwatched: int = field(default=0, repr=False, compare=False)  # first epochs that cannot be it
 
     def __len__(self) -> int:
         return len(self.rows)

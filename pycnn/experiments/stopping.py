@@ -3,11 +3,18 @@
 from pycnn.experiments.history import History
 from pycnn.net import Net
 from pycnn.net.building import arrays_of
+from pycnn.support.arrays import Array
+
+
+def begin(net: Net, history: History, patience: int | None) -> None:
+    """Epochs whose weights were not remembered for this net, or not all of them, do not count."""
+    if patience is None or set(history.best_weights) != set(_learned(net)):
+        history.best_weights, history.unwatched = {}, len(history.curve("val_loss")[0])
 
 
 def best_epoch(history: History) -> int | None:
     """The first epoch with the lowest validation loss, counted from 1."""
-    epochs, losses = history.curve("val_loss")
+    epochs, losses = (a[history.unwatched :] for a in history.curve("val_loss"))
     return round(epochs[losses.argmin()]) if len(epochs) else None
 
 
@@ -25,11 +32,9 @@ def is_over(history: History, epochs: int, patience: int | None) -> bool:
 
 def remember_if_best(net: Net, history: History, patience: int | None) -> None:
     """After a step: if it ended the best epoch so far, copy what the net has learned."""
-    if patience is None:
-        history.best_weights = {}
-    elif "val_loss" in history.rows[-1] and best_epoch(history) == history.rows[-1]["epoch"]:
-        frozen = {param.name for param in net.params if param.frozen}
-        history.best_weights = {n: a.copy() for n, a in arrays_of(net).items() if n not in frozen}
+    row = history.rows[-1]
+    if patience and "val_loss" in row and best_epoch(history) == row["epoch"]:
+        history.best_weights = {name: array.copy() for name, array in _learned(net).items()}
 
 
 def restore_best(net: Net, history: History) -> None:
@@ -47,3 +52,8 @@ def overfits(history: History) -> bool:
     gap = last.get("accuracy", 0) - last.get("val_accuracy", 0)
     has_risen = last["val_loss"] > 1.1 * best["val_loss"] and last["loss"] < best["loss"]
     return gap > 0.15 or (has_risen and gap > 0.03)
+
+
+def _learned(net: Net) -> dict[str, Array]:
+    frozen = {param.name for param in net.params if param.frozen}
+    return {name: array for name, array in arrays_of(net).items() if name not in frozen}

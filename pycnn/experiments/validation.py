@@ -52,5 +52,6 @@ def bind_to_data(net: Net, data: Dataset) -> None:
         )
     net.as_targets(data.train.labels, len(data.train))
     net.classes = data.classes and list(data.classes)
-    net.preparation = "digit" if are_digits(data.train.images) else data.preparation
+    other = "crop" if data.preparation == "crop" else "resize"  # arrays are not redrawn as digits
+    net.preparation = "digit" if are_digits(data.train.images) else other
     net.pixel_max = data.pixel_max

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from pycnn.fast.threads import computing
-from pycnn.layers import Param
+from pycnn.layers import BatchNorm, Param
+from pycnn.layers.chain import params_of
+from pycnn.layers.nesting import walk
 from pycnn.support.arrays import Array
 from pycnn.trainers import Trainer
 
@@ -23,9 +25,11 @@ def measuring(trainer: Trainer, row: dict[str, float], done: int, total: int) ->
     if done % max(5, total // MEASUREMENTS):
         yield
         return
+    norms = [layer for layer, _ in walk(trainer.net.layers) if type(layer) is BatchNorm]
+    of_batch_norm = set(params_of(norms))
     weights: dict[str, list[Param]] = {}
     for param in trainer.net.params:
-        if not (param.frozen or param.name.endswith((".biases", ".scale", ".shift"))):
+        if not (param.frozen or param.name.endswith(".biases") or param in of_batch_norm):
             weights.setdefault(param.name.partition(".")[0], []).append(param)
     before = {param: param.value.copy() for params in weights.values() for param in params}
 

@@ -33,7 +33,8 @@ class Param:
     frozen: bool = field(default=False, init=False, repr=False)  # is it inside a Frozen layer?
 
     def __post_init__(self) -> None:
-        self.grad = np.zeros(np.shape(self.value), np.asarray(self.value).dtype)
+        self.value = np.asarray(self.value)
+        self.grad = np.zeros(self.value.shape, self.value.dtype)
 
 
 @dataclass(eq=False)

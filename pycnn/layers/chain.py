@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pycnn.layers.base import Backward, Context, Layer, Param
-from pycnn.layers.validation import checked_gradients
+from pycnn.layers.validation import checked_gradients, is_ours
 from pycnn.support.arrays import Array
 
 
@@ -21,8 +21,10 @@ def chain(layers: Sequence[Layer], x: Array, ctx: Context) -> tuple[Array, Backw
         for layer_backward in reversed(tape):
             dy, dparams = layer_backward(dy)
     """
-    dtype, tape = x.dtype, []
-    for layer in layers:
+    dtype, needs_dx, tape = x.dtype, ctx.needs_dx, []
+    for i, layer in enumerate(layers):
+        if i and ctx.needs_dparams and not is_ours(layer):  # it may need dx within itself
+            ctx = replace(ctx, needs_dx=True)
         y, layer_backward = layer.forward(x, ctx)
         # The way back can end at the first layer that learns: those before it need no gradient.
         learns = ctx.needs_dparams and any(not param.frozen for param in layer.params)
@@ -37,11 +39,11 @@ def chain(layers: Sequence[Layer], x: Array, ctx: Context) -> tuple[Array, Backw
         gradients: list[Any] = []
         for layer, layer_backward, dx_shape in reversed(tape):
             returned = layer_backward(dy.astype(dtype, copy=False))
-            dx, dparams = checked_gradients(layer, returned, dx_shape)
+            dx, dparams = checked_gradients(layer, returned, dx_shape, ctx.needs_dparams)
             gradients = dparams + gradients
             dy = dx  # the chain rule: one layer's dx is the dy of the layer before it
         not_reached = len(params_of(layers)) - len(gradients)  # frozen ones, at the front
-        return dy, [None] * not_reached + gradients
+        return (dy if needs_dx else None), [None] * not_reached + gradients
 
     return x, backward
 

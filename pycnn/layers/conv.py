@@ -51,6 +51,7 @@ class Conv(Layer):
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:
             dy = dy.reshape(-1, self.filters)  # a row for each patch
+            dy = dy.astype(w.dtype, copy=False)  # float16 is too coarse for such long sums
             dflat, dw, db = dy @ w, (dy.T @ flat).reshape(weights.shape), dy.sum(axis=0)
             dx = add_patches(dflat.reshape(patches.shape), x.shape, self.stride, self.pad)
             return dx, ([dw, db] if self.bias else [dw])

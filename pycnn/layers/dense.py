@@ -34,7 +34,7 @@ class Dense(Layer):
         def backward(dy: Array) -> tuple[Array, list[Array]]:
             dx = dy @ w  # (N, inputs)
             dw = dy.T @ flat  # (units, inputs)
-            db = dy.sum(axis=0)  # (units,)
+            db = dy.sum(axis=0, dtype=b.dtype)  # (units,)
             return dx.reshape(x.shape), [dw, db]
 
         return y, backward

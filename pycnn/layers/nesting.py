@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from pycnn.layers.base import Buffer, Context, Layer
+from pycnn.layers.base import Buffer, Context, Layer, Param
 from pycnn.layers.chain import params_of
+from pycnn.layers.validation import is_ours
 from pycnn.support.arrays import Generator, Shape
 from pycnn.support.errors import InputError
 
@@ -40,10 +42,29 @@ def mark_built(layer: Layer, built: bool) -> None:
     vars(layer)["_is_built"] = built  # a frozen dataclass would refuse an assignment
 
 
+def unbuild(layers: Sequence[Layer]) -> None:
+    """Have these layers built anew. A container forgets its children's Params, soon to change."""
+    for layer, own in [(layer, own_params(layer)) for layer in layers]:
+        mark_built(layer, False)
+        if len(own) < len(layer.params):
+            layer.params = own
+
+
 def children_of(layer: Layer) -> Sequence[Layer]:
     """`layer.children()`, also for a layer that uses that name for an attribute of its own."""
     method = type(layer).children
-    return list(method(layer)) if callable(method) else ()
+    try:
+        return list(method(layer)) if callable(method) else ()
+    except AttributeError:
+        if vars(layer).get("_is_built"):
+            raise
+        return ()  # it makes them in `build`
+
+
+def own_params(layer: Layer) -> list[Param]:
+    """A layer's Params, less those of its children."""
+    inner = set(params_of(children_of(layer)))
+    return [param for param in layer.params if param not in inner]
 
 
 def buffers_of(layer: Layer) -> list[Buffer]:
@@ -64,18 +85,25 @@ def with_children(layer: Layer, change: Callable[[list[Layer]], list[Layer]]) ->
     inside = set(map(id, children_of(layer)))
     if not inside:
         return layer
-    changed = copy.copy(layer)
-    for name, value in vars(layer).items():
+
+    def replaced(value: Any) -> Any:
         if id(value) in inside:
-            (vars(changed)[name],) = change([value])
-        elif isinstance(value, list | tuple) and value and inside.issuperset(map(id, value)):
-            vars(changed)[name] = change(list(value))
+            return change([value])[0]
+        if type(value) is dict:
+            return {key: replaced(item) for key, item in value.items()}
+        if type(value) not in (list, tuple) or not value:
+            return value
+        is_chain = inside.issuperset(map(id, value))
+        return type(value)(change(list(value)) if is_chain else map(replaced, value))
+
+    changed = copy.copy(layer)
+    vars(changed).update(replaced(vars(layer)))
     return changed
 
 
 def is_built_in(layer: Layer) -> bool:
     """Whether this layer, and every one inside it, is pycnn's own."""
-    return all(type(inner).__module__.startswith("pycnn.") for inner, _ in walk([layer]))
+    return all(is_ours(inner) for inner, _ in walk([layer]))
 
 
 def _output_shape(layer: Layer, shape: Shape, rng: Generator) -> Shape:

@@ -52,7 +52,7 @@ class TreeDense(Layer):
         def backward(dy: Array) -> tuple[Array, list[Array]]:
             dw = dy.T @ flat
             doffsets = [dw[leaves].sum(axis=0, keepdims=True) for leaves in self._nodes]
-            return (dy @ w).reshape(x.shape), [*doffsets, dy.sum(axis=0)]
+            return (dy @ w).reshape(x.shape), [*doffsets, dy.sum(axis=0, dtype=b.dtype)]
 
         return flat @ w.T + b, backward
 

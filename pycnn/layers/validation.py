@@ -31,21 +31,28 @@ def as_layers(given: Any, what: str) -> list[Layer]:
     return layers
 
 
+def is_ours(layer: Layer) -> bool:
+    """Whether the layer's class is pycnn's, and not a user's."""
+    return type(layer).__module__.startswith("pycnn.")
+
+
 def require_pictures(shape: Shape) -> None:
     """Refuse an example that has no height, width and channels."""
     if len(shape) != 3:
         raise InputError("it needs pictures, of shape (height, width, channels)")
 
 
-def checked_gradients(layer: Layer, returned: Any, dx_shape: Shape | None) -> tuple[Any, list[Any]]:
+def checked_gradients(
+    layer: Layer, returned: Any, dx_shape: Shape | None, needs_dparams: bool
+) -> tuple[Any, list[Any]]:
     """What a backward function returned, if the shapes are right. Without a shape, dx is None."""
-    if type(layer).__module__.startswith("pycnn."):  # the tests have seen to our own
+    if is_ours(layer):  # the tests have seen to our own
         return returned[0] if dx_shape else None, returned[1]
     dx, gradients = returned if isinstance(returned, tuple | list) else (None, None)
     if gradients is None or len(gradients) != len(layer.params) or (dx_shape and dx is None):
         raise GradientError(f"{layer}'s backward must return dx and a gradient for each Param")
     for param, gradient in zip(layer.params, gradients, strict=True):
-        if param.frozen or np.shape(gradient) == param.value.shape:
+        if param.frozen or not needs_dparams or np.shape(gradient) == param.value.shape:
             continue
         if gradient is None or np.squeeze(gradient).shape != np.squeeze(param.value).shape:
             raise GradientError(

@@ -10,8 +10,8 @@ import numpy as np
 from pycnn.layers import Context, Layer, build_chain
 from pycnn.layers.base import Backward
 from pycnn.layers.chain import params_of
-from pycnn.layers.nesting import mark_built, walk, with_children
-from pycnn.layers.validation import as_layers
+from pycnn.layers.nesting import unbuild, walk, with_children
+from pycnn.layers.validation import as_layers, is_ours
 from pycnn.support.arrays import Array, Generator, Shape
 from pycnn.support.errors import InputError
 
@@ -33,10 +33,9 @@ def require_modest_net(shape: Shape, layers: Sequence[Layer]) -> None:
                 f"nested {MAX_DEPTH} deep"
             )
     layers, budget = copy.deepcopy(list(layers)), _Budget()
-    for layer, _ in walk(layers):
-        mark_built(layer, False)
+    unbuild([layer for layer, _ in walk(layers)])
     try:
-        build_chain(budget.measured(layers), shape, budget)  # type: ignore[arg-type]
+        build_chain(budget.measured(layers), shape, np.random.default_rng(0))
     except _TooLarge as error:
         raise InputError(str(error)) from None
     except InputError:
@@ -44,7 +43,7 @@ def require_modest_net(shape: Shape, layers: Sequence[Layer]) -> None:
 
 
 class _Budget:
-    """Counts the parameters. It also stands in for the generator, whose draws would take memory."""
+    """Counts the parameters. For our layers it is the generator too: real draws take memory."""
 
     def __init__(self) -> None:
         self.counted: dict[object, int] = {}
@@ -60,13 +59,9 @@ class _Budget:
                 f"and the limit is {MAX_PARAMETERS // 10**6} million"
             )
 
-    def normal(self, loc: Any = 0, scale: Any = 1, size: Any = None) -> Array:
-        shape = np.broadcast(loc, scale).shape if size is None else np.atleast_1d(size).tolist()
-        self.require_room(math.prod(shape), " or more")
-        return np.zeros(shape)  # the system hands these out only when they are written to
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(np.random.default_rng(0), name)
+    def normal(self, scale: float, size: Shape) -> Array:
+        self.require_room(math.prod(size), " or more")
+        return np.zeros(size)  # the system hands these out only when they are written to
 
 
 class _Measured(Layer):
@@ -82,7 +77,8 @@ class _Measured(Layer):
         pad = getattr(self._layer, "pad", 0)
         margin = 2 * pad if isinstance(pad, int) and len(input_shape) == 3 else 0
         self._require_modest((*(side + margin for side in input_shape[:-1]), *input_shape[-1:]))
-        self._require_modest(build_chain([self._layer], input_shape, rng))
+        draws: Any = self._budget if is_ours(self._layer) else np.random.default_rng(0)
+        self._require_modest(build_chain([self._layer], input_shape, draws))
         self.params, budget = params_of([self._layer]), self._budget
         new = {param: param.value.size for param in self.params if param not in budget.counted}
         budget.require_room(sum(new.values()), f" as far as {self._layer}"[:100])

@@ -22,7 +22,8 @@ def transfer(net: Net, data: Dataset, *, fine_tune: bool = False) -> Net:
     if not (isinstance(net, Net) and isinstance(data, Dataset)):
         raise InputError("transfer takes a Net and a Dataset, as from pretrained and datasets.load")
     layers = _unfrozen(forget_training(net.layers))
-    last = max((i for i, layer in enumerate(layers) if layer.params), default=len(layers))
+    weighted = (i for i, k in enumerate(layers) if any(p.value.ndim > 1 for p in k.params))
+    last = max(weighted, default=len(layers))  # the output layer, with whatever follows it
     hidden, output = layers[:last], layers[last:]
     same_classes = data.classes is not None and data.classes == net.classes
     if not same_classes:
@@ -37,6 +38,8 @@ def transfer(net: Net, data: Dataset, *, fine_tune: bool = False) -> Net:
         new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
         _copy_weights(net, new, skip=() if same_classes else new.layers[-1:])
     except ValueError as error:
+        if data.shape == net.input_shape:
+            raise
         raise InputError(
             f"the net takes {net.input_shape}, and cannot take this data's {data.shape}; "
             f"load it with {_how_to_load(net)} (--from does, unless --size says otherwise)"

@@ -11,7 +11,15 @@ import numpy as np
 from pycnn.fast.threads import computing
 from pycnn.layers import Buffer, Context, Frozen, Layer, Param
 from pycnn.layers.chain import params_of
-from pycnn.layers.nesting import buffers_of, build_chain, children_of, is_built_in, mark_built, walk
+from pycnn.layers.nesting import (
+    buffers_of,
+    build_chain,
+    children_of,
+    is_built_in,
+    own_params,
+    unbuild,
+    walk,
+)
 from pycnn.layers.validation import as_layers
 from pycnn.losses import Loss
 from pycnn.support.arrays import Array
@@ -54,8 +62,8 @@ def fresh_copy(given: Sequence[Layer]) -> list[Layer]:
             "these layers come from a trained net, but a new Net gives them new random weights; "
             "to keep theirs, use pycnn.transfer(net, data), or wrap them in Frozen([...])"
         )
+    unbuild(learning)
     for layer in learning:
-        mark_built(layer, False)
         vars(layer).pop("_is_trained", None)
         for param in layer.params:
             param.frozen = False
@@ -72,6 +80,7 @@ def forget_training(layers: Sequence[Layer]) -> list[Layer]:
 
 def build(net: "Net", init: str) -> tuple[list[Param], list[Buffer]]:
     """Build the net's layers. Returns their Params and Buffers, named, and shared ones once."""
+    kept = set(params_of([layer for layer, _ in walk(net.layers)]))  # those that Frozen has
     with computing():
         build_chain(net.layers, net.input_shape, np.random.default_rng(net.seed))
     if both := [k for k in _outside_frozen(net.layers) if any(p.frozen for p in own_params(k))]:
@@ -89,7 +98,7 @@ def build(net: "Net", init: str) -> tuple[list[Param], list[Buffer]]:
                 buffers[array] = None
             else:
                 params[array], array.grad = None, np.zeros(np.shape(array.value), dtype)
-                if init != "lecun" and is_built_in(layer) and not array.frozen:
+                if init != "lecun" and is_built_in(layer) and array not in kept:
                     _rescale(array, init)
             array.value = np.array(array.value, dtype, order="C")
     if len({array.name for array in (*params, *buffers)}) < len(params) + len(buffers):  # type: ignore[attr-defined]
@@ -110,12 +119,6 @@ def name_layers(layers: Sequence[Layer]) -> dict[str, Layer]:
     return named
 
 
-def own_params(layer: Layer) -> list[Param]:
-    """A layer's Params, less those of its children."""
-    inner = set(params_of(children_of(layer)))
-    return [param for param in layer.params if param not in inner]
-
-
 def arrays_of(net: "Net") -> dict[str, Array]:
     """All that a net has learned: the value of each Param and Buffer, by name."""
     held: list[Param | Buffer] = [*net.params, *net.buffers]
@@ -132,6 +135,7 @@ def apply_updates(net: "Net", ctx: Context) -> None:
             )
         if np.isfinite(value).all():
             buffer.value = np.array(value, buffer.value.dtype).reshape(buffer.value.shape)
+    (ctx.updates or {}).clear()
 
 
 def count_steps(net: "Net", steps: int | None) -> None:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from pycnn.fast.threads import computing
 from pycnn.fast.twins import with_twins
 from pycnn.layers import Context, Layer, chain
-from pycnn.layers.nesting import walk, with_children
-from pycnn.net.building import name_layers, own_params
+from pycnn.layers.nesting import own_params, walk, with_children
+from pycnn.net.building import name_layers
 from pycnn.net.inputs import as_numbers, as_scores
 from pycnn.net.watching import Visit, survey, watch
 from pycnn.support.arrays import Array, Shape

@@ -79,19 +79,22 @@ def _mixes(layer: Layer, shape: Shape, training: bool) -> bool:
     """Whether one example's y or dx changes with the examples beside it."""
     if is_built_in(layer):
         return False
-    x = np.random.default_rng(0).random((3, *shape), np.float32)
-    trials = [
-        _trial(layer, batch, Context(training, np.random.default_rng(0), updates={}))
-        for batch in (x, np.concatenate([x[:1] / 2, x[1:2], 3 * x[2:]]))
-    ]
-    return any(
-        len(a) != 3 or not np.allclose(a[1], b[1], rtol=1e-5, atol=1e-7, equal_nan=True)
-        for a, b in zip(*trials, strict=True)
-    )
+    x, other = np.random.default_rng(0).random((2, 4, *shape), np.float32)
+
+    def trial(batch: Array) -> list[Array]:
+        return _trial(layer, batch, Context(training, np.random.default_rng(0), updates={}))
+
+    usual = trial(x)
+    for i in range(len(x)):
+        beside_others = trial(np.concatenate([other[:i] / 2, x[i : i + 1], other[i + 1 :]]))
+        for a, b in zip(usual, beside_others, strict=True):
+            if len(a) != len(x) or not np.allclose(a[i], b[i], 1e-5, 1e-7, equal_nan=True):
+                return True
+    return False
 
 
 def _trial(layer: Layer, x: Array, ctx: Context) -> list[Array]:
-    """y and dx. A user's layer is copied first, and weights of 0 must not hide what it does."""
+    """y, and in training dx. A user's layer is tried as a copy, with weights that are not 0."""
     with computing():
         if is_built_in(layer):
             return [layer.forward(x, ctx)[0]]
@@ -99,5 +102,5 @@ def _trial(layer: Layer, x: Array, ctx: Context) -> list[Array]:
         for param in layer.params:
             param.value = param.value + rng.normal(scale=0.1, size=param.value.shape)
         y, backward = layer.forward(x, ctx)
-        dx = backward(y)[0]
+        dx = backward(y)[0] if ctx.training else None
     return [y] if dx is None else [y, dx]

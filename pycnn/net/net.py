@@ -53,7 +53,7 @@ class Net:
         self.footprint = memory.Footprint(self)
         self.passes = 0  # training passes so far; with the seed, it decides dropout's draws
         self.steps: int | None = 0  # updates of its weights so far; None if that is unknown
-        self._pending: tuple[Array, Backward, list[Param]] | None = None  # left by forward
+        self._pending: tuple[Array, Backward, list[Param], Context] | None = None  # left by forward
 
         # What `fit` notes about the data, so that new pictures can be treated in the same way.
         self.classes: list[str] | None = None
@@ -70,7 +70,7 @@ class Net:
             numbers = inputs.as_numbers(self, batch)  # bytes become 0..1
             last, backward = chain(layers, numbers, ctx)
         building.apply_updates(self, ctx)  # the new values of the buffers
-        self._pending = last, backward, params_of(layers)
+        self._pending = last, backward, params_of(layers), ctx
         return self.loss.outputs(inputs.as_scores(last))  # flattened, if it is a picture
 
     def backward(self, y: ArrayLike, *, scale: float = 1) -> float:
@@ -81,7 +81,7 @@ class Net:
         """
         if self._pending is None:
             raise InputError("backward needs a forward before it, one for each call")
-        last, backward, params = self._pending
+        last, backward, params, ctx = self._pending
         losses, dscores = self.loss.loss(inputs.as_scores(last), self.as_targets(y, len(last)))
         self._pending = None
         with computing():
@@ -89,6 +89,7 @@ class Net:
         for param, gradient in zip(params, gradients, strict=True):
             if gradient is not None and not param.frozen:
                 param.grad += np.reshape(gradient, param.grad.shape)
+        building.apply_updates(self, ctx)
         return float(losses.mean())
 
     def zero_grad(self) -> None:
@@ -159,6 +160,11 @@ class Net:
         named = building.name_layers(self.layers)
         require_one_of("layer", name, named)
         return named[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in building.name_layers(self.layers)
+
+    __iter__ = None  # for the layers, use `layers`
 
     def __repr__(self) -> str:
         return self.summary()

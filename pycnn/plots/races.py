@@ -15,14 +15,14 @@ def race(comparison: Comparison, *, title: str = "") -> Figure:
     fig = figure(9, 3.8, title)
     losses, accuracies = fig.subplots(1, 2, sharex=True)
     lines, names = [], []
-    for i, entrant in enumerate(comparison.entrants):
+    for i, candidate in enumerate(comparison.candidates):
         style = line_style(i)
-        names.append(entrant.name + " (diverged)" * bool(entrant.diverged))
-        if entrant.diverged:  # its curve would squash all the others
+        names.append(candidate.name + " (diverged)" * bool(candidate.diverged))
+        if candidate.diverged:  # its curve would squash all the others
             lines += losses.plot([], [], color=style["color"], marker="x", linestyle="")
             continue
         for ax, column in ((losses, "loss"), (accuracies, "val_accuracy")):
-            epochs, values = _over_seeds(entrant.histories, column)
+            epochs, values = _over_seeds(candidate.histories, column)
             ax.plot(
                 epochs, values.mean(axis=0), marker="o" if ax is accuracies else "", ms=3, **style
             )
@@ -42,7 +42,7 @@ def rates(comparison: Comparison, *, title: str = "") -> Figure:
     fig = figure(7.5, 3.8, title)
     ax = fig.subplots()
     groups: dict[str, list[tuple[float, float, float]]] = {}
-    several_nets = len({entrant.net for entrant in comparison.entrants}) > 1
+    several_nets = len({candidate.net for candidate in comparison.candidates}) > 1
     for row in sorted(comparison.ranking(), key=lambda row: (row["trainer"], row["net"])):
         accuracy = np.nan if row["diverged"] else row["val_accuracy"]
         name = f"{row['net']}, {row['trainer']}" if several_nets else row["trainer"]
@@ -57,10 +57,12 @@ def rates(comparison: Comparison, *, title: str = "") -> Figure:
         ax.plot(lost, 0 * lost + 0.03 * (i + 1), "x", color=lines[-1].get_color(), transform=floor)
     ax.set(xlabel="learning rate", ylabel="validation accuracy (%)")
     ax.grid()
-    if tried := [entrant.learning_rate for entrant in comparison.entrants if entrant.learning_rate]:
+    if tried := [
+        candidate.learning_rate for candidate in comparison.candidates if candidate.learning_rate
+    ]:
         ax.set_xlim(min(tried) / 1.5, max(tried) * 1.5)
         log_scale(ax.xaxis, "x")
-    crosses = ax.plot([], [], "kx") if any(e.diverged for e in comparison.entrants) else []
+    crosses = ax.plot([], [], "kx") if any(e.diverged for e in comparison.candidates) else []
     legend(fig, lines + crosses, [*groups, *["diverged"] * len(crosses)])
     return fig
 

@@ -7,7 +7,7 @@ from typing import Any
 from pycnn.datasets import Dataset
 from pycnn.models.layerlist import is_preset
 from pycnn.net import Net
-from pycnn.runs.recipe import Recipe
+from pycnn.runs.recipe import LOSSES, Recipe
 from pycnn.support.errors import require_number, require_whole, warn
 from pycnn.trainers import TRAINERS
 
@@ -68,6 +68,7 @@ def with_defaults(recipe: Recipe, data: Dataset, net: Net) -> Recipe:
         recipe,
         trainer=name or recipe.trainer,
         epochs=epochs,
+        loss=recipe.loss or next((n for n, k in LOSSES.items() if type(k) is type(net.loss)), None),
         warmup=WARMUP * (recipe.schedule != "constant") if recipe.warmup is None else recipe.warmup,
         augment=suits if recipe.augment in ("auto", True) else recipe.augment or None,
         settings={key: value for key, value in values.items() if key not in OPTIONS},

@@ -53,7 +53,7 @@ class Recipe:
     l2_decay: float | None = None
     weight_decay: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # by "[PARAMETER.]SETTING"
-    loss: str = "softmax"
+    loss: str | None = None
     augment: str | bool | None = None
     seed: int = 0
     fast: bool = True
@@ -61,7 +61,7 @@ class Recipe:
     def require_valid(self) -> None:
         """Refuse the slips that can be seen without the data, which may be slow to load."""
         self.trainer_class()
-        require_one_of("loss", self.loss, LOSSES)
+        require_one_of("loss", self.loss or "softmax", LOSSES)
         require_one_of("schedule", self.schedule, SCHEDULES)
         require_whole("seed", self.seed, least=0)
         require_whole("patience", 1 if self.patience is None else self.patience)
@@ -100,7 +100,8 @@ class Recipe:
             raise InputError("this needs data with classes; for float targets, use Net and fit")
         if (trained := self.trained_net(custom)) is not None:
             net = transfer(trained, data, fine_tune=self.fine_tune)
-            net.loss, net.seed, net.fast = LOSSES[self.loss], self.seed, self.fast
+            net.loss = LOSSES[self.loss] if self.loss else net.loss
+            net.seed, net.fast = self.seed, self.fast
             return net
         layers = hidden_layers(self.net, custom) if isinstance(self.net, str) else self.net
         layers = as_layers(layers, "net")
@@ -109,7 +110,7 @@ class Recipe:
         if not (layers and isinstance(layers[-1], TreeDense)):
             layers.append(Dense(len(data.classes)))
         require_modest_net(data.shape, layers)
-        loss = LOSSES[self.loss]
+        loss = LOSSES[self.loss or "softmax"]
         return Net(data.shape, layers, loss=loss, seed=self.seed, init=self.init, fast=self.fast)
 
     def build_trainer(self, net: Net, kind: type[Trainer] | None = None) -> Trainer:

@@ -19,7 +19,7 @@ from pycnn.runs import checkpoint
 from pycnn.runs.advice import closing_notes
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import Record, part_of, title_of, write_record
-from pycnn.support.errors import DivergedError, warn
+from pycnn.support.errors import DivergedError, InputError, warn
 from pycnn.support.interrupts import uninterrupted
 from pycnn.support.tables import visible
 from pycnn.trainers import Trainer
@@ -76,7 +76,7 @@ class Run:
                     keep("running")
                 recipe.fit(self.trainer, self.data, self.history, after_step, progress)
             result = evaluate(self.net, self.data)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, InputError):
             keep("interrupted")
             raise
         except DivergedError:

@@ -22,7 +22,7 @@ from pycnn.runs.record import new_record, read_record
 from pycnn.runs.run import Run
 from pycnn.runs.rundata import data_to_resume
 from pycnn.runs.source import Source
-from pycnn.support.errors import InputError, require_one_of
+from pycnn.support.errors import InputError, require_one_of, warn
 from pycnn.support.files import PathLike
 from pycnn.trainers import Trainer
 
@@ -76,6 +76,9 @@ def train(
     stepper = recipe.build_trainer(built)
     bind_to_data(built, loaded)
     built.footprint.piece_size(min(stepper.batch_size, len(validation_split(loaded)[0])), True)
+
+    if place and any(map(callable, recipe.settings.values())):
+        warn("a run folder cannot hold a setting that is a function, so this run cannot be resumed")
 
     run = Run(new_record(source, loaded.fingerprint(), recipe, stepper), loaded, stepper)
     if place is NEXT_FREE:
@@ -148,7 +151,10 @@ def load_data(
             else trained.preparation
         )
         source = replace(source, size=sides, preparation=how, channels=channels)
-    return source.anchored(), source.load(progress)
+    loaded = source.load(progress)
+    if trained and trained.classes == loaded.classes and trained.pixel_max > loaded.pixel_max:
+        loaded = source.load(progress, pixel_max=trained.pixel_max)  # as it was trained on them
+    return source.anchored(), loaded
 
 
 def describe_data(data: Dataset) -> str:

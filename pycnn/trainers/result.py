@@ -40,6 +40,6 @@ class TrainResult:
 
 def fraction_right(outputs: Array, targets: Array) -> float:
     """How often the largest output is the target's, if the targets are class numbers."""
-    if targets.ndim != 1 or targets.dtype.kind not in "iu":
+    if (np.ndim(outputs), targets.ndim) != (2, 1) or targets.dtype.kind not in "iu":
         return math.nan
     return int(np.count_nonzero(outputs.argmax(axis=1) == targets)) / len(targets)

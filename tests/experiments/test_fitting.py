@@ -89,3 +89,13 @@ def test_slips_name_the_fix():
         fit(adam(), DATA, epochs=1, augment=True)
     with pytest.raises(InputError, match="val_accuracy"):
         fit(adam(), DATA, epochs=1).curve("val_acc")
+
+
+def test_patience_that_begins_late_keeps_the_best_of_the_epochs_that_it_saw():
+    history = fit(trainer := adam(), DATA, epochs=4)
+    trainer.net.params[0].value *= -1  # so that no later epoch is as good
+    trainer.learning_rate = 1e-4
+    fit(trainer, DATA, epochs=7, history=history, patience=1)
+    losses, held_back = history.curve("val_loss")[1], DATA.train.take(validation_split(DATA)[1])
+    assert len(losses) > 5 and losses[3] < losses[4:].min()
+    assert trainer.net.cost(held_back.images, held_back.labels) == pytest.approx(losses[4:].min())

@@ -145,3 +145,25 @@ def test_no_network_or_a_damaged_file_names_the_fix(online, message, monkeypatch
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     with pytest.raises(InputError, match=message):
         pycnn.pretrained("resnet18")
+
+
+def test_what_follows_the_output_layer_goes_with_it():
+    net = Net(THREE.shape, [Dense(5), ReLU(), Dense(10), BatchNorm()])
+    assert pycnn.transfer(net, THREE).shapes == [(5,), (3,)]
+
+
+def test_a_run_is_trained_further_with_its_own_loss_and_pixels():
+    np.savez("dim.npz", x_train=THREE.train.images // 16, y_train=THREE.train.labels)
+    options = {"epochs": 1, "progress": False}
+    old = pycnn.train(
+        pycnn.datasets.load("dim.npz", pixel_max=255), net="mlp", loss="svm", **options
+    )
+    new = pycnn.train("dim.npz", source=old.net, fine_tune=True, **options)
+    assert type(new.net.loss) is pycnn.SVM and new.data.train.images.max() == 15
+
+
+def test_arrays_that_were_not_redrawn_as_digits_are_not_in_predict_either(reader):
+    path = write_npz(shape=(28, 28, 1))
+    run = pycnn.train(path, source=reader, epochs=20, learning_rate=0.05, progress=False)
+    labels = [int(verdict.label) for verdict in pycnn.predict(run.net, run.data.test.images)]
+    assert labels == run.net.predict(run.data.test.images).tolist()

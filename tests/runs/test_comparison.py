@@ -11,11 +11,9 @@ DATA = stripes_data(120)
 SMALL = {"nets": ["Dense(8), ReLU, Dense(8), ReLU, Dropout(0.1)"], "epochs": 2, "seeds": 2}
 
 
-def test_entrants_share_weights_and_batches_within_a_seed():
+def test_candidates_share_weights_and_batches_within_a_seed():
     race = compare(DATA, trainers=["adam", SGD], rates=[0], **SMALL)
-    adam, sgd = (
-        [h.curve("loss")[1].tolist() for h in entrant.histories] for entrant in race.entrants
-    )
+    adam, sgd = ([h.curve("loss")[1].tolist() for h in one.histories] for one in race.entrants)
     assert adam == sgd and adam[0] != adam[1]
 
 
@@ -27,7 +25,7 @@ def test_the_ranking_goes_by_validation_and_the_diverged_come_last():
         (1e-6, 0),
         (1e30, 2),
     ]
-    finals = [history.last("val_accuracy") for history in race.entrants[2].histories]
+    finals = [history.last("val_accuracy") for history in race.candidates[2].histories]
     assert rows[0]["val_accuracy"] == pytest.approx(np.mean(finals))
     assert "diverged 2/2" in race.table()
 
