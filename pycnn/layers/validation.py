@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.layers.base import Layer
+from pycnn.layers.base import Context, Layer
 from pycnn.support.arrays import Shape
 from pycnn.support.errors import InputError, warn
 
@@ -43,16 +43,17 @@ def require_pictures(shape: Shape) -> None:
 
 
 def checked_gradients(
-    layer: Layer, returned: Any, dx_shape: Shape | None, needs_dparams: bool
+    returned: Any, layer: Layer, ctx: Context, x_shape: Shape
 ) -> tuple[Any, list[Any]]:
-    """What a backward function returned, if the shapes are right. Without a shape, dx is None."""
+    """What a layer's backward function returned, if what is needed has the right shapes."""
+    dx_shape = x_shape if ctx.needs_dx else None
     if is_ours(layer):  # the tests have seen to our own
         return returned[0] if dx_shape else None, returned[1]
     dx, gradients = returned if isinstance(returned, tuple | list) else (None, None)
     if gradients is None or len(gradients) != len(layer.params) or (dx_shape and dx is None):
         raise GradientError(f"{layer}'s backward must return dx and a gradient for each Param")
     for param, gradient in zip(layer.params, gradients, strict=True):
-        if param.frozen or not needs_dparams or np.shape(gradient) == param.value.shape:
+        if param.frozen or not ctx.needs_dparams or np.shape(gradient) == param.value.shape:
             continue
         if gradient is None or np.squeeze(gradient).shape != np.squeeze(param.value).shape:
             raise GradientError(

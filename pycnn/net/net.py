@@ -89,7 +89,7 @@ class Net:
         for param, gradient in zip(params, gradients, strict=True):
             if gradient is not None and not param.frozen:
                 param.grad += np.reshape(gradient, param.grad.shape)
-        building.apply_updates(self, ctx)
+        building.apply_updates(self, ctx)  # in case a layer's backward made any
         return float(losses.mean())
 
     def zero_grad(self) -> None:
