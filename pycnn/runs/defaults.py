@@ -1,4 +1,4 @@
-"""What a run gets for the options that the user left open. All were chosen on validation data."""
+"""What a run gets for the options that the user left open. docs/commands.md says why."""
 
 import math
 from dataclasses import fields, replace
