@@ -45,7 +45,8 @@ def test_a_nested_net_trains_as_in_pytorch(how):
     net = Net((10, 8, 2), hidden_layers(TORCH["layers"]), dtype=np.float64, fast=how != "plain")
     for array, values in zip(arrays_of(net).values(), TORCH["initial"], strict=True):
         array.flat = values
-    x, y = np.sin(np.arange(5 * 70 * 160) ** 1.5).reshape(5, 70, 10, 8, 2), np.arange(70) % 3
+    x = np.sin(np.arange(5 * 70 * 160) ** 2 % 99_991).reshape(5, 70, 10, 8, 2)
+    y = np.arange(70) % 3
     pycnn.save(net, "first.npz")
 
     with small_jobs() if how == "in many jobs" else nullcontext():

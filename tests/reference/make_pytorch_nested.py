@@ -63,7 +63,8 @@ def nested():
     params, buffers = list(net.parameters()), [b for b in net.buffers() if b.ndim]
     for tensor in params + buffers:
         tensor.data = (tensor + 0.3 * torch.rand_like(tensor)).round(decimals=3)
-    x = torch.tensor(np.sin(np.arange(STEPS * BATCH * 160) ** 1.5)).reshape(STEPS, BATCH, 10, 8, 2)
+    angles = np.arange(STEPS * BATCH * 160) ** 2 % 99_991  # whole, so the same on any processor
+    x = torch.tensor(np.sin(angles)).reshape(STEPS, BATCH, 10, 8, 2)
     y = torch.arange(BATCH) % 3
     found = {"layers": LAYERS, "initial": listed(params + buffers), "losses": []}
     sgd = torch.optim.SGD([p for p in params if p.requires_grad], lr=0.1, momentum=0.9)
