@@ -60,7 +60,7 @@ class FastBatchNorm(Twin):
                 np.multiply(open_, a, dkept[band])
                 return sums
 
-            dshift, with_x = np.sum(each(through_scale, bands(y)), axis=0)
+            dshift, with_x = _by_channel(each(through_scale, bands(y)))
             dscale, dx = (with_x - mean * dshift) / std, unpool(dkept)
             if from_batch:
                 slope = -scale * dscale / (count * std**2)
@@ -82,16 +82,22 @@ class FastBatchNorm(Twin):
 
 def _moments(x: Array) -> tuple[Array, Array]:
     """Each channel's mean and variance."""
-    sums = np.sum(each(lambda band: _sums(x[band], x[band]), bands(x)), axis=0)
+    sums = _by_channel(each(lambda band: _sums(x[band], x[band]), bands(x)))
     mean, square = sums / (x.size // x.shape[-1])
     return mean, np.maximum(square - mean**2, 0)
 
 
 def _sums(a: Array, b: Array) -> Array:
-    """Each channel's sum of a, and of a * b. The last stage, over the examples, is in float64."""
-    a, b, C = a.reshape(*a.shape[:2], -1), b.reshape(*b.shape[:2], -1), a.shape[-1]
-    sums = np.array([a.sum(axis=(0, 1)), np.einsum("hwk,hwk->k", a, b)], np.float64)
-    return np.asarray(sums.reshape(2, -1, C).sum(axis=1))
+    """The sums of a, and of a * b, over a band's pixels: (2, N, C)."""
+    H, W, N, C = a.shape
+    a, b = a.reshape(H, W, -1), b.reshape(H, W, -1)
+    sums = (np.ones(W, a.dtype) @ a).sum(axis=0), np.einsum("hwk,hwk->k", a, b)
+    return np.array(sums).reshape(2, N, C)
+
+
+def _by_channel(sums: list[Array]) -> Array:
+    """Finish those sums. The last stage, over the examples, is in float64."""
+    return np.asarray(np.ones(sums[0].shape[1]) @ sum(sums[1:], sums[0]))
 
 
 def _for_each_example(grid: Array, *factors: Array) -> Array:

@@ -57,9 +57,10 @@ class ConvAndPool(Twin):
         def backward(dy: Array) -> tuple[Array | None, list[Any]]:
             dy = np.ascontiguousarray(dy.transpose(3, 1, 2, 0), patches.dtype)
             dplanes = unpool(dy.reshape(1, 1, F, -1)).reshape(4 * F, rows, width)
-            dwide, db = split_biases(
-                matmul(patches, dplanes.transpose(1, 2, 0)).sum(axis=0), self.filters
-            )
+            # BLAS has a quicker way with a small result, so take half of the filters at a time.
+            halves = dplanes.reshape(2, -1, rows, width).transpose(0, 2, 3, 1)
+            d = np.hstack([matmul(patches, half).sum(axis=0) for half in halves])
+            dwide, db = split_biases(d, self.filters)
             corners = zip(dwide.reshape(4, F, k + 1, k + 1, C), CORNERS, strict=True)
             dparams = [sum(corner[:, i : i + k, j : j + k] for corner, (i, j) in corners)]
             dparams += [] if db is None else [db.reshape(4, F).sum(axis=0)]

@@ -18,29 +18,39 @@ class FastReLU(Twin):
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         y = _by_rows(rectify, x)
-        return y, lambda dy: (_by_rows(lambda a, b, out: np.multiply(a, b > 0, out), dy, y), [])
+        return y, lambda dy: (_by_rows(_where_open, dy, y), [])
 
 
 class FastResidual(Twin):
-    """A Residual, given the twins of its two lists."""
+    """A Residual, given the twins of its two lists; with `relu`, the ReLU after it too."""
 
-    def __init__(self, body: Sequence[Layer], shortcut: Sequence[Layer]) -> None:
+    def __init__(self, body: Sequence[Layer], shortcut: Sequence[Layer], relu: bool) -> None:
         super().__init__(*body, *shortcut)
-        self.body, self.shortcut = body, shortcut
+        self.body, self.shortcut, self.relu = body, shortcut, relu
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         (a, back_a), (b, back_b) = chain(self.body, x, ctx), chain(self.shortcut, x, ctx)
+        y = _by_rows(_rectified_sum if self.relu else np.add, a, b)
 
         def backward(dy: Array) -> tuple[Array | None, list[Any]]:
+            dy = _by_rows(_where_open, dy, y) if self.relu else dy
             (dx_a, dparams_a), (dx_b, dparams_b) = back_a(dy), back_b(dy)
             return _by_rows(np.add, dx_a, dx_b) if ctx.needs_dx else None, dparams_a + dparams_b
 
-        return _by_rows(np.add, a, b), backward
+        return y, backward
 
 
 def rectify(x: Array, out: Array | None) -> Array:
     """max(x, 0). NumPy clips twice as fast as it takes the maximum with a number."""
     return x.clip(0, np.inf, out)
+
+
+def _rectified_sum(a: Array, b: Array, out: Array | None) -> Array:
+    return rectify(total := np.add(a, b, out), total)
+
+
+def _where_open(dy: Array, y: Array, out: Array | None) -> Array:
+    return np.asarray(np.multiply(dy, y > 0, out))
 
 
 def _by_rows(function: Callable[..., Array], *arrays: Array) -> Array:

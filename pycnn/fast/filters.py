@@ -4,7 +4,13 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from pycnn.fast.grids import matmul
 from pycnn.support.arrays import Array
+
+LONG_RUN = 64  # channels, from which weights are read where they lie, with no copy first
+MAX_TURNED = 20_000  # entries of a matrix worth transposing: BLAS is slow at a small a @ b.T
 
 
 @dataclass
@@ -25,14 +31,30 @@ class Filters:
                 self._transformed[key] = transform()
             return self._transformed[key]
 
-    def by_tap(self) -> Array:
-        """The weights as (k * k, F * C): a row for each place in the window."""
-        return self.w.transpose(1, 2, 0, 3).reshape(self.w.shape[1] ** 2, -1)
-
-    def from_taps(self, rows: Array) -> Array:
-        """The reverse of `by_tap`, for a gradient."""
+    def transformed(self, key: Hashable, T: Array, *, forward: bool) -> Array:
+        """T @ each k * k window: an (F, C) matrix for each row of T, or a (C, F) if `forward`."""
         F, k, _, C = self.w.shape
-        return rows.reshape(k, k, F, C).transpose(2, 0, 1, 3)
+
+        def copy_in_order(*axes: int) -> Array:
+            w = self.w.transpose(axes)
+            return matmul(T, w.reshape(k * k, -1)).reshape(-1, *w.shape[2:])
+
+        def straight() -> Array:
+            if C < LONG_RUN:
+                return copy_in_order(1, 2, 0, 3)
+            out = np.empty((len(T), F, C), T.dtype)
+            return matmul(T, self.w.reshape(F, -1, C), out.swapaxes(0, 1)).swapaxes(0, 1)
+
+        if forward and F * C <= MAX_TURNED:
+            return self.once((key, "turned"), lambda: copy_in_order(1, 2, 3, 0))
+        return self.once(key, straight).mT if forward else self.once(key, straight)
+
+    def gradient(self, T: Array, dU: Array) -> Array:
+        """dw, from the gradient of those (F, C) matrices."""
+        F, k, _, C = self.w.shape
+        if C < LONG_RUN:
+            return matmul(T.T, dU.reshape(len(T), -1)).reshape(k, k, F, C).transpose(2, 0, 1, 3)
+        return matmul(T.T, dU.swapaxes(0, 1)).reshape(self.w.shape)
 
 
 # An algorithm takes a grid x. It returns a grid y, and a function from (dy, needs_dx) to

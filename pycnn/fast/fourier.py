@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 
 from pycnn.fast.filters import Filters, Gradients
-from pycnn.fast.grids import count_windows, in_strips, matmul
+from pycnn.fast.grids import count_windows, matmul
 from pycnn.support.arrays import Array
 
 
@@ -38,8 +38,7 @@ def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
     U, Ho, Wo = len(rows) // 2, len(rows_back), len(columns_back) // 2
 
     X = _to_spectrum(rows, x.reshape(H, -1), columns).reshape(-1, N, C)  # (frequencies, N, C)
-    G = filters.once((H, W), lambda: matmul(taps, filters.by_tap()).reshape(-1, F, C))
-    Y = matmul(X, G.mT)  # (frequencies, N, F)
+    Y = matmul(X, filters.transformed((H, W), taps, forward=True))  # (frequencies, N, F)
     area = (H + pad) * (W + pad)
     if filters.b is not None:
         Y[0] += area * filters.b  # a bias is a constant, which is frequency 0
@@ -47,11 +46,12 @@ def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
 
     def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array | None]:
         dY = _to_spectrum(rows_back.T, dy.reshape(Ho, -1), columns_back.T).reshape(-1, N, F)
-        dw = filters.from_taps(in_strips(taps.T, matmul(dY.mT, X).reshape(-1, F * C)))
+        dw = filters.gradient(taps, matmul(dY.mT, X))
         db = None if filters.b is None else area * dY[0].sum(axis=0)
         if not needs_dx:
             return None, dw, db
-        dx = _from_spectrum(columns.T, matmul(dY, G).reshape(U, -1, N * C), rows.T)
+        dX = matmul(dY, filters.transformed((H, W), taps, forward=False))
+        dx = _from_spectrum(columns.T, dX.reshape(U, -1, N * C), rows.T)
         return dx.reshape(H, W, N, C), dw, db
 
     return y.reshape(Ho, Wo, N, F), gradients
@@ -59,12 +59,12 @@ def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
 
 def _to_spectrum(rows: Array, a: Array, columns: Array) -> Array:
     """Transform down the height, and then along the width for each vertical frequency."""
-    return in_strips(columns, in_strips(rows, a).reshape(len(rows) // 2, columns.shape[1], -1))
+    return matmul(columns, matmul(rows, a).reshape(len(rows) // 2, columns.shape[1], -1))
 
 
 def _from_spectrum(columns: Array, a: Array, rows: Array) -> Array:
     """The same two steps in reverse."""
-    return in_strips(rows, in_strips(columns, a).reshape(rows.shape[1], -1))
+    return matmul(rows, matmul(columns, a).reshape(rows.shape[1], -1))
 
 
 @lru_cache(maxsize=32)

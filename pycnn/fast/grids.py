@@ -10,7 +10,8 @@ from pycnn.support.arrays import Array
 BAND = 80_000  # numbers in a job: more leave the cache, and fewer are not worth handing over
 PRODUCT_JOB = 4_000_000  # multiplications that are worth handing over
 MIN_ROWS = 128  # in a part of one product, since each part reads the whole of the other factor
-SMALL_PRODUCT = 500_000  # multiplications that BLAS does without repacking the factors
+THIN = 8192  # the most that the two short sides of a thin product come to, multiplied
+SMALL_PRODUCT = 1_000_000  # multiplications that BLAS does without repacking the factors
 
 
 def to_grid(x: Array, dtype: Any = None, *, copy: bool = True) -> Array:
@@ -36,8 +37,9 @@ def padded(grid: Array, pad: int) -> Array:
     if not pad:
         return grid
     H, W, *rest = grid.shape
-    larger = np.zeros((H + 2 * pad, W + 2 * pad, *rest), grid.dtype)
-    larger[pad:-pad, pad:-pad] = grid
+    larger = np.empty((H + 2 * pad, W + 2 * pad, *rest), grid.dtype)
+    larger[:pad] = larger[-pad:] = larger[:, :pad] = larger[:, -pad:] = 0
+    each(lambda band: np.copyto(larger[pad:-pad, pad:-pad][band], grid[band]), bands(grid))
     return larger
 
 
@@ -52,6 +54,35 @@ def every(offset: int, count: int, stride: int) -> slice:
 
 
 def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
+    """`a @ b`, in strips along its longest side if the other two are short.
+
+    BLAS first copies a large product's factors into a layout of its own. Beside so little
+    arithmetic that doubles the time, and with AVX-512 it spares a small product the trouble.
+    """
+    (rows, inner), columns = a.shape[-2:], b.shape[-1]
+    work, longest, strips = rows * inner * columns, max(rows, inner, columns), 1
+    while strips * SMALL_PRODUCT < work <= longest * THIN and longest % (2 * strips) == 0:
+        strips *= 2
+    if strips == 1:
+        return _shared(a, b, out)
+
+    def by_rows(m: Array) -> Array:
+        return m.reshape(*m.shape[:-2], strips, -1, m.shape[-1])
+
+    def whole(m: Array) -> Array:
+        return m[..., None, :, :] if m.ndim > 2 else m
+
+    if inner == longest:
+        return np.asarray(_shared(by_rows(a.mT).mT, by_rows(b)).sum(axis=-3, out=out))
+    out = _empty_product(a, b) if out is None else out
+    if rows == longest:
+        _shared(by_rows(a), whole(b), by_rows(out))
+    else:
+        _shared(whole(a), by_rows(b.mT).mT, by_rows(out.mT).mT)
+    return out
+
+
+def _shared(a: Array, b: Array, out: Array | None = None) -> Array:
     """`a @ b`. If that is much work, threads take parts of its first axis.
 
     A stack of products may be cut anywhere. Cutting one product changes its rounding, so that
@@ -61,9 +92,7 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     most = 2 * count_helpers() if is_stack else min(8, len(a) // MIN_ROWS)
     if most < 2:
         return np.matmul(a, b, out=out)
-    if out is None:
-        stack = a.shape[:-2] if a.ndim >= b.ndim else b.shape[:-2]
-        out = np.empty((*stack, a.shape[-2], b.shape[-1]), np.result_type(a, b))
+    out = _empty_product(a, b) if out is None else out
     cut_a, cut_b = a.ndim == out.ndim, is_stack and b.ndim == out.ndim
     work = out.size * max(a.shape[-1], 16) + 8 * (a.size + b.size)  # reading counts too
     each(
@@ -73,19 +102,6 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     return out
 
 
-def in_strips(small: Array, wide: Array, out: Array | None = None) -> Array:
-    """`small @ wide`, a strip of columns at a time.
-
-    BLAS first copies a large product's factors into a layout of its own. Beside so little
-    arithmetic that doubles the time, and with AVX-512 it spares a small product the trouble.
-    """
-    width, strips = wide.shape[-1], 1
-    while width > strips * max(512, SMALL_PRODUCT // small.size) and width % (2 * strips) == 0:
-        strips *= 2
-    if out is None:
-        out = np.empty((*wide.shape[:-2], len(small), width), wide.dtype)
-    if strips == 1 and wide.ndim > 2:
-        return matmul(small, wide, out)
-    source, target = (a.reshape(*a.shape[:-1], strips, -1).swapaxes(-2, -3) for a in (wide, out))
-    matmul(small, source, target)
-    return out
+def _empty_product(a: Array, b: Array) -> Array:
+    stack = (a if a.ndim > b.ndim else b).shape[:-2]
+    return np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)

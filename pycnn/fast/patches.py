@@ -7,7 +7,7 @@ This suits any shape, and gets those for which no trick pays: strides, 1 x 1, ti
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from pycnn.fast.filters import Filters, Gradients
+from pycnn.fast.filters import MAX_TURNED, Filters, Gradients
 from pycnn.fast.grids import BAND, count_windows, every, matmul, padded
 from pycnn.fast.threads import each, split
 from pycnn.support.arrays import Array, Shape
@@ -22,15 +22,16 @@ def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
     steps = stride * row, stride * column, example, row, column, channel
     patches = as_strided(x, (Ho, Wo, N, k, k, C), steps)
     w, y = filters.w.reshape(F, -1), np.empty((Ho, Wo, N, F), x.dtype)
+    wT = filters.once("turned", lambda: np.ascontiguousarray(w.T)) if w.size <= MAX_TURNED else w.T
     # Every band reads all the weights, so it should have more patches than there are filters.
-    bands = split(Ho, patches.size // max(2 * BAND, 2 * w.size))
+    bands = split(Ho, max(patches.size, y.size) // max(2 * BAND, 2 * w.size))
 
     def forward(band: slice) -> None:
         flat = patches[band].reshape(-1, k * k * C)
         if len(flat) < F:  # threads should cut up the larger factor
             y[band].reshape(-1, F)[...] = matmul(w, flat.T).T
         else:
-            matmul(flat, w.T, y[band].reshape(-1, F))
+            matmul(flat, wT, y[band].reshape(-1, F))
         if filters.b is not None:
             y[band] += np.tile(filters.b, (N, 1))
 
@@ -49,16 +50,19 @@ def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
 
 def input_gradient(dy: Array, filters: Filters, shape: Shape) -> Array:
     """Each place in the window sends dy back through its own (F, C) matrix, to a shifted x."""
-    (H, W, N, C), (Ho, Wo, _, F) = shape, dy.shape
+    (H, W, N, C), (_, Wo, _, F) = shape, dy.shape
     k, stride, pad = filters.w.shape[1], filters.stride, filters.pad
-    dx, flat = np.zeros((H + 2 * pad, W + 2 * pad, N, C), dy.dtype), dy.reshape(-1, F)
+    dx = np.empty((H + 2 * pad, W + 2 * pad, N, C), dy.dtype)
 
-    def add(start: tuple[int, int]) -> None:  # places a whole stride apart meet the same pixels
-        for i in range(start[0], k, stride):
-            for j in range(start[1], k, stride):
-                sent = matmul(flat, filters.w[:, i, j]).reshape(Ho, Wo, N, C)
-                dx[every(i, Ho, stride), every(j, Wo, stride)] += sent
+    def fill(band: slice) -> None:
+        dx[band] = 0
+        for i in range(k):  # row r of dy reaches row r * stride + i of dx
+            first, stop = (max(0, -((i - edge) // stride)) for edge in (band.start, band.stop))
+            if count := len(rows := dy[first:stop]):
+                sent = matmul(rows.reshape(-1, F), filters.w[:, i].swapaxes(0, 1))
+                target = dx[every(first * stride + i, count, stride)]
+                for j in range(k):
+                    target[:, every(j, Wo, stride)] += sent[j].reshape(count, Wo, N, C)
 
-    starts = list(np.ndindex(min(k, stride), min(k, stride)))
-    each(add, starts) if dx.size > BAND else list(map(add, starts))
+    each(fill, split(len(dx), dx.size // max(2 * BAND, 2 * filters.w.size)))
     return dx[pad : pad + H, pad : pad + W]

@@ -57,7 +57,8 @@ def _first_twins(layers: Sequence[Layer], ctx: Context) -> tuple[list[Layer], in
     if starts(Dense):
         return [FastDense(first)], 1
     if type(first) is Residual:
-        return [FastResidual(_twins(first.body, ctx), _twins(first.shortcut, ctx))], 1
+        relu = starts(Residual, ReLU)
+        return [FastResidual(_twins(first.body, ctx), _twins(first.shortcut, ctx), relu)], 1 + relu
     if type(first) is Frozen:
         frozen = Frozen(with_twins(first.layers, replace(ctx, training=False, needs_dparams=False)))
         frozen.params = first.params

@@ -16,6 +16,8 @@ from pycnn.fast.grids import count_windows, matmul
 from pycnn.fast.patches import input_gradient
 from pycnn.support.arrays import Array
 
+GAP = 16  # after each line: lines a power of two apart would compete for one place in the cache
+
 
 def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
     """Return y, and its gradients' function."""
@@ -43,8 +45,8 @@ def unfolded_patches(x: Array, filters: Filters) -> Array:
     steps = row, column, channel, stride * column, example
     shifts = np.ndarray((len(turned), k, C, Wo, N), x.dtype, turned, strides=steps)
 
-    unfolded = np.empty((len(turned), k * C + (filters.b is not None), Wo * N), x.dtype)
-    unfolded[:, : k * C].reshape(shifts.shape)[...] = shifts
+    unfolded = np.empty((len(turned), k * C + (filters.b is not None), Wo * N + GAP), x.dtype)
+    unfolded[:, : k * C, : Wo * N].reshape(shifts.shape)[...] = shifts
     unfolded[:, k * C :] = 1
     row, line, number = unfolded.strides
     size = Ho, k * unfolded.shape[1], Wo * N

@@ -16,56 +16,65 @@ dy gives dw as well, and the forward pass need keep nothing but x.
 """
 
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from pycnn.fast.filters import Filters, Gradients
-from pycnn.fast.grids import BAND, in_strips, matmul
+from pycnn.fast.grids import BAND, matmul
 from pycnn.fast.threads import each, split
 from pycnn.support.arrays import Array, Shape
 
 POINTS = [0, 1, -1, 2, -0.5]  # and infinity; these round less than 0, 1, -1, 2, -2
+
+Job = tuple[slice, slice]  # a band of rows of tiles, and some of the examples
 
 
 def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
     """Return y, and its gradients' function."""
     (H, W, N, C), F, pad = x.shape, len(filters.w), filters.pad
     At, Bt, GG = _matrices(x.dtype, mirrored=False)
-    U = filters.once("winograd", lambda: in_strips(GG, filters.by_tap()).reshape(36, F, C))
-    y, bands = _tiled((H + 2 * pad - 2, W + 2 * pad - 2, N, F), C, x.dtype)
+    y, jobs = _tiled((H + 2 * pad - 2, W + 2 * pad - 2, N, F), C, x.dtype)
+    U = filters.transformed("winograd", GG, forward=True)
 
-    def forward(band: slice) -> None:
-        M = matmul(_to_points(Bt, x, band, y.shape[2], pad), U.mT)  # (36, tiles * N, F)
+    def forward(job: Job) -> None:
+        band, some = job
+        M = matmul(_to_points(Bt, x[:, :, some], band, y.shape[2], pad), U)  # (36, tiles * N, F)
         if filters.b is not None:  # every output takes the value at the point (1, 1) once
-            M[7].reshape(-1, N * F)[...] += np.tile(filters.b, N)
-        _from_points(At, M, y[band])
+            M[7] += filters.b
+        _from_points(At, M, y[band, ..., some, :])
 
     def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array | None]:
         At, Bt, _ = _matrices(x.dtype, mirrored=True)
-        dx, bands = _tiled(x.shape, F, x.dtype)
+        dx, jobs = _tiled(x.shape, F, x.dtype)
+        U = filters.transformed("winograd", GG, forward=False)
 
-        def backward(band: slice) -> Array:
-            V = _to_points(Bt, dy, band, dx.shape[2], 2 - pad)
+        def backward(job: Job) -> Array:
+            band, some = job
+            V = _to_points(Bt, dy[:, :, some], band, dx.shape[2], 2 - pad)
             if needs_dx:
-                _from_points(At, matmul(V, U), dx[band])
-            dU = matmul(V.mT, _to_points(At.T, x, band, dx.shape[2], 0))
-            return in_strips(GG.T, dU.reshape(36, -1))
+                _from_points(At, matmul(V, U), dx[band, ..., some, :])
+            X = _to_points(At.T, x[:, :, some], band, dx.shape[2], 0)
+            return filters.gradient(GG, matmul(V.mT, X))
 
-        first, *rest = each(backward, bands)
+        first, *rest = each(backward, jobs)
         db = None if filters.b is None else dy.sum(axis=(0, 1)).sum(axis=0)
-        return _untiled(dx, x.shape) if needs_dx else None, filters.from_taps(sum(rest, first)), db
+        return _untiled(dx, x.shape) if needs_dx else None, sum(rest, first), db
 
-    each(forward, bands)
+    each(forward, jobs)
     return _untiled(y, (H + 2 * pad - 2, W + 2 * pad - 2, N, F)), gradients
 
 
-def _tiled(shape: Shape, others: int, dtype: Any) -> tuple[Array, list[slice]]:
-    """An empty grid of whole tiles, (down, 4, across, 4, N * C), and its rows cut into jobs."""
+def _tiled(shape: Shape, inputs: int, dtype: Any) -> tuple[Array, list[Job]]:
+    """An empty grid of whole tiles, (down, 4, across, 4, N, C), and the jobs that fill it."""
     H, W, N, C = shape
-    tiles = np.empty((-(-H // 4), 4, -(-W // 4), 4, N * C), dtype)
-    jobs = min(tiles.size // BAND, tiles.size // C // (16 * max(C, others)))  # each reads all of U
-    return tiles, split(len(tiles), jobs)
+    tiles = np.empty((-(-H // 4), 4, -(-W // 4), 4, N, C), dtype)
+    pixels, channels = tiles.size // C, max(C, inputs)
+    # Every job reads all the weights, so it should have more tiles than there are channels.
+    jobs = min(pixels * channels // BAND, pixels // (16 * channels))
+    bands = split(len(tiles), jobs)
+    return tiles, list(product(bands, split(N, jobs // len(bands))))
 
 
 def _untiled(tiles: Array, shape: Shape) -> Array:
@@ -77,11 +86,12 @@ def _to_points(T: Array, x: Array, band: slice, across: int, pad: int) -> Array:
     (H, W, N, C), size, down = x.shape, T.shape[1], band.stop - band.start
     rows = np.empty((6, down, 4 * across + size - 4, N * C), x.dtype)
     rows[:, :, :pad] = rows[:, :, pad + W :] = 0
+    columns = x.reshape(H, W, -1).swapaxes(0, 1)
     for i in range(down):  # padding above and below only drops columns of T
         top = 4 * (band.start + i) - pad
         low, high = max(top, 0), min(top + size, H)
-        target = rows[:, i, pad : pad + W].reshape(6, -1)
-        in_strips(T[:, low - top : high - top], x[low:high].reshape(high - low, -1), target)
+        out = rows[:, i, pad : pad + W].swapaxes(0, 1)
+        matmul(T[:, low - top : high - top], columns[:, low:high], out)
     point, row, column, number = rows.strides
     steps = point, row, 4 * column, column, number
     tiles = np.ndarray((6, down, across, size, N * C), x.dtype, rows, strides=steps)
@@ -92,9 +102,9 @@ def _to_points(T: Array, x: Array, band: slice, across: int, pad: int) -> Array:
 
 def _from_points(At: Array, M: Array, tiles: Array) -> None:
     """At @ values @ At.T for each tile, written into `tiles`."""
-    down, _, across, _, width = tiles.shape
-    rows = in_strips(At, M.reshape(6, -1)).reshape(4, 6, down, across, width)
-    matmul(At, rows.transpose(0, 2, 3, 1, 4), tiles.swapaxes(0, 1))
+    down, _, across = tiles.shape[:3]
+    rows = matmul(At, M.reshape(6, -1)).reshape(4, 6, down, across, -1)
+    matmul(At, rows.transpose(0, 2, 3, 1, 4), tiles.reshape(down, 4, across, 4, -1).swapaxes(0, 1))
 
 
 @cache

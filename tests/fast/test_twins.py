@@ -168,10 +168,11 @@ def test_float32_error_at_full_size(algorithm, size, channels, rng, monkeypatch)
 
 
 @pytest.mark.parametrize("width", [7, 4096, 4098, 5001])
-def test_strips_make_the_whole_product(width, rng):
+def test_strips_along_any_side_make_the_whole_product(width, rng):
     small, wide = rng.normal(size=(30, 40)), rng.normal(size=(2, 40, width))
     with computing():
-        assert_allclose(grids.in_strips(small, wide), small @ wide, atol=1e-12)
+        for a, b in (small, wide), (wide.mT, small.T), (wide, wide[:, :30].mT):
+            assert_allclose(grids.matmul(a, b), a @ b, atol=1e-10)
 
 
 @pytest.mark.parametrize(("dtype", "left"), [("f4", [0, 0, 1e-20]), ("f8", [1e-33, -1e-40, 1e-20])])
