@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from multiprocessing import Process
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,15 @@ def store(name, cifar, folder):
     return model, data
 
 
+def keep_awake(core):
+    """Spin whenever nothing else wants this core: a cloud host lends a sleeping one to others."""
+    os.sched_setaffinity(0, {core})
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    parent = os.getppid()
+    while os.getppid() == parent:
+        sum(range(10_000))
+
+
 def turn(process, seconds):
     time.sleep(0.03)  # for the last side's threads to stop spinning
     print(seconds, file=process.stdin, flush=True)
@@ -78,10 +88,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nets", nargs="*", default=NETS, choices=NETS)
     parser.add_argument("--batches", nargs="*", default=["128", "20"])
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--cifar", default="cifar10", help="32 x 32 colour pictures of ten classes")
     parser.add_argument("--compile", action="store_true", help="race torch.compile instead")
+    parser.add_argument("--awake", action="store_true", help="for Linux virtual machines")
     flags = parser.parse_args()
+    for core in os.sched_getaffinity(0) if flags.awake else ():
+        Process(target=keep_awake, args=(core,), daemon=True).start()
     rivals = ["torch-compile"] if flags.compile else ["torch", "torch-last"]
 
     print("| | pycnn | PyTorch | ratio (quartiles) | pycnn MB | PyTorch MB |")
