@@ -15,7 +15,7 @@ from pycnn.fast.grids import from_grid, matmul, to_grid
 from pycnn.fast.patches import input_gradient
 from pycnn.fast.pool import max_pool
 from pycnn.fast.twin import Twin
-from pycnn.fast.unfold import split_biases, unfolded_patches, with_biases
+from pycnn.fast.unfold import unfolded_patches
 from pycnn.layers import Context
 from pycnn.layers.base import Backward
 from pycnn.support.arrays import Array
@@ -41,18 +41,19 @@ class ConvAndPool(Twin):
         wide = np.zeros((4, F, k + 1, k + 1, C), w.dtype)
         for corner, (i, j) in zip(wide, CORNERS, strict=True):
             corner[:, i : i + k, j : j + k] = w
-        b = np.concatenate([conv.params[1].value] * 4) if conv.bias else None
-        self.filters = Filters(wide.reshape(4 * F, k + 1, k + 1, C), b, 2, conv.pad)
-        self.w = with_biases(self.filters).T
+        self.filters = Filters(wide.reshape(4 * F, k + 1, k + 1, C), None, 2, conv.pad)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         (N, H, W, C), (F, k, _, _) = x.shape, self.params[0].value.shape
-        patches = unfolded_patches(to_grid(x, self.w.dtype, copy=False), self.filters)
+        w = self.filters.w.reshape(4 * F, -1)
+        patches = unfolded_patches(to_grid(x, w.dtype, copy=False), self.filters)
         rows, _, width = patches.shape
         planes = np.empty((4 * F, rows, width), patches.dtype)
-        matmul(self.w, patches, planes.swapaxes(0, 1))
+        matmul(w, patches, planes.swapaxes(0, 1))
         wanted = ctx.needs_dx or ctx.needs_dparams
         y, unpool = max_pool(planes.reshape(2, 2, F, -1), self.plain[1], wanted)
+        for biases in self.params[1:]:  # after pooling, there are a quarter as many to add to
+            y += biases.value[:, None]
 
         def backward(dy: Array) -> tuple[Array | None, list[Any]]:
             dy = np.ascontiguousarray(dy.transpose(3, 1, 2, 0), patches.dtype)
@@ -60,10 +61,9 @@ class ConvAndPool(Twin):
             # BLAS has a quicker way with a small result, so take half of the filters at a time.
             halves = dplanes.reshape(2, -1, rows, width).transpose(0, 2, 3, 1)
             d = np.hstack([matmul(patches, half).sum(axis=0) for half in halves])
-            dwide, db = split_biases(d, self.filters)
-            corners = zip(dwide.reshape(4, F, k + 1, k + 1, C), CORNERS, strict=True)
+            corners = zip(d.T.reshape(4, F, k + 1, k + 1, C), CORNERS, strict=True)
             dparams = [sum(corner[:, i : i + k, j : j + k] for corner, (i, j) in corners)]
-            dparams += [] if db is None else [db.reshape(4, F).sum(axis=0)]
+            dparams += [dy.reshape(F, -1).sum(axis=1) for _ in self.params[1:]]
             if not ctx.needs_dx:
                 return None, dparams
             dwide_y = to_grid(dplanes.reshape(4 * F, rows, -1, N).transpose(3, 1, 2, 0))

@@ -1,4 +1,4 @@
-"""The twin of Dense. Threads share its products by cutting up the weights, the largest factor."""
+"""The twin of Dense. Threads share a heavy one by cutting up the weights, the largest factor."""
 
 from typing import Any
 
@@ -19,13 +19,17 @@ class FastDense(Twin):
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         weights, biases = self.params
         w, flat = weights.value, x.reshape(len(x), -1).astype(weights.value.dtype, copy=False)
+        is_light = w.size <= LIGHT
+
+        def times(batch: Array, matrix: Array) -> Array:
+            return batch @ matrix if is_light else matmul(matrix.T, batch.T).T
 
         def backward(dy: Array) -> tuple[Array | None, list[Any]]:
             dy = dy.astype(w.dtype, copy=False)
-            dx = matmul(w.T, dy.T).T.reshape(x.shape) if ctx.needs_dx else None
+            dx = times(dy, w).reshape(x.shape) if ctx.needs_dx else None
             if not ctx.needs_dparams:
                 return dx, [None, None]
-            if w.size <= LIGHT:
+            if is_light:
                 return dx, [dy.T @ flat, dy.sum(axis=0)]
 
             # A large dw takes longer to write and read again than to work out, so each part
@@ -36,4 +40,4 @@ class FastDense(Twin):
             each(add, split(len(w), w.size // max(BAND, flat.size) if len(x) > 1 else 1))
             return dx, [None, dy.sum(axis=0)]
 
-        return np.add(matmul(w, flat.T).T, biases.value, order="C"), backward
+        return np.add(times(flat, w.T), biases.value, order="C"), backward

@@ -22,10 +22,10 @@ GAP = 16  # after each line: lines a power of two apart would compete for one pl
 def convolve(x: Array, filters: Filters) -> tuple[Array, Gradients]:
     """Return y, and its gradients' function."""
     shape, patches = x.shape, unfolded_patches(x, filters)
-    y = matmul(patches.mT, filters.once("unfolded", lambda: with_biases(filters)))
+    y = matmul(patches.mT, filters.once("unfolded", lambda: _with_biases(filters)))
 
     def gradients(dy: Array, needs_dx: bool) -> tuple[Array | None, Array, Array | None]:
-        dw, db = split_biases(matmul(patches, dy.reshape(y.shape)).sum(axis=0), filters)
+        dw, db = _split_biases(matmul(patches, dy.reshape(y.shape)).sum(axis=0), filters)
         return input_gradient(dy, filters, shape) if needs_dx else None, dw, db
 
     return y.reshape(len(y), -1, shape[2], len(filters.w)), gradients
@@ -53,7 +53,7 @@ def unfolded_patches(x: Array, filters: Filters) -> Array:
     return np.ndarray(size, x.dtype, unfolded, strides=(stride * row, line, number))
 
 
-def with_biases(filters: Filters) -> Array:
+def _with_biases(filters: Filters) -> Array:
     """The weights for those patches, a column for each filter."""
     F, k, _, C = filters.w.shape
     w = np.zeros((k, k * C + (filters.b is not None), F), filters.w.dtype)
@@ -62,8 +62,8 @@ def with_biases(filters: Filters) -> Array:
     return w.reshape(-1, F)
 
 
-def split_biases(d: Array, filters: Filters) -> tuple[Array, Array | None]:
-    """The reverse of `with_biases`, for a gradient: dw and db."""
+def _split_biases(d: Array, filters: Filters) -> tuple[Array, Array | None]:
+    """The reverse of `_with_biases`, for a gradient: dw and db."""
     F, k, _, C = filters.w.shape
     d = d.T.reshape(F, k, -1)
     return d[:, :, : k * C].reshape(filters.w.shape), None if filters.b is None else d[:, 0, -1]

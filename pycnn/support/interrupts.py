@@ -3,18 +3,25 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 # Ctrl-C; a request to end; a terminal that has closed, which Windows has no signal for.
 STOP_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
+class _Held(list[int]):
+    """A handler that only notes the signals."""
+
+    def __call__(self, number: int, _: Any) -> None:
+        self.append(number)
+
+
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold back until the block ends whatever Python would do about one of those signals."""
-    held: list[int] = []
-    with _handled(lambda number, _: held.append(number), wanted=callable):
+    held, is_nested = _Held(), isinstance(signal.getsignal(signal.SIGINT), _Held)
+    with nullcontext() if is_nested else _handled(held, wanted=callable):
         yield
     if held:
         signal.raise_signal(held[0])
