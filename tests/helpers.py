@@ -19,6 +19,22 @@ from pycnn import Dataset
 
 TESTS = Path(__file__).parent
 
+# A file of a student's own, with a layer, a trainer and two nets.
+OWN = """
+from pycnn import Dense, Layer, Residual, Trainer
+
+class Half(Layer):
+    def forward(self, x, ctx):
+        return x / 2, lambda dy: (dy / 2, [])
+
+class Plain(Trainer):
+    def update(self, i, j, gij, p):
+        p[j] -= self.settings[i].learning_rate * gij
+
+net = [Dense(4), Half()]
+nested = [Dense(4), Residual([Half()])]
+"""
+
 
 class Outcome(NamedTuple):
     status: int

@@ -11,21 +11,7 @@ import pytest
 from pycnn.layers import LAYERS
 from pycnn.losses import LOSSES
 from pycnn.trainers import TRAINERS
-
-OWN = """
-from pycnn import Dense, Layer, Residual, Trainer
-
-class Half(Layer):
-    def forward(self, x, ctx):
-        return x / 2, lambda dy: (dy / 2, [])
-
-class Plain(Trainer):
-    def update(self, i, j, gij, p):
-        p[j] -= self.settings[i].learning_rate * gij
-
-net = [Dense(4), Half()]
-nested = [Dense(4), Residual([Half()])]
-"""
+from tests.helpers import OWN
 
 WITH_A_BASE = """
 from pycnn import Layer

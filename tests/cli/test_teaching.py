@@ -4,21 +4,7 @@ from pathlib import Path
 import pytest
 
 import pycnn
-from tests.helpers import stripes, write_folders, write_npz, write_picture
-
-OWN = """
-from pycnn import Dense, Layer, Trainer
-
-class Half(Layer):
-    def forward(self, x, ctx):
-        return x / 2, lambda dy: (dy / 2, [])
-
-class Plain(Trainer):
-    def update(self, i, j, gij, p):
-        p[j] -= self.settings[i].learning_rate * gij
-
-net = [Dense(4), Half()]
-"""
+from tests.helpers import OWN, stripes, write_folders, write_npz, write_picture
 
 
 @pytest.fixture
