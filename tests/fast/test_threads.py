@@ -35,19 +35,22 @@ def test_jobs_cover_a_range_in_order(length, parts):
 
 @pytest.mark.parametrize("hidden", [LAYERS, presets.get("resnet")], ids=["chunks", "batchnorm"])
 def test_the_number_of_threads_changes_no_bit(hidden, mnist, monkeypatch):
-    workers, found, real = set(), {}, threads._next
+    helped, found, real = threading.Event(), {}, threads._next
 
     def noting(waiting):
-        if (job := real(waiting)) is not None:
-            workers.add(threading.current_thread())
+        job = real(waiting)
+        if job is not None and threading.current_thread() is not threading.main_thread():
+            helped.set()
+        elif waiting:  # leave a job to a helper that is slow to wake
+            helped.wait(30)
         return job
 
     monkeypatch.setattr(threads, "_next", noting)
     for count in (1, 2, 5):
         set_threads(count)
-        workers.clear()
+        helped.clear()
         found[count] = trained(hidden, mnist)
-        assert bool(workers - {threading.main_thread()}) == (count > 1)  # helpers took jobs
+        assert helped.is_set() == (count > 1)
     assert_array_equal(found[1], found[2])
     assert_array_equal(found[1], found[5])
 

@@ -1,6 +1,5 @@
 """A folder of .npy files: one for each class, as Quick, Draw! has, or x_train.npy and so on."""
 
-import os
 import tokenize
 from pathlib import Path
 
@@ -27,8 +26,9 @@ def read(paths: list[Path], reading: Reading) -> Dataset:
                 f"{path} has shape {x.shape}; expected a file for each class with pictures of "
                 "one shape, or x_train.npy and y_train.npy"
             )
-    shared = os.path.commonprefix(list(arrays)).rfind("_") + 1  # noqa: RUF071 (of letters)
-    classes = [names.composed(name[shared:]) for name in arrays]
+    classes = [names.composed(name) for name in arrays]
+    while all("_" in name for name in classes) and len({n.split("_")[0] for n in classes}) == 1:
+        classes = [name.partition("_")[2] for name in classes]
     try:
         images = np.concatenate(as_bytes(list(arrays.values()), reading))
     except InputError as error:
