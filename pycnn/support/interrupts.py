@@ -20,7 +20,9 @@ class _Held(list[int]):
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold back until the block ends whatever Python would do about one of those signals."""
-    held, is_nested = _Held(), isinstance(signal.getsignal(signal.SIGINT), _Held)
+    held = _Held()
+    # Swapping handlers is slow, and within another such block that one holds them already.
+    is_nested = isinstance(signal.getsignal(signal.SIGINT), _Held)
     with nullcontext() if is_nested else _handled(held, wanted=callable):
         yield
     if held:
