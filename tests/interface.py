@@ -31,7 +31,7 @@ def members(name, kind):
         for member in [*vars(base), *inspect.get_annotations(base), *of_instances]:
             if not member.startswith("_"):
                 yield f"{name}.{member}"
-                if inspect.isroutine(method := getattr(kind, member, None)):
+                if inspect.isroutine(method := getattr(kind, member, None)) and callable(method):
                     yield from arguments(f"{name}.{member}", method)
 
 

@@ -9,11 +9,14 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from pycnn.cli import checking, comparing, console, data, teaching, training, using
+from pycnn.cli.asking import ask, is_on_a_terminal
 from pycnn.cli.mistakes import explain
+from pycnn.datasets.reading import DoubtError
 from pycnn.support.errors import PycnnWarning
 from pycnn.support.interrupts import stopping_as_by_ctrl_c
 from pycnn.version import __version__
@@ -70,7 +73,7 @@ def main(args: Sequence[str] | None = None) -> None:
         with stopping_as_by_ctrl_c(), warnings.catch_warnings():
             warnings.simplefilter("default", PycnnWarning)
             warnings.showwarning = lambda message, *_, **__: console.note(f"note: {message}")
-            status = pycnn.main(args, "pycnn", standalone_mode=False)
+            status = _run(list(args))
     except click.exceptions.NoArgsIsHelpError as error:
         console.result(error.format_message())
         status = 0
@@ -82,3 +85,15 @@ def main(args: Sequence[str] | None = None) -> None:
         console.note(f"error: {message}")
         status = 2 if isinstance(error, click.UsageError) else 1
     sys.exit(status or 0)
+
+
+def _run(args: list[str]) -> Any:
+    """Run a command. On a terminal, a doubt about its data becomes a question."""
+    try:
+        return pycnn.main(args, "pycnn", standalone_mode=False)
+    except DoubtError as doubt:
+        takes_flags = any(p.name == "labels" for p in pycnn.commands[args[0]].params)
+        if not (doubt.choices and takes_flags and is_on_a_terminal()):
+            raise
+        flags = ask(doubt)
+    return _run([args[0], *flags, *args[1:]])

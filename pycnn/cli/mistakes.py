@@ -5,6 +5,7 @@ import traceback
 
 import click
 
+from pycnn.cli.asking import with_commands
 from pycnn.datasets.reading import DoubtError
 from pycnn.models.usercode import PREFIX
 from pycnn.support.errors import DivergedError, InputError
@@ -23,7 +24,7 @@ def explain(error: Exception) -> str | None:
         case click.UsageError(ctx=ctx):
             return f"{error.format_message()}\nSee '{ctx.command_path if ctx else 'pycnn'} --help'."
         case DoubtError() if not places:
-            return error.text(commands=True)
+            return with_commands(error)
         case InputError() | DivergedError():
             return f"{where}{error}"
         case OSError(filename=name, strerror=reason) if not places:

@@ -91,15 +91,23 @@ threads = click.option(
     help="Default: one for each core. The result does not depend on it.",
 )
 said = together(
-    click.option("--task", type=one_of(FILE_TASKS), help="What the labels are. Default: classes."),
+    click.option("--task", type=one_of(FILE_TASKS), help="What the labels are."),
     click.option(
-        "--labels", metavar="FILE", help="The table of files and labels, or the folder of masks."
+        "--labels",
+        metavar="PATH",
+        help="The table of labels, or the folder of the masks or classes.",
     ),
     click.option(
         "--column",
         multiple=True,
         metavar="NAME",
         help="The label's column; without a header, its number from 1. Repeatable.",
+    ),
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="VALUE",
+        help="A mask value or a class that counts as unlabelled; or none. Repeatable.",
     ),
     click.option("--val", metavar="PATH", help="The validation part."),
     click.option("--test", metavar="PATH", help="The test part."),

@@ -10,7 +10,7 @@ import numpy as np
 
 from pycnn import demos
 from pycnn.cli import console, options
-from pycnn.datasets.reading import Said
+from pycnn.datasets.reading import LoadOptions
 from pycnn.inference.evaluation import evaluate
 from pycnn.inference.prediction import predict
 from pycnn.models import modelfile
@@ -74,7 +74,7 @@ def show(
     picture = _pictures(net, image) if image else None
     figures = {"filters": plots.filters(net)}
     try:
-        scored = evaluate(net, data_for(net, run, data, console.progress, Said(**said)))
+        scored = evaluate(net, data_for(net, run, data, console.progress, LoadOptions(**said)))
         figures |= {name: RESULTS[name](scored) for name in TASKS[scored.task].figures}
         picture = scored.examples() if picture is None else picture
     except InputError as error:

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from pycnn.cli import console, options
-from pycnn.datasets.reading import Said
+from pycnn.datasets.reading import LoadOptions
 from pycnn.inference import evaluation, prediction
 from pycnn.inference.prediction import Prediction
 from pycnn.models import modelfile, pretrained
@@ -38,7 +38,7 @@ def evaluate(
     The examples are the test part of DATA, or of the data that the run was trained on.
     """
     net = modelfile.load(run, custom=classes_in(code))
-    loaded = data_for(net, run, data, console.progress, Said(**said))
+    loaded = data_for(net, run, data, console.progress, LoadOptions(**said))
     console.notes_on(loaded)
     scored = evaluation.evaluate(net, loaded)
     for text in scored.notes:
@@ -130,9 +130,13 @@ def predict(
 
 def _write_pictures(net: Net, found: list[Prediction], out: Path, inputs: list[PathLike]) -> None:
     """Each answer at its picture's own size. Nothing is written unless all can be."""
-    from PIL import Image
+    from PIL import Image, PngImagePlugin
 
-    task, names = TASKS[net.task], prediction.output_names(net)
+    task = TASKS[net.task]
+    first_values = {name: value for value, name in reversed(net.mask_values.items())}
+    values = [first_values.get(name, name) for name in prediction.output_names(net)]
+    signature = PngImagePlugin.PngInfo()  # so that these are never taken for labels
+    signature.add_text("Creator", "pycnn")
     files: dict[Path, Prediction] = {}
     for p in found:
         if (other := files.setdefault(out / f"{Path(p.file).stem}.png", p)) is not p:
@@ -140,11 +144,11 @@ def _write_pictures(net: Net, found: list[Prediction], out: Path, inputs: list[P
     for file in files:
         require_harmless_output(file, inputs)
     for file, p in files.items():
-        picture = Image.fromarray(task.file_pixels(np.asarray(p.answer), names).squeeze())
+        picture = Image.fromarray(task.file_pixels(np.asarray(p.answer), values).squeeze())
         size = p.size[::-1] if p.size else picture.size
         out.mkdir(parents=True, exist_ok=True)
         with atomic_write(file) as content:
-            picture.resize(size, Image.Resampling.NEAREST).save(content, "PNG")
+            picture.resize(size, Image.Resampling.NEAREST).save(content, "PNG", pnginfo=signature)
 
 
 @click.command()

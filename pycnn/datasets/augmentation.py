@@ -1,6 +1,6 @@
 """Augmentation: a net that never sees the same picture twice finds it harder to memorise."""
 
-from typing import overload
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +8,6 @@ from pycnn.support.arrays import Array, Generator
 from pycnn.support.errors import InputError
 
 
-@overload
-def augment(images: Array, rng: Generator, *, shift: bool = ..., flip: bool = ...) -> Array: ...
-@overload
-def augment(
-    images: Array, rng: Generator, *, shift: bool = ..., flip: bool = ..., targets: Array | None
-) -> Array | tuple[Array, Array]: ...
 def augment(
     images: Array,
     rng: Generator,
@@ -21,7 +15,7 @@ def augment(
     shift: bool = True,
     flip: bool = False,
     targets: Array | None = None,
-) -> Array | tuple[Array, Array]:
+) -> Any:
     """`shift` each picture by up to a twelfth of its side, and `flip` half of them left to right.
 
     The pixels at the edge fill the gap that a shift leaves. Given masks or target pictures as

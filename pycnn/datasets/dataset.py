@@ -7,12 +7,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycnn.datasets.sheet import literal
+from pycnn.datasets.reading import LoadOptions, Reading, Several, as_texts
+from pycnn.datasets.table import literal
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError, require_one_of, require_whole
+from pycnn.support.runlength import RunLengths
 from pycnn.support.tables import csv_bytes, format_table, visible
 from pycnn.tasks import TASKS
 from pycnn.tasks.base import Label, Names
+from pycnn.tasks.masks import resized
+from pycnn.tasks.maskvalues import MaskValues, meanings, numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,7 @@ class Part:
     labels: Array
     files: list[str] | None = None  # each picture's path within the data; None for arrays
     copied: Array | None = None  # for each example, whether training has a copy or near copy
+    full_masks: Array | None = None  # the masks at their own size, as RunLengths, for scoring
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,7 +39,13 @@ class Part:
         """A copy of some of the examples."""
         files = None if self.files is None else np.array(self.files, object)[indices].tolist()
         copied = None if self.copied is None else self.copied[indices]
-        return Part(self.images[indices], self.labels[indices], files, copied)
+        full = None if self.full_masks is None else self.full_masks[indices]
+        return Part(self.images[indices], self.labels[indices], files, copied, full)
+
+    @property
+    def truth(self) -> Array:
+        """The labels that predictions are scored against."""
+        return self.labels if self.full_masks is None else self.full_masks
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +63,8 @@ class Dataset:
     val: Part | None = None  # the source's own validation part
     task: str = "classes"  # what the labels are; or "numbers", "tags", "masks" or "pictures"
     columns: list[str] | None = None  # what the table calls the numbers
+    pixel_min: int = 0  # the number that stood for black
+    mask_values: MaskValues = field(default_factory=dict)  # the class of each value in its masks
     _labels: dict[str, Label] = field(default_factory=dict)  # each file's, as text
 
     def __post_init__(self) -> None:
@@ -68,11 +81,13 @@ class Dataset:
         *,
         classes: Sequence[str] | None = None,
         task: str | None = None,
+        ignore: Several = None,
     ) -> "Dataset":
         """Labels are words, whole numbers (indices into `classes`, if given) or float targets.
 
         For the `task` "tags" they are (N, tags) of 0 and 1, for "masks" (N, H, W) of whole numbers,
-        and for "pictures" (N, H, W, C). Without test arrays, a fifth becomes the test part.
+        and for "pictures" (N, H, W, C). Without test arrays, a fifth becomes the test split.
+        `ignore` is the value of unlabelled pixels in masks.
 
         >>> data = Dataset.from_arrays(np.zeros((10, 8, 8), np.uint8), ["dog", "cat"] * 5)
         >>> data.classes, data.shape, len(data.train), len(data.test)
@@ -82,7 +97,8 @@ class Dataset:
         if test_images is not None or test_labels is not None:
             parts["test"] = Part(np.asarray(test_images), np.asarray(test_labels))
         names = None if classes is None else [str(name) for name in classes]
-        return cls(**vars(from_parts(parts, names, task)))
+        reading = Reading(options=LoadOptions(ignore=as_texts(ignore)))
+        return cls(**vars(from_parts(parts, names, task, reading)))
 
     @property
     def _parts(self) -> dict[str, Part]:
@@ -128,7 +144,9 @@ class Dataset:
         return digest.hexdigest()
 
 
-def from_parts(parts: dict[str, Part], classes: Names, task: str | None) -> Dataset:
+def from_parts(
+    parts: dict[str, Part], classes: Names, task: str | None, reading: Reading
+) -> Dataset:
     """A data set of arrays whose labels are as a user or a file gave them."""
     images = [_examples(part) for part in parts.values()]
     for name, x in zip(parts, images, strict=True):
@@ -142,7 +160,33 @@ def from_parts(parts: dict[str, Part], classes: Names, task: str | None) -> Data
     task = task or ("numbers" if classes is None and labels[0].dtype.kind == "f" else "classes")
     require_one_of("task", task, TASKS)
     labels, classes = TASKS[task].checked(labels, images[0].shape[1:], classes)
-    return cut(dict(zip(parts, map(Part, images, labels), strict=True)), classes, task)
+    data = cut(dict(zip(parts, map(Part, images, labels), strict=True)), classes, task)
+    if task != "masks":
+        if reading.options.ignore:
+            raise InputError("ignore is for masks, and for the labels of image files")
+        return data
+    masks = [RunLengths.of(mask) for part in data._parts.values() for mask in part.labels]
+    named: MaskValues = {str(i): name for i, name in enumerate(classes or [])}
+    reading.mask_values = meanings(masks, reading.options.ignore, reading.mask_values or named, {})
+    if classes and numbered(reading.mask_values)[0][len(classes) :]:
+        raise InputError(
+            f"expected masks from 0 to {len(classes) - 1}, found {[*reading.mask_values]}"
+        )
+    return with_masks(data, masks, reading)
+
+
+def with_masks(data: Dataset, masks: list[RunLengths], reading: Reading) -> Dataset:
+    """The data with these masks as its labels: one for each example, split after split."""
+    classes, to_labels = numbered(reading.mask_values)
+    if left_out := [text for text, name in reading.mask_values.items() if name is None]:
+        reading.notes.append(f"mask pixels of {', '.join(left_out)} are unlabelled; see --ignore")
+    remaining = (mask.with_values(to_labels(mask.values)) for mask in masks)
+    parts = {}
+    for name, part in data._parts.items():
+        full = np.fromiter(remaining, object, len(part))
+        labels = np.array([resized(mask.pixels(), data.shape) for mask in full])
+        parts[name] = replace(part, labels=labels, full_masks=full)
+    return replace(data, **parts, classes=classes, mask_values=reading.mask_values)  # type: ignore[arg-type]
 
 
 def cut(parts: dict[str, Part], classes: Names, task: str) -> Dataset:
@@ -155,16 +199,12 @@ def cut(parts: dict[str, Part], classes: Names, task: str) -> Dataset:
 
 def list_bytes(data: Dataset) -> bytes:
     """The data's pictures as a CSV file, which `load` takes back as its `labels`."""
-    task, listed = TASKS[data.task], set[str]()
+    task = TASKS[data.task]
     if not data._labels:
         raise InputError("only a data set of picture files has a list")
     rows = [["file", *(data.columns if data.columns and data.columns[1:] else ["label"]), "part"]]
     for name, part in data._parts.items():
-        for file in part.files or []:
-            rows.append([file, *task.cells(data._labels[file]), name])
-            listed.update(data._labels[file])
-    if not task.is_per_pixel:  # a limit may leave a class without a picture
-        rows += [["", *task.cells((n,)), ""] for n in data.classes or [] if n not in listed]
+        rows += [[file, *task.cells(data._labels[file]), name] for file in part.files or []]
     return csv_bytes([*map(literal, row)] for row in rows)
 
 

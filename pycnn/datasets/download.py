@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from pycnn.datasets.catalog import CIFAR10, REMOTE, Remote
 from pycnn.datasets.reading import Progress
-from pycnn.datasets.tree import expanded
+from pycnn.datasets.tree import AnyFile, expanded
 from pycnn.support.errors import InputError
 from pycnn.support.files import open_maybe_gzipped
 
@@ -32,17 +33,14 @@ def fetch(name: str, progress: Progress) -> Path:
     return folder if remote.unpacked else folder / next(iter(remote.files))
 
 
-def is_genuine(path: Path, remote: Remote, name: str) -> bool:
+def is_genuine(path: AnyFile, remote: Remote, name: str) -> bool:
     """Whether the file at `path` is the set's file called `name`."""
-    digest, size = hashlib.sha256(), 0
-    try:
-        with open_maybe_gzipped(path) if remote.unpacked else path.open("rb") as file:
-            while size <= remote.max_bytes and (block := file.read(2**20)):
-                digest.update(block)
-                size += len(block)
-    except InputError:
-        return False
-    return digest.hexdigest() == remote.files[name]
+    with (
+        suppress(InputError),
+        open_maybe_gzipped(path) if remote.unpacked else Path(path).open("rb") as file,
+    ):
+        return hashlib.sha256(file.read(remote.max_bytes + 1)).hexdigest() == remote.files[name]
+    return False
 
 
 def _download(remote: Remote, target: Path, progress: Progress) -> None:

@@ -1,19 +1,20 @@
 """Loading a data set by its name or its path, in the shape that is asked for."""
 
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Dataset, Part
-from pycnn.datasets.reading import Progress, Reading, Said, require_modest
+from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, as_texts, require_modest
 from pycnn.datasets.sources import read_path
 from pycnn.datasets.tree import expanded
 from pycnn.support.errors import InputError, require_one_of, require_whole
 from pycnn.support.files import PathLike
 from pycnn.tasks import TASKS
+from pycnn.tasks.masks import resized
+from pycnn.tasks.maskvalues import MaskValues
 
 
 def load(
@@ -27,21 +28,26 @@ def load(
     pixel_max: int | None = None,
     progress: Progress | None = None,
     labels: PathLike | None = None,
-    column: str | int | Sequence[str | int] | None = None,
+    column: Several = None,
     val: PathLike | None = None,
     test: PathLike | None = None,
     task: str | None = None,
+    ignore: Several = None,
+    pixel_min: int = 0,
+    mask_values: MaskValues | None = None,
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
 
     `size` is a side, or (height, width). A picture gets there whole, or with the `preparation`
     "crop" by losing its edges. `channels` is 1 (the same as `gray`) or 3; by default, what the
     pictures need. `limit` is as `Dataset.limit`, but spares reading the other pictures.
-    `pixel_max` is the number for white, where pixels are whole numbers and the guess is wrong.
+    `pixel_max` and `pixel_min` are the numbers for white and black, if the usual ones are wrong.
+    `mask_values` gives the class of each value in masks, as in {0: "road", 1: "car", 9: None}.
     `progress(task, share_done)` is called as it goes.
 
-    The rest say what would otherwise be found out: the table of `labels` (or the masks' folder),
-    the label's `column`, the paths of the `val` and `test` parts, and the `task`.
+    The rest say what would otherwise be found out: the table of `labels` (or their folder),
+    the label's `column`, the paths of the `val` and `test` splits, the `task`, and the labels or
+    mask values to `ignore`.
 
     >>> data = load("mnist")
     >>> data.train.images.shape, len(data.test)
@@ -59,8 +65,9 @@ def load(
     reading = Reading(sides, channels, preparation, progress or Reading.progress, limit, pixel_max)
     if task is not None:
         require_one_of("task", task, [name for name in TASKS if name != "pictures"])
-    columns = [column] if isinstance(column, str | int) else column or []
-    reading.said = Said(labels, tuple(map(str, columns)), val, test, task)
+    reading.options = LoadOptions(labels, as_texts(column), val, test, task, as_texts(ignore))
+    reading.pixel_min = pixel_min
+    reading.mask_values = {str(value): name for value, name in (mask_values or {}).items()}
     data = read(name_or_path, reading)
     if data.train.labels.ndim == 1 and data.classes:
         _require_classes(name_or_path, data, data.classes)
@@ -95,19 +102,22 @@ def read(source: PathLike, reading: Reading) -> Dataset:
         path = catalog.MNIST if name else expanded(source)
     with reading.cleanup:
         data = read_path(path, reading)
+    if TASKS[data.task].is_per_pixel and reading.preparation != "resize":
+        raise InputError('images with masks are only resized; give preparation="resize"')
     shape = (*(reading.size or data.shape[:2]), reading.channels or data.shape[2])
     if shape != data.shape:
         require_modest(f"{source}, at this --size,", (sum(map(len, data._parts.values())), *shape))
         parts = {name: _resized(part, shape, reading) for name, part in data._parts.items()}
-        data = replace(data, train=parts["train"], val=parts.get("val"), test=parts["test"])
+        data = replace(data, **parts)  # type: ignore[arg-type]
     elif reading.preparation == "digit" and data.train.files is None:
         reading.preparation = "resize"  # arrays of the right shape are not redrawn
     return replace(
         data,
-        notes=reading.notes,
+        notes=list(dict.fromkeys(reading.notes)),
         skipped=reading.skipped,
         preparation=reading.preparation,
         pixel_max=reading.pixel_max or 255,
+        pixel_min=reading.pixel_min,
     )
 
 
@@ -127,12 +137,12 @@ def _look_alikes(classes: list[str]) -> list[str]:
 
 
 def _resized(part: Part, shape: tuple[int, ...], reading: Reading) -> Part:
-    from pycnn.datasets import masks, pictures
+    from pycnn.datasets import pictures
 
     images = np.empty((len(part), *shape), np.uint8)
     for i, image in enumerate(part.images):
         reading.progress("resizing pictures", i / len(part))
         images[i] = pictures.prepare(image, shape, reading.preparation)
     if part.labels.ndim > 2:
-        return Part(images, np.array([masks.resized(mask, shape) for mask in part.labels]))
-    return Part(images, part.labels)
+        part = replace(part, labels=np.array([resized(mask, shape) for mask in part.labels]))
+    return replace(part, images=images)

@@ -1,115 +1,186 @@
-"""From mask files to class numbers. Each value or colour is a class, so nothing may be blended."""
+"""From mask files to class numbers. What a value means is decided once, for all of the masks."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
-from pycnn.datasets import pictures
+from pycnn.datasets import names, pictures
 from pycnn.datasets.reading import Reading
+from pycnn.datasets.table import Table
 from pycnn.datasets.tree import File
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-
-COLOUR = 2**24  # a colour is the number COLOUR + 0xRRGGBB, and a grey is its value
-
-
-def decode(pairs: list[tuple[File, File]], size: Shape, how: Reading) -> tuple[Array, list[str]]:
-    """(N, H, W) class numbers and the classes' names, for pairs of picture and mask."""
-    white = _white_if_blurred([mask for _, mask in pairs[:: 1 + len(pairs) // 12]], how)
-    masks, numbers = np.empty((len(pairs), *size[:2]), np.uint8), dict[int, int]()
-    for i, (picture, mask) in enumerate(pairs):
-        how.progress("reading masks", i / len(pairs))
-        (values, (h, w)), (height, width, _) = _read(mask, size), pictures.measure(picture)[0]
-        if (h, w) != (height, width):
-            raise InputError(f"the mask {mask} is {h} x {w}, but {picture} is {height} x {width}")
-        values = np.where(2 * _channels(values)[1] > white, white, 0) if white else values
-        found, places = np.unique(values, return_inverse=True)
-        known = [numbers.setdefault(value, len(numbers)) for value in found.tolist()]
-        if len(numbers) > 256:
-            raise InputError(f"with {mask}, the masks have over 256 values: too many for classes")
-        masks[i] = np.array(known)[places].reshape(size[:2])
-    order = sorted(numbers)
-    renumbered = np.argsort([numbers[value] for value in order]).astype(np.uint8)
-    for each in masks:
-        each[:] = renumbered[each]
-    if order[-1] < COLOUR:
-        return masks, [*map(str, order)]
-    return masks, ["#{:02x}{:02x}{:02x}".format(*c) for c in _channels(np.array(order)).T]
+from pycnn.support.arrays import Array
+from pycnn.support.errors import InputError, prefixed
+from pycnn.support.runlength import RunLengths
+from pycnn.tasks import maskvalues
+from pycnn.tasks.maskvalues import as_number, from_channels, to_channels, values_in
 
 
-def resized(mask: Array, size: Shape) -> Array:
-    """Each pixel takes the value that lies under its centre."""
-    rows = (2 * np.arange(size[0]) + 1) * mask.shape[0] // (2 * size[0])
-    columns = (2 * np.arange(size[1]) + 1) * mask.shape[1] // (2 * size[1])
-    return np.asarray(mask[rows[:, None], columns])
+@dataclass
+class Stored:
+    """A mask as its file has it. Only with a palette do its numbers and its colours differ."""
+
+    file: File
+    numbers: RunLengths
+    colours: RunLengths
+    solid: Array  # the colours that fill some area, and do not only line an edge
+    is_blurred: bool
+
+
+def decode(
+    pairs: list[tuple[File, File]], tables: list[File], reading: Reading
+) -> list[RunLengths]:
+    """The masks of these images. This also settles `reading.mask_values`."""
+    stored = []
+    for i, (image, mask) in enumerate(pairs):
+        reading.progress("reading masks", i / len(pairs))
+        stored.append(_read(image, mask))
+    ignore = reading.options.ignore
+    named = [_names_in(table) for table in tables if pairs[0][1].folder.startswith(table.folder)]
+
+    def names_for(values: set[int]) -> dict[int, str]:
+        needed = values - maskvalues.unlabelled(values, ignore)
+        known = dict.fromkeys(map(as_number, reading.mask_values), "")
+        return next((each for each in (known, *named) if each.keys() >= needed), {})
+
+    def misfit(masks: list[RunLengths]) -> tuple[bool, bool, int]:
+        values = values_in(masks)
+        return not names_for(values), not maskvalues.unlabelled(values, ignore), len(values)
+
+    masks = min([m.colours for m in stored], [m.numbers for m in stored], key=misfit)
+    if any(m.is_blurred for m in stored) or not (ignore or names_for(values_in(masks))):
+        masks = _black_and_white(stored, reading) or masks
+    values = values_in(masks)
+    if len(values) > 256:
+        raise InputError(
+            f"masks such as {pairs[0][1]} have {len(values):,} values; the limit is 256"
+        )
+    counts = {len(values_in([m])) if m.values.max() < len(values_in([m])) else 0 for m in masks}
+    if min(counts) and max(counts) > 4 and len(counts) > 2:
+        reading.notes.append(
+            "each mask's values count up from 0, so they may number its objects; "
+            "if so, make all but 0 one value, or each number is learned as a class"
+        )
+    reading.mask_values = maskvalues.meanings(masks, ignore, reading.mask_values, names_for(values))
+    return masks
 
 
 def flatness(file: File) -> float:
-    """The share of a picture that its twelve commonest values fill."""
-    try:
-        values = _read(file, (64, 64), draft=True)[0]
-    except InputError:
-        return 0
-    return float(np.sort(np.unique(values, return_counts=True)[1])[-12:].sum() / values.size)
+    """The share of an image that its twelve commonest values fill. A mask's is near 1."""
+    with suppress(InputError), pictures.opened(file) as image:
+        image.draft(None, (256, 256))
+        values = _pixels(image.resize((64, 64), Image.Resampling.NEAREST))
+        return float(np.sort(np.unique(values, return_counts=True)[1])[-12:].sum() / values.size)
+    return 0
 
 
-def _read(file: File, size: Shape | None = None, *, draft: bool = False) -> tuple[Array, Shape]:
-    """Each pixel's value, and the height and width in the file."""
-    try:
-        with pictures.opened(file) as stored:
-            if draft:
-                stored.draft(None, (256, 256))
-            mask = ImageOps.exif_transpose(stored) or stored
-            if not mask.mode.startswith(("L", "I", "F")) or mask.mode == "LA":
-                coloured = mask.convert("RGBA")  # unless a palette gives several values one colour
-                is_hidden = mask.mode == "P" and len(mask.getcolors() or []) > len(
-                    coloured.getcolors() or []
+def _read(image: File, file: File) -> Stored:
+    with prefixed(f"the mask {file} is "):
+        mask, is_jpeg = _upright(image, file)
+        if mask.mode == "F" and np.any(np.asarray(mask) % 1 > 0):
+            raise InputError("made of fractions; give each class a whole number")
+    pixels = _pixels(mask)
+    numbers = colours = RunLengths.of(pixels)
+    if mask.mode == "P":
+        colours = RunLengths.of(_pixels(mask.convert("RGBA")))
+        if len(values_in([colours])) < len(values_in([numbers])):  # the palette hides some classes
+            colours = numbers
+        pixels = colours.pixels()
+
+    # Blurring adds many values along the edges, and those never fill a square of four pixels.
+    corner = pixels[1:, 1:]
+    is_solid = (
+        (corner == pixels[:-1, 1:]) & (corner == pixels[1:, :-1]) & (corner == pixels[:-1, :-1])
+    )
+    solid, areas = np.unique(corner[is_solid], return_counts=True)
+    thin = len(values_in([colours])) - len(solid)
+    is_blurred = is_jpeg or thin > 32 or (thin > max(4, len(solid)) and is_solid.mean() > 0.25)
+    return Stored(file, numbers, colours, solid[areas > is_blurred * pixels.size / 200], is_blurred)
+
+
+def _upright(image: File, file: File) -> tuple[Image.Image, bool]:
+    """A mask without an EXIF rotation, beside a photo with one, may or may not share it."""
+    with pictures.opened(image) as photo:
+        turn = pictures.orientation(photo)
+        size = pictures.upright_size(photo)
+    with pictures.opened(file) as mask:
+        if turn != 1 and pictures.orientation(mask) == 1:
+            if turn < 5 or size[0] == size[1]:
+                raise InputError(
+                    f"not turned by EXIF, as {image} is, so they may not match; "
+                    "save the image upright, or give the mask the same orientation"
                 )
-                mask = mask if is_hidden else coloured
-            pixels = np.asarray(mask)
-    except InputError as error:
-        raise InputError(f"the mask {file} is {error}") from error
-    values = np.nan_to_num(resized(pixels, size) if size else pixels).astype(np.int32)
-    if values.ndim == 3:
-        red, green, blue, alpha = np.moveaxis(values, 2, 0)
-        colour = COLOUR + (red << 16) + (green << 8) + blue
-        values = np.where((red == green) & (green == blue), red, colour) * (alpha > 0)
-        values = alpha if alpha.min() < 255 and not values.any() else values  # black on nothing
-    return values, pixels.shape[:2]
-
-
-def _channels(values: Array) -> Array:
-    """Red, green and blue, along a new first axis."""
-    return np.array([np.where(values < COLOUR, values, values >> n & 255) for n in (16, 8, 0)])
-
-
-def _is_blurred(mask: Array) -> bool:
-    """Whether many of its values lie only along edges, and never fill a square of four pixels."""
-    corner = mask[1:, 1:]
-    is_solid = (corner == mask[:-1, 1:]) & (corner == mask[1:, :-1]) & (corner == mask[:-1, :-1])
-    thin = np.setdiff1d(mask, corner[is_solid])
-    return len(thin) > 32 or (len(thin) > 4 and bool(np.isin(mask, thin).mean() < 0.5))
-
-
-def _white_if_blurred(files: list[File], how: Reading) -> int | None:
-    """Blurring and JPEG add values along the edges. Only black and white can be told from them."""
-    masks = [mask[:: 1 + len(mask) // 1024].copy() for mask, _ in map(_read, files)]
-    blurred = [_is_blurred(mask) for mask in masks if np.ptp(mask)]
-    are_lossy = all(file.name.lower().endswith((".jpg", ".jpeg")) for file in files)
-    if not are_lossy and 2 * sum(blurred) <= len(blurred):
-        tops = {mask.max() if mask.max() < len(np.unique(mask)) else -1 for mask in masks}
-        if min(tops) >= 0 and max(tops) > 3 and len(tops) > 2:
-            how.notes.append(
-                "each mask's values count up from 0, so they may number its objects; "
-                "if so, make all but 0 one value, or each number is learned as a class"
+            if mask.size != size:
+                mask.getexif()[pictures.Tag.Orientation] = turn
+        upright = ImageOps.exif_transpose(mask) or mask
+        if upright.size != size:
+            raise InputError(
+                f"{upright.height} x {upright.width}, but {image} is {size[1]} x {size[0]}"
             )
-        return None
-    pixels = _channels(np.concatenate([mask.ravel()[::7] for mask in masks]))
-    white, is_coloured = int(pixels[1].max()), np.mean(np.ptp(pixels, axis=0) > 32) > 0.001
-    greys = np.histogram(pixels[1], 16, (0, white + 1))[0][2:-2] / pixels.shape[1]
-    if white < 64 or is_coloured or greys.sum() > 0.4 or greys.max() > 4 * np.median(greys) + 0.002:
+        return upright, mask.format == "JPEG"
+
+
+def _pixels(mask: Image.Image) -> Array:
+    """A whole number for each pixel: its grey, its place in the palette, or its colour."""
+    if mask.mode in ("P", "L", "F") or mask.mode.startswith("I"):
+        return np.asarray(np.nan_to_num(np.asarray(mask), nan=maskvalues.UNLABELLED), np.int32)
+    rgba = np.asarray(mask.convert("RGBA"))
+    alpha = rgba[..., 3]
+    pixels = from_channels(rgba[..., :3]) * (alpha > 0)
+    return alpha.astype(np.int32) if alpha.min() < 255 and not pixels.any() else pixels
+
+
+def _black_and_white(stored: list[Stored], reading: Reading) -> list[RunLengths] | None:
+    """The masks as two values, if any others come from blur, or are a 1 or 254 for white."""
+    channels = [to_channels(mask.colours.values) for mask in stored]
+    white = int(max(rgb[:, 1].max() for rgb in channels))
+    is_plain = 64 <= white < 256
+    masks = []
+    for mask, rgb in zip(stored, channels, strict=True):
+        grey = rgb[:, 1]
+        solid = to_channels(mask.solid)
+        is_grey = np.average(np.ptp(rgb, axis=1) > 32, weights=mask.colours.lengths) < 0.001
+        if grey.max() == 1 and not mask.is_blurred:
+            grey = grey * white
+        elif mask.is_blurred:
+            is_plain &= is_grey and bool(np.all(abs(solid - white / 2) > 3 / 8 * white))
+        else:
+            is_plain &= is_grey and not np.any((solid > 0) & (solid < white - 5)) and 1 not in grey
+        masks.append(mask.colours.with_values(np.where(2 * grey > white, white, 0)))
+
+    blurred = [mask.file for mask in stored if mask.is_blurred]
+    if blurred and not is_plain:
         raise InputError(
-            f"masks such as {files[0]} are blurred or saved as JPEG, which blends their values; "
+            f"masks such as {blurred[0]} are blurred or saved as JPEG, which blends their values; "
             "save them as PNG from the originals, with one exact value or colour for each class"
         )
-    how.notes.append(f"the masks are blurred or JPEG, so each pixel becomes 0 or {white}")
-    return white
+    extra = values_in(mask.colours for mask in stored) - {0, white}
+    is_outline = len(extra) == 1 and 1 < min(extra) < white - 5  # a thin class of its own
+    if not (is_plain and extra) or (is_outline and not blurred):
+        return None
+    reading.notes.append(
+        f"the masks are black and white, blurred or JPEG: each pixel is 0 or {white}"
+    )
+    return masks
+
+
+def _names_in(file: File) -> dict[int, str]:
+    """From a table with a name and a value or colour in each row, each name once; or else {}."""
+    found: dict[int, str] = {}
+    with suppress(InputError):
+        table = Table(file, Reading())
+        rows = [table.header, *(cells for _, cells in islice(table.rows, 300))]
+        for cells in rows:
+            words = [cell.strip() for cell in cells if re.search(r"(?<!#)\b[^\W\d]", cell)]
+            texts = maskvalues.VALUE.findall(" ".join(c for c in cells if c.strip() not in words))
+            values = [*map(as_number, texts)]
+            if len(values) > 2:  # red, green and blue, perhaps after a number
+                values[-3:] = [int(from_channels(np.array(values[-3:])))]
+            if words and not names.is_image(words[0]):
+                found |= dict.fromkeys(values, words[0])
+        if len(set(found.values())) >= len(rows) - 1:
+            return found
+    return {}

@@ -1,74 +1,84 @@
-"""What the name of a file or folder says: its part, its class, or nothing at all."""
+"""What the name of a file or folder says: its split, that it is a mask, or nothing at all."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-PICTURES = (
-    *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".tif", ".tiff"),
-    *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif"),
-)
-PARTS = {
+IMAGE_SUFFIX = r"\.(?i:png|jpe?g|jfif|bmp|gif|webp|tiff?|p[gpbn]m|hei[cf]|avif)"
+SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["test", "testing"], "test"),
     **dict.fromkeys(["val", "valid", "validation", "validate", "eval", "dev", "holdout"], "val"),
 }
-# Words that say nothing of what is in a picture: of folders that hold data, and that stand by it.
-HOLDER = re.compile(r"(data|dataset|set|split|image|img|file|folder|part|batch|raw|final|v)s?")
-ASIDE = re.compile(
-    r"(example|sample|demo|pred|predict|prediction|result|output|figure|fig|plot|asset|static|doc"
-    r"|inference|screenshot|upload|unlabell?ed|backup|readme|report|notebook|tmp|test|testing)s?"
+# What people call the pieces of a set or a project, and what cameras call files.
+GENERIC = re.compile(
+    r"(data|dataset|set|subset|split|part|fold|batch|chunk|file|folder|test|testing|val|validation"
+    r"|example|sample|demo|figure|fig|plot|asset|static|doc|result|output|pred|predict|prediction"
+    r"|unlabell?ed|upload|image|img|pic|picture|photo|frame|vid|video|screenshot|capture|download"
+    r"|dsc[nf]?|pxl|gopr|dji|mvimg|win|fb|whatsapp|aug)s?"
 )
-CAMERA = re.compile(
-    r"(_?dsc[nf]?|img|image|pxl|pic|picture|photo|frame|vid|video|gopr|dji|mvimg|win|fb|aug"
-    r"|download|capture|screen ?shot|whatsapp.*|kakaotalk)s?[\W\d]*|[\d -]{6,}",
+MASK = re.compile(
+    r"mask(?:ed|s)?|label(?:ids|s)?|annot(?:ations?)?|ground_?truths?|trimaps?|segmentations?"
+    r"|(?<![a-z])(?:gt|seg|truth|target|anno)(?![a-z])|_l$",
     re.IGNORECASE,
 )
 
 
-def is_picture(name: str) -> bool:
-    """Whether a file's name says that it is a picture."""
-    return name.lower().endswith(PICTURES)
+def is_image(name: str) -> bool:
+    """Whether a file's name says that it is an image."""
+    return bool(re.search(rf"{IMAGE_SUFFIX}$", name))
 
 
 @lru_cache(4096)
 def words(name: str) -> tuple[str, ...]:
-    """The words in a name or a path, in small letters."""
+    """The words in a name or a path, in small letters and without any digits."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    spaced = re.sub(rf"({'|'.join(PARTS)})(?=set|data|im|annot|mask|label)", r"\1 ", spaced)
+    spaced = re.sub(rf"({'|'.join(SPLITS)})(?=set|data|im|annot|mask|label)", r"\1 ", spaced)
     return tuple(re.findall(r"[^\W\d_]+", spaced))
 
 
-def part_in(name: str) -> str | None:
-    """Which part a name speaks of: "train", "test", "val" or none.
+def split_in(name: str) -> str | None:
+    """The split that a name speaks of: "train", "val", "test" or none.
 
-    >>> [part_in(name) for name in ["seg_train", "TestSet", "valid2", "trains", "latest"]]
+    >>> [split_in(name) for name in ["seg_train", "TestSet", "valid2", "trains", "latest"]]
     ['train', 'test', 'val', None, None]
     """
-    parts = {PARTS[word] for word in words(name) if word in PARTS}
-    return parts.pop() if len(parts) == 1 else None
+    splits = {SPLITS[word] for word in words(name) if word in SPLITS}
+    return splits.pop() if len(splits) == 1 else None
 
 
-def part_at(path: str) -> str | None:
-    """The part that the last name on a path to speak of one says."""
-    return next(filter(None, map(part_in, reversed(path.split("/")))), None)
+def split_at(path: str) -> str | None:
+    """The split of the last name on a path that speaks of one."""
+    return next(filter(None, map(split_in, reversed(path.split("/")))), None)
 
 
-def subject_of(name: str) -> tuple[str, ...]:
-    """The words that could be a class's: none in test_images, one in test_tube."""
-    return tuple(w for w in words(name) if not (w in PARTS or HOLDER.fullmatch(w) or is_aside(w)))
+def subject(name: str) -> tuple[str, ...]:
+    """What is left of a name without the words for splits, masks and pieces of a set.
+
+    Two names are splits of one data set only if they have the same subject.
+
+    >>> subject("train_images"), subject("test1"), subject("test_tube")
+    ((), (), ('tube',))
+    """
+    return tuple(
+        word
+        for word in words(name)
+        if not (word in SPLITS or GENERIC.fullmatch(word) or MASK.fullmatch(word))
+    )
 
 
 def is_generic(name: str) -> bool:
-    """Whether a name is like Dataset, figures or test1. Raw, valid and train may be classes."""
-    return not subject_of(name) and not {"raw", "valid", "train"}.issuperset(words(name))
-
-
-def is_aside(path: str) -> bool:
-    """Whether a path leads through a folder such as examples/ or test_results/."""
-    return any(map(ASIDE.fullmatch, words(path)))
+    """Whether a name says nothing of what an image shows, as fold2, IMG and 20240131 do not."""
+    if words(name):
+        return all(map(GENERIC.fullmatch, words(name)))
+    return bool(re.fullmatch(r"(19|20)\d\d-?\d\d-?\d\d.*", name))
 
 
 def composed(name: str) -> str:
     """The name with each accented letter as one character; macOS stores two."""
     return unicodedata.normalize("NFC", name)
+
+
+def any_split(path: str) -> str:
+    """The path with a star for each split's name, so that train/masks equals test/masks."""
+    return re.sub("|".join(sorted(SPLITS, reverse=True)), "*", path, flags=re.IGNORECASE)

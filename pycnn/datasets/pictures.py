@@ -1,57 +1,66 @@
 """One picture: from any file to upright bytes of the shape that a net takes."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from pycnn.datasets.digits import prepare_digit
-from pycnn.datasets.pixels import white_for
+from pycnn.datasets.pixels import scale_for
+from pycnn.datasets.reading import Reading
 from pycnn.datasets.tree import AnyFile, File
 from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
+from pycnn.support.errors import InputError, prefixed
 from pycnn.support.extras import require_extra
 
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
+DEEP_COLOUR = re.compile(r"'RGB[AX]?;16[BLN]'")
 CROP_SHARE = 0.95  # of the shorter side, as the pretrained ResNet-18 was tested
 
 Picture = AnyFile | Image.Image | Array
 Tag = ExifTags.Base
 
 
-def measure(path: AnyFile) -> tuple[Shape, float]:
-    """(height, width, channels) from the header, and a deep TIFF's brightest pixel (or 0)."""
-    with opened(path) as picture:
-        tags = Image.Image.getexif(picture)  # PNG's own method would decode the picture
-        tiff = picture.format == "TIFF"  # whose `size` is upright in some versions of Pillow only
-        width, height = (tags[Tag.ImageWidth], tags[Tag.ImageLength]) if tiff else picture.size
-        if tags.get(Tag.Orientation) in (5, 6, 7, 8):
-            width, height = height, width
-        brightest = float(_deep_values(picture).max()) if tiff and _is_deep(picture) else 0
-        return (height, width, 1 if Image.getmodebase(picture.mode) == "L" else 3), brightest
+def measure(path: AnyFile, reading: Reading | None = None) -> tuple[Shape, list[float]]:
+    """(height, width, channels) from the header; and of a deep image, its extreme values."""
+    with opened(path) as image:
+        width, height = upright_size(image)
+        shape = height, width, 1 if Image.getmodebase(image.mode) == "L" else 3
+        return shape, _extremes(image, _deep_values(image), reading) if _is_deep(image) else []
 
 
-def read(path: AnyFile, least_side: int | None = None, pixel_max: int | None = None) -> Image.Image:
-    """The picture as `displayed`. A JPEG may shrink to `least_side`, which is far quicker."""
+def orientation(image: Image.Image) -> int:
+    """Its EXIF orientation: 1 is upright, and from 5 to 8 the sides swap."""
+    turn = Image.Image.getexif(image).get(Tag.Orientation)  # PNG's own method would decode it
+    return int(turn) if turn and turn in range(2, 9) else 1
+
+
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """The width and the height. Pillow gives a TIFF's `size` upright already."""
+    return image.size[::-1] if orientation(image) > 4 and image.format != "TIFF" else image.size
+
+
+def read(path: AnyFile, least_side: int = 0, reading: Reading | None = None) -> Image.Image:
+    """The image as `displayed`. A JPEG may shrink to `least_side`, which is far quicker."""
     with opened(path) as stored:
         if least_side:
             stored.draft(None, (least_side, least_side))
-        return displayed(stored, pixel_max)
+        return displayed(stored, reading)
 
 
-def displayed(stored: Image.Image, pixel_max: int | None = None) -> Image.Image:
-    """The picture upright and opaque, as 8-bit grey or RGB."""
+def displayed(stored: Image.Image, reading: Reading | None = None) -> Image.Image:
+    """The image upright and opaque, as 8-bit grey or RGB."""
     if _is_deep(stored):
         values = _deep_values(stored)
-        if stored.mode == "F" and values.max() <= 1:
-            white = 1
-        else:  # a TIFF often fills only some of its bits
-            full = stored.format in ("PNG", "PPM")
-            white = 65535 if full else white_for(float(values.max()), pixel_max)
-        return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
+        black, white = scale_for(_extremes(stored, values, reading), reading or Reading())
+        if values.ndim == 2 or white < 65535:  # Pillow itself scales colour of the full range
+            scaled = (values - black) * (255 / (white - black))
+            return Image.fromarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
     stored.load()  # which turns a TIFF upright
     picture = stored
     if stored.getexif().get(Tag.Orientation, 1) != 1:
@@ -62,10 +71,10 @@ def displayed(stored: Image.Image, pixel_max: int | None = None) -> Image.Image:
 
 
 def prepare(
-    picture: Picture, shape: Shape, preparation: str = "resize", pixel_max: int | None = None
+    picture: Picture, shape: Shape, preparation: str = "resize", reading: Reading | None = None
 ) -> Array:
     """Bytes of `shape`: all of the picture, a "crop" of its middle, or a "digit" like MNIST's."""
-    picture = as_image(picture, shape, preparation, pixel_max)
+    picture = as_image(picture, shape, preparation, reading)
     if preparation == "digit":
         return prepare_digit(picture)[..., None]
     size = shape[1], shape[0]
@@ -75,15 +84,15 @@ def prepare(
 
 
 def as_image(
-    picture: Picture, shape: Shape, preparation: str, pixel_max: int | None
+    picture: Picture, shape: Shape, preparation: str, reading: Reading | None
 ) -> Image.Image:
     """The picture as `displayed`, and with the channels of `shape`."""
     if isinstance(picture, Path | File):
-        picture = read(picture, 2 * max(shape) if preparation == "crop" else None, pixel_max)
+        picture = read(picture, 2 * max(shape) if preparation == "crop" else 0, reading)
     else:
         if isinstance(picture, np.ndarray):
             picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-        picture = displayed(picture, pixel_max)
+        picture = displayed(picture, reading)
     return _in_mode(picture, "L" if shape[2] == 1 else "RGB")
 
 
@@ -100,21 +109,38 @@ def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float
     return left, top, right, bottom
 
 
-def _is_deep(picture: Image.Image) -> bool:
-    """Whether its pixels have more than 8 bits."""
-    return picture.mode.startswith(("I", "F"))
+def _is_deep(image: Image.Image) -> bool:
+    """Whether its pixels have more than 8 bits. For colour, only the file's "raw mode" says so."""
+    tiles = getattr(image, "tile", [])[:1]
+    return image.mode.startswith(("I", "F")) or bool(DEEP_COLOUR.search(repr(tiles)))
 
 
-def _deep_values(picture: Image.Image) -> Array:
-    """The upright pixels as floats. If they swing well below 0, the darkest becomes black."""
-    unsigned = picture.format == "TIFF" and picture.getexif().get(Tag.SampleFormat, 1) == 1
-    stored = np.asarray(ImageOps.exif_transpose(picture))
-    if unsigned and picture.mode == "I":  # Pillow takes the top bit for a sign
+def _deep_values(image: Image.Image) -> Array:
+    """The upright pixels, as floats."""
+    if image.mode.startswith("RGB"):
+        # Pillow keeps each value's high byte. Told that the bytes are swapped, it keeps the low.
+        again = Image.open(image.fp)  # type: ignore[attr-defined]
+        again.tile = [tile._replace(args=_swapped(tile.args)) for tile in again.tile]
+        low, high = (np.asarray(ImageOps.exif_transpose(x), np.float32) for x in (again, image))
+        return np.asarray(256 * high + low)[..., :3]
+    unsigned = image.format == "TIFF" and image.getexif().get(Tag.SampleFormat, 1) == 1
+    stored = np.asarray(ImageOps.exif_transpose(image))
+    if unsigned and image.mode == "I":  # Pillow takes the top bit for a sign
         stored = stored.view(np.uint32)
-    values: Array = np.nan_to_num(stored.astype(np.float32), posinf=0, neginf=0)
-    if values.min() < -0.25 * values.max() and np.ptp(values):
-        values = (values - values.min()) / np.ptp(values) * (1 if picture.mode == "F" else 255)
-    return values
+    return np.nan_to_num(stored.astype(np.float32), posinf=0, neginf=0)
+
+
+def _swapped(args: Any) -> Any:
+    """A decoder's arguments, which start with the raw mode, for the other order of bytes."""
+    if isinstance(args, str):
+        return args[:-1] + ("L" if args.endswith("B") else "B")
+    return _swapped(args[0]), *args[1:]
+
+
+def _extremes(image: Image.Image, values: Array, reading: Reading | None) -> list[float]:
+    """A net that was trained on bytes sees a 16-bit PNG as a viewer shows it, up to 65,535."""
+    is_as_viewed = reading and reading.pixel_max and image.format != "TIFF" and values.max() > 255
+    return [float(values.min()), 65535 if is_as_viewed else float(values.max())]
 
 
 def _flatten(picture: Image.Image) -> Image.Image:
@@ -130,14 +156,20 @@ def _formats_for(start: bytes) -> list[str]:
     if start[4:8] != b"ftyp":
         return FORMATS
     if b"avif" in start:
-        if ".avif" not in Image.registered_extensions():
-            raise InputError("an AVIF picture, which needs Pillow 11.3 or newer")
         return ["AVIF"]
-    try:
+    with prefixed("a HEIC image; convert it to JPEG, as "):
         require_extra("pi_heif", "reading it").register_heif_opener()
-    except InputError as error:
-        raise InputError(f"a HEIC picture; convert it to JPEG, as {error}") from error
     return ["HEIF"]
+
+
+def _require_one_page(image: Image.Image) -> None:
+    """A TIFF's further pages may be thumbnails, or else they are images that would be lost."""
+    if image.format == "TIFF" and image.is_animated:  # type: ignore[attr-defined]
+        size = image.size
+        image.seek(1)
+        if image.size == size:
+            raise InputError("a TIFF with several pages; save each page as a file of its own")
+        image.seek(0)
 
 
 @contextmanager
@@ -149,14 +181,12 @@ def opened(path: AnyFile) -> Iterator[Image.Image]:
             warnings.simplefilter("ignore")  # about odd metadata, which we do not need
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(file, formats=_formats_for(file.peek()[:32])) as picture:
+                _require_one_page(picture)
                 yield picture
     except InputError:
         raise
     except UnidentifiedImageError as error:
-        suffix = path.name.rpartition(".")[2].upper()
-        kind = f"an unreadable {suffix} picture; convert it to JPEG or PNG"
-        is_recent = suffix in ("HEIC", "HEIF", "AVIF")  # these have many variants
-        raise InputError(kind if is_recent else "not a picture") from error
+        raise InputError("not an image that pycnn reads; convert it to JPEG or PNG") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise InputError(f"too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:

@@ -21,6 +21,22 @@ def white_for(brightest: float, expected: int | None) -> int:
     return next(fitting, math.ceil(brightest))
 
 
+def scale_for(extremes: list[float], reading: Reading) -> tuple[int, int]:
+    """Black and white, for images of over 8 bits that reach these values.
+
+    A net that was trained on such images keeps its own scale. Black is 0 unless the values swing
+    well below it, as CT scans do.
+    """
+    expected = reading.pixel_max or 0
+    if reading.is_scale_settled or reading.pixel_min or expected > 255:
+        return reading.pixel_min, expected
+    darkest = min(extremes)
+    brightest = max(extremes)
+    if darkest < -brightest / 4:
+        return math.floor(darkest), max(1, math.ceil(brightest))
+    return 0, 1 if brightest <= 1 else white_for(brightest, expected)
+
+
 def as_bytes(parts: list[Array], reading: Reading) -> list[Array]:
     """All the parts of a data set as (N, H, W, C) bytes, on one scale from 0 to 255."""
     parts = [_as_pictures(x, reading) for x in parts]
@@ -51,18 +67,17 @@ def square_shape(pixels: int) -> Shape | None:
 
 def _as_pictures(x: Array, reading: Reading) -> Array:
     if x.ndim == 2 and (shape := square_shape(x.shape[1])):
-        doubt = (
-            "each row is read as red, green and blue for one pixel after another. If it has one "
-            "colour after another, as CIFAR does, 'pycnn data' shows scrambled pictures; "
-            "then save rows.reshape(N, 3, H, W) in an .npz file"
-        )
-        if shape[2] == 3 and doubt not in reading.notes:
-            reading.notes.append(doubt)
+        if shape[2] == 3:
+            reading.notes.append(
+                "each row is read as red, green and blue for one pixel after another. If it has "
+                "one colour after another, as CIFAR does, 'pycnn data' shows scrambled images; "
+                "then save rows.reshape(N, 3, H, W) in an .npz file"
+            )
         x = x.reshape(len(x), *shape)
     elif x.ndim == 3:
         x = x[..., None]
     elif x.ndim == 4 and x.shape[3] not in (1, 3) and x.shape[1] in (1, 3):
-        x = np.ascontiguousarray(x.transpose(0, 2, 3, 1))  # PyTorch's order
+        x = x.transpose(0, 2, 3, 1).copy()  # PyTorch's order
     if x.dtype.kind not in "biuf" or not x.size or x.shape[3:] not in [(1,), (3,)]:
         raise InputError(
             "expected pictures: (N, H, W), with 1 or 3 channels first or last, or a row for each "

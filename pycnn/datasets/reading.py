@@ -1,81 +1,67 @@
-"""What every reader shares: the caller's wishes, the report back, refusals, and the limit."""
+"""What every reader shares: the user's options, the report back, questions, and the limit."""
 
 import math
-import os
-import shlex
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from subprocess import list2cmdline
 from typing import NamedTuple
+
+import numpy as np
 
 from pycnn.support.arrays import Shape
 from pycnn.support.errors import InputError
 from pycnn.support.files import PathLike
 from pycnn.support.tables import visible
+from pycnn.tasks.maskvalues import MaskValues
 
 MAX_PIXELS = 4 * 2**30
 PIXEL_LIMIT = "4 GiB of decoded pixels"
 
 Progress = Callable[[str, float], None]  # what is under way, and the share of it that is done
 Entries = dict[str, "str | Entries"]  # by name: where a file's bytes are, or what a folder holds
+Several = str | int | Sequence[str | int] | None  # the value of a flag that can be repeated
 
 
 @dataclass(frozen=True)
-class Said:
-    """What the user has said about the data, by the keywords of `load`. It is never guessed."""
+class LoadOptions:
+    """What the user has said about the data, by the keywords of `load`. It is never inferred."""
 
     labels: PathLike | None = None
     column: tuple[str, ...] = ()
     val: PathLike | None = None
     test: PathLike | None = None
     task: str | None = None
-
-    def command(self, data: str) -> str:
-        """The command that says this."""
-        words = ["pycnn", "train", "./" * data.startswith("-") + data]
-        for name, given in vars(self).items():
-            for value in given if isinstance(given, tuple) else filter(None, [given]):
-                words += [f"--{name}", str(value)]
-        return list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-    def call(self, data: str) -> str:
-        """The call that says this."""
-        given = {k: list(v) if k == "column" else str(v) for k, v in vars(self).items() if v}
-        return f"load({', '.join([repr(data), *(f'{k}={v!r}' for k, v in given.items())])})"
+    ignore: tuple[str, ...] = ()
 
 
 class Choice(NamedTuple):
     """One way to load some data."""
 
     gives: str
-    data: str
-    said: Said
+    options: LoadOptions
 
 
+@dataclass(eq=False)
 class DoubtError(InputError):
-    """pycnn cannot tell how to read the data, and offers the user some choices."""
+    """pycnn cannot tell how to read the `data`, and offers the user some choices."""
 
-    def __init__(self, cause: str, choices: Sequence[Choice] = ()) -> None:
-        super().__init__(cause)
-        self.choices = choices
+    cause: str
+    data: str
+    choices: list[Choice]
 
     def __str__(self) -> str:
-        return self.text(commands=False)
+        lines = [self.cause]
+        for gives, options in self.choices:
+            given = [f", {name}={value!r}" for name, value in vars(options).items() if value]
+            lines += [visible(f"  {gives}:"), visible(f"    load({self.data!r}{''.join(given)})")]
+        lines.append("Any layout loads from a table of file,label,part: give it as labels=FILE.")
+        return "\n".join(lines)
 
-    def text(self, *, commands: bool) -> str:
-        """The cause, and each choice as a command or as a call of `load`."""
-        lines = [self.args[0]]
-        for gives, data, said in self.choices:
-            way = said.command(data) if commands else said.call(data)
-            lines += [visible(f"  {gives}:"), visible(f"    {way}")]
-        way_out = (
-            "Any layout loads from a table of file,label,part: give it as "
-            f"{'--labels FILE' if commands else 'labels=FILE'}. 'pycnn data DATA --csv FILE' "
-            "writes one to edit, for any reading that loads."
-        )
-        return "\n".join([*lines, way_out])
+
+def as_texts(given: Several) -> tuple[str, ...]:
+    """No value, one or several, as the command line gives them."""
+    return () if given is None else tuple(dict.fromkeys(map(str, np.ravel(given))))
 
 
 @dataclass
@@ -88,8 +74,11 @@ class Reading:
     progress: Progress = lambda task, done: None
     limit: int | None = None  # no more training examples than this are needed
     pixel_max: int | None = None  # the number for white: as expected, and then as found
+    pixel_min: int = 0  # the number for black, likewise
+    is_scale_settled: bool = False  # whether those two have been found for the whole data set
+    mask_values: MaskValues = field(default_factory=dict)  # those whose meaning is known already
     classes: Collection[str] = ()  # those of the net that the data is for
-    said: Said = field(default_factory=Said)
+    options: LoadOptions = field(default_factory=LoadOptions)
     notes: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     archives: dict[Path, Entries] = field(default_factory=dict)  # those unpacked so far

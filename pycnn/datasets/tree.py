@@ -1,27 +1,22 @@
-"""What a folder or an archive holds, apart from litter and from what pycnn itself wrote there.
+"""What a folder or an archive holds, apart from hidden files and from pycnn's own outputs.
 
 Paths are strings with forward slashes, since on Windows a Path takes A and a for one name.
 """
 
 import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pycnn.datasets import archive
-from pycnn.datasets.names import is_picture
+from pycnn.datasets import archive, names
 from pycnn.datasets.reading import Entries, Reading
 from pycnn.support.files import PathLike
 
-LITTER = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir", "node_modules", "site-packages")
-OUR_FILES = {"run.json", "model.npz", "checkpoint.npz", "history.csv", "ranking.csv", "step.txt"}
-UNSIGNED_PLOTS = {  # pycnn 0.1 did not put its name in its pictures
-    *("loss", "samples", "curves", "rates", "filters", "activations", "saliency", "confusion"),
-    *("mistakes", "vitals", "autoencoder", "classify2d", "optimizers", "overfit", "regression"),
-    "step",
-}
+HIDDEN = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir", "node_modules", "site-packages")
+RUN_FILES = ("checkpoint.npz", "run.json", "history.csv", "model.npz", "loss.png", "files.csv")
 
 
 class File(NamedTuple):
@@ -42,16 +37,28 @@ class File(NamedTuple):
         """The name without its suffix."""
         return self.name.rpartition(".")[0] or self.name
 
+    @property
+    def suffix(self) -> str:
+        """The rest of the name, in small letters."""
+        return self.name.removeprefix(self.stem).lower()
+
 
 AnyFile = File | Path
 
 
+class Split(NamedTuple):
+    """What a folder such as seg_train/ is for, and the `family` that it shares with seg_test/."""
+
+    name: str = "train"
+    family: object = None
+
+
 @dataclass(eq=False)
 class Folder:
-    """A folder's pictures, other files and folders, each in the order of their names."""
+    """A folder's images, other files and folders, each in the order of their names."""
 
     path: str  # empty, or ending in a slash
-    pictures: list[File] = field(default_factory=list)
+    images: list[File] = field(default_factory=list)
     files: list[File] = field(default_factory=list)
     folders: list["Folder"] = field(default_factory=list)
 
@@ -64,30 +71,52 @@ class Folder:
         return str(self).rpartition("/")[2]
 
     def walk(self) -> Iterator["Folder"]:
-        """This folder and all those within it."""
+        """This folder and all those within it, each before those that it holds."""
         yield self
         for folder in self.folders:
             yield from folder.walk()
 
     @cached_property
-    def all_pictures(self) -> list[File]:
-        """The pictures at any depth."""
-        return [file for folder in self.walk() for file in folder.pictures]
+    def all_images(self) -> list[File]:
+        """The images at any depth."""
+        return [file for folder in self.walk() for file in folder.images]
 
     @property
     def all_files(self) -> list[File]:
         """The other files at any depth."""
         return [file for folder in self.walk() for file in folder.files]
 
-    @property
-    def picture_folders(self) -> list["Folder"]:
-        """The folders right inside this one that hold a picture at some depth."""
-        return [folder for folder in self.folders if folder.all_pictures]
+    @cached_property
+    def splits(self) -> dict[str, Split]:
+        """The split of each folder within, by its path.
 
-    def without(self, left_out: Collection[File]) -> "Folder":
-        """The same but for some pictures."""
-        pictures = [file for file in self.pictures if file not in left_out]
-        return Folder(self.path, pictures, self.files, [f.without(left_out) for f in self.folders])
+        A folder is a split if its name differs from a sibling's only by words such as train and
+        test, and one of them is train. So a class may be called train or test_tube.
+        """
+        splits = {self.path: Split()}
+        for parent in self.walk():
+            families = defaultdict(set)
+            for folder in parent.folders:
+                families[names.subject(folder.name)].add(names.split_in(folder.name))
+            for folder in parent.folders:
+                name = names.split_in(folder.name)
+                subject = names.subject(folder.name)
+                is_split = name and {"train"} < families[subject] - {None}
+                own = Split(str(name), (parent.path, subject))
+                splits[folder.path] = own if is_split else splits[parent.path]
+        return splits
+
+    def split_of(self, file: File) -> str:
+        """The split in whose folder a file lies, or else "train"."""
+        return self.splits.get(file.folder, Split()).name
+
+    def with_folders(self, others: list["Folder"]) -> "Folder":
+        """The same, with those of these folders that lie outside it."""
+        outside = [folder for folder in others if folder.path not in self.splits]
+        return replace(self, folders=self.folders + outside) if outside else self
+
+
+Given = dict[str, File | Folder]  # what is at the paths that the user gave, by their keywords
 
 
 def look(path: Path, reading: Reading) -> Folder | File | None:
@@ -101,12 +130,12 @@ def look(path: Path, reading: Reading) -> Folder | File | None:
         found = _entries(path, reading.skipped, ())
     if isinstance(found, str):
         return File(_as_folder(path.parent), _printable(path.name), found)
-    return None if found is None else _folder(_as_folder(path), found, reading.skipped)
+    return None if found is None else _folder(_as_folder(path), found)
 
 
-def pictures_in(folder: Path) -> list[Path]:
-    """The pictures in a folder on the disk, at any depth."""
-    found = _folder("", _entries(folder, {}, ()), {}).all_pictures
+def images_in(folder: Path) -> list[Path]:
+    """The images in a folder on the disk, at any depth."""
+    found = _folder("", _entries(folder, {}, ())).all_images
     return [Path(file) for file in sorted(found, key=in_order)]
 
 
@@ -119,7 +148,7 @@ def _entries(folder: Path, skipped: dict[str, str], above: tuple[Path, ...]) -> 
     """A link back to one of the folders `above` is not followed."""
     found: Entries = {}
     above = (*above, folder.resolve())
-    for entry in [entry for entry in os.scandir(folder) if not entry.name.startswith(LITTER)]:
+    for entry in [entry for entry in os.scandir(folder) if not entry.name.startswith(HIDDEN)]:
         if not entry.is_dir():
             found[entry.name] = entry.path
         elif not any(outer.is_relative_to(Path(entry).resolve()) for outer in above):
@@ -130,20 +159,20 @@ def _entries(folder: Path, skipped: dict[str, str], above: tuple[Path, ...]) -> 
     return found
 
 
-def _folder(path: str, entries: Entries, skipped: dict[str, str]) -> Folder:
+def _folder(path: str, entries: Entries) -> Folder:
     folder = Folder(path)
-    for name in sorted(name for name in entries if not name.startswith(LITTER)):
-        if isinstance(entry := entries[name], str):
-            file = File(path, _printable(name), entry)
-            if not is_signed(file) and (is_picture(name) or "run.json" not in entries):
-                (folder.pictures if is_picture(name) else folder.files).append(file)
+    ours = RUN_FILES if {"run.json", "history.csv"} <= entries.keys() else ()
+    for name, entry in sorted(entries.items()):
+        if name.startswith(HIDDEN) or name in ours:
             continue
-        inner = _folder(f"{path}{_printable(name)}/", entry, skipped)
-        if name == "runs" and not (inner.pictures or inner.files):
-            if any(picture.stem not in UNSIGNED_PLOTS for picture in inner.all_pictures):
-                skipped[str(inner)] = "taken for a folder of runs; if it is a class, rename it"
-        elif inner.pictures or inner.files or inner.folders or not entry:
-            folder.folders.append(inner)  # unless all that it held was ours
+        if isinstance(entry, str):
+            file = File(path, _printable(name), entry)
+            if not is_signed(file):
+                (folder.images if names.is_image(name) else folder.files).append(file)
+        else:
+            inner = _folder(f"{path}{_printable(name)}/", entry)
+            if inner.images or inner.files or inner.folders or not entry:
+                folder.folders.append(inner)  # unless all that it held was ours
     return folder
 
 
@@ -157,19 +186,15 @@ def _printable(name: str) -> str:
 
 
 def is_signed(path: AnyFile) -> bool:
-    """Whether pycnn wrote this file: a run's, a plot, or the answers of `predict`."""
-    if not path.name.lower().endswith((".png", ".csv")) or path.name in OUR_FILES:
-        return path.name in OUR_FILES
+    """Whether this file starts as pycnn's plots, masks and tables of predictions do."""
+    if path.suffix.lower() not in (".png", ".csv"):
+        return False
     try:
         with Path(path).open("rb") as file:
             start = file.read(256)
     except OSError:  # whoever reads the file will say why
         return False
-    return (
-        b"Creator\0pycnn" in start
-        or (b"Software\0Matplotlib" in start and path.stem in UNSIGNED_PLOTS)
-        or b"file,label,confidence\r\n" in start[:26]
-    )
+    return b"Creator\0pycnn" in start or b"file,label,confidence\r\n" in start[:26]
 
 
 def expanded(path: PathLike) -> Path:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 
 import numpy as np
 
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.loading import read
-from pycnn.datasets.reading import Progress, Reading, Said
+from pycnn.datasets.reading import LoadOptions, Progress, Reading
+from pycnn.datasets.tree import in_order
 from pycnn.inference.prediction import output_names, picture_shape, scores_in_turns
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
@@ -34,6 +36,7 @@ class Evaluation:
     baseline_measures: Measures = field(default_factory=dict)  # of the guess
     files: list[str] | None = None
     copied: Array | None = None  # for each example, whether training had a copy or near copy
+    full_masks: Array | None = None  # the masks at their own size, which is how they are scored
 
     def __repr__(self) -> str:
         facts = score_lines(self)
@@ -43,16 +46,21 @@ class Evaluation:
         return visible(f"<Evaluation: {'; '.join([*facts, *self.notes])}>")
 
     @property
+    def truth(self) -> Array:
+        """The labels that the predictions are scored against."""
+        return self.labels if self.full_masks is None else self.full_masks
+
+    @cached_property
     def measures(self) -> Measures:
         """The task's measures by name, the headline first."""
-        return TASKS[self.task].measures(self.predicted, self.labels)
+        return TASKS[self.task].measures(self.predicted, self.truth)
 
     @property
     def measures_without_copies(self) -> Measures | None:
         """Those of the examples that training had no copy of, if there are both kinds."""
         if self.copied is None or self.copied.all() or not self.copied.any():
             return None
-        return TASKS[self.task].measures(self.predicted[~self.copied], self.labels[~self.copied])
+        return TASKS[self.task].measures(self.predicted[~self.copied], self.truth[~self.copied])
 
     @property
     def accuracy(self) -> float:
@@ -62,11 +70,7 @@ class Evaluation:
     @property
     def confusion(self) -> Array:
         """Counts by [true class, predicted class]."""
-        if "accuracy" not in TASKS[self.task].formats:
-            raise InputError(f"only classes can be confused, and these labels are {self.task}")
-        n = len(self.classes)
-        pairs = self.labels.astype(np.intp) * n + self.predicted
-        return np.bincount(pairs.ravel(), minlength=n * n).reshape(n, n)
+        return TASKS[self.task].confusion(self.predicted, self.truth, len(self.classes))
 
     @property
     def per_class(self) -> dict[str, float]:
@@ -95,7 +99,7 @@ class Evaluation:
 
     def table(self) -> str:
         """A line for each class, tag or column, and one for all."""
-        return format_table(TASKS[self.task].table(self.predicted, self.labels, self.classes))
+        return format_table(TASKS[self.task].table(self.predicted, self.truth, self.classes))
 
 
 def score_lines(scored: Evaluation) -> list[str]:
@@ -117,7 +121,7 @@ def baseline(data: Dataset, part: Part) -> Measures:
     """The measures on this part of a guess that is made from the training labels alone."""
     task = TASKS[data.task]
     return task.measures(
-        np.broadcast_to(task.guess(data.train.labels), part.labels.shape), part.labels
+        np.broadcast_to(task.guess(data.train.labels), part.labels.shape), part.truth
     )
 
 
@@ -134,16 +138,15 @@ def evaluate(net: Net | HasNet, data: Dataset | PathLike | None = None) -> Evalu
     task, test, names = TASKS[data.task], data.test, output_names(net)
     if data.task != net.task and (net.classes or net.columns):
         raise InputError(f"the net learned {net.task}, but this data's labels are {data.task}")
-    labels = test.labels
     if data.classes:
-        present = [data.classes[i] for i in task.present(labels)]
+        present = [data.classes[i] for i in task.present(test.labels)]
         if strangers := [name for name in present if name not in names]:
             raise InputError(
                 f"the net does not know the class {', '.join(map(repr, strangers[:5]))}; "
                 f"it knows {', '.join(names[:20])}{', ...' * (len(names) > 20)}"
             )
-        places = [names.index(name) if name in names else -1 for name in data.classes]
-        labels = task.renumbered(labels, places, len(names))
+        test = renumbered(data, test, names)
+    labels = test.labels
 
     answers, sureness = [], []
     for _, scores in scores_in_turns(net, test.images):
@@ -154,29 +157,59 @@ def evaluate(net: Net | HasNet, data: Dataset | PathLike | None = None) -> Evalu
         raise InputError(
             f"the net's answers are of shape {predicted.shape}, and these labels of {labels.shape}"
         )
-    about = (data.task, baseline(data, test), test.files, test.copied)
+    about = (data.task, baseline(data, data.test), test.files, test.copied, test.full_masks)
     predicted, confidence = predicted.reshape(labels.shape), np.concatenate(sureness)
     return Evaluation(names, test.images, labels, predicted, confidence, net.steps == 0, *about)
 
 
+def renumbered(data: Dataset, part: Part, names: list[str]) -> Part:
+    """A split of the data, with labels that count in these names and not in the data's own."""
+    task = TASKS[data.task]
+    places = [names.index(name) if name in names else -1 for name in data.classes or []]
+    labels = task.renumbered(part.labels, places, len(names))
+    full = None if part.full_masks is None else task.renumbered(part.truth, places, len(names))
+    return replace(part, labels=labels, full_masks=full)
+
+
 def load_for(
-    net: Net, source: PathLike, progress: Progress = Reading.progress, said: Said | None = None
+    net: Net,
+    source: PathLike,
+    progress: Progress = Reading.progress,
+    options: LoadOptions | None = None,
 ) -> Dataset:
-    """New data as the net expects it, with every example that can be scored in its test part."""
+    """New data as the net expects it, with every example that can be scored in its test split."""
     height, width, channels = picture_shape(net)
-    said = said or Said()
-    if net.task != Dataset.task and (net.classes or net.columns):  # a hand-built net may be unsure
-        columns = said.column or tuple(net.columns or ())
-        said = replace(said, task=said.task or net.task, column=columns)
-    reading = Reading((height, width), channels, net.preparation, progress, said=said)
-    data = read(source, replace(reading, pixel_max=net.pixel_max, classes=output_names(net)))
+    options = options or LoadOptions()
+    if net.classes or net.columns:  # a hand-built net may be unsure of its task
+        own = () if net.columns == ["label"] else tuple(net.columns or ())  # folders have none
+        columns = options.column or own
+        options = replace(options, task=options.task or net.task, column=columns)
+    reading = Reading((height, width), channels, net.preparation, progress, options=options)
+    reading.pixel_min = net.pixel_min
+    reading.pixel_max = net.pixel_max
+    reading.mask_values = net.mask_values
+    reading.classes = output_names(net)
+    data = read(source, reading)
     if not data.held_out:
         return data
     data.notes.append(f"{source} has no test part, so all of it is scored")
     return replace(data, test=joined(data.train, data.test))
 
 
+def in_file_order(*parts: Part) -> Part:
+    """The examples of all these splits, in the order in which a list of files is loaded."""
+    every = reduce(joined, parts)
+    places = [in_order(file) for file in every.files or []]
+    return (
+        every.take(np.array(sorted(range(len(places)), key=places.__getitem__)))
+        if places
+        else every
+    )
+
+
 def joined(a: Part, b: Part) -> Part:
     """The examples of both."""
     files = None if a.files is None or b.files is None else a.files + b.files
-    return Part(np.concatenate([a.images, b.images]), np.concatenate([a.labels, b.labels]), files)
+    full = None if a.full_masks is None else np.concatenate([a.truth, b.truth])
+    images = np.concatenate([a.images, b.images])
+    return Part(images, np.concatenate([a.labels, b.labels]), files, full_masks=full)

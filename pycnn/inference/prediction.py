@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from pycnn.datasets.formats import table
+from pycnn.datasets.formats import pixeltable
 from pycnn.datasets.pixels import as_bytes
 from pycnn.datasets.reading import Progress, Reading
-from pycnn.datasets.tree import expanded, pictures_in
+from pycnn.datasets.table import is_table
+from pycnn.datasets.tree import expanded, images_in
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.support.arrays import Array, Shape
@@ -68,6 +69,7 @@ def predict(
     net = as_net(net)
     shape, preparation = picture_shape(net), net.preparation if prepare else "resize"
     reading = Reading(None, None, preparation, progress or Reading.progress, None, net.pixel_max)
+    reading.pixel_min = net.pixel_min
     alone = isinstance(files, str | np.ndarray) or not isinstance(files, Iterable)
     items: Iterable[Input] = [files] if alone else files  # type: ignore[assignment, list-item]
     found: list[Prediction] = []
@@ -132,10 +134,10 @@ def _pictures_in(item: Input, before: int, shape: Shape, reading: Reading) -> It
         raise InputError(f"expected paths, arrays or PIL images, found {type(item).__name__}")
     elif not (path := expanded(item)).exists():
         raise InputError(f"there is no file or folder {path}")
-    elif table.is_table(path):
-        rows = table.read_table(path, reading)[0]
+    elif is_table(path, "csv"):
+        (rows,) = as_bytes([pixeltable.read_rows(path, reading)[0]], reading)
         yield from ((f"{path}:{i + 1}", row) for i, row in enumerate(rows))
-    elif files := pictures_in(path) if path.is_dir() else [path]:
+    elif files := images_in(path) if path.is_dir() else [path]:
         yield from ((str(file), file) for file in files)
     else:
         raise InputError(f"{path} holds no pictures")
@@ -158,7 +160,7 @@ def _prepared(name: str, source: "Path | Array | Image", shape: Shape, how: Read
     from pycnn.datasets import digits, pictures
 
     try:
-        picture = pictures.as_image(source, shape, how.preparation, how.pixel_max)
+        picture = pictures.as_image(source, shape, how.preparation, how)
     except InputError as error:
         return Prediction(name, problem=str(error))
     if how.preparation != "digit":

@@ -16,7 +16,8 @@ class PerPixel(Loss):
     """Treat each pixel of (N, H, W, C) scores as an example of another loss, and average.
 
     The targets are (N, H, W) masks of class numbers, or (N, H, W, C) pictures. Under Regression,
-    uint8 targets are scaled to 0..1, like a net's input.
+    uint8 targets are scaled to 0..1, like a net's input. In a mask, -1 marks an unlabelled pixel:
+    it has no loss and no gradient, and the average is over the other pixels of its image.
     """
 
     inner: Loss
@@ -33,7 +34,7 @@ class PerPixel(Loss):
         """`outputs` is H * W * C. The targets are only checked, so that bytes stay small."""
         if y.ndim not in (3, 4) or not y.size or outputs % (area := math.prod(y.shape[1:3])):
             raise InputError(f"expected targets as high and wide as the outputs, found {y.shape}")
-        self.inner.targets(y.reshape(-1, *y.shape[3:]), outputs // area)
+        self.inner.targets(self._labelled(y)[0], outputs // area)
         return y
 
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
@@ -42,9 +43,23 @@ class PerPixel(Loss):
             raise InputError(f"expected a target for each of {(N, H, W)} pixels, found {y.shape}")
         if y.dtype == np.uint8 and isinstance(self.inner, Regression):
             y = np.divide(y, 255, dtype=scores.dtype)
-        y = self.inner.targets(y.reshape(-1, *y.shape[3:]), C)
+        y, is_labelled = self._labelled(y)
+        y = self.inner.targets(y, C)
         losses, dscores = self.inner.loss(self._pixels(scores), y)  # (N H W,) and (N H W, C)
-        return losses.reshape(N, H * W).mean(axis=1), dscores.reshape(scores.shape) / (H * W)
+        losses = losses.reshape(N, H * W)
+        dscores = dscores.reshape(scores.shape)
+        if is_labelled is None:
+            return losses.mean(axis=1), dscores / (H * W)
+        counts = is_labelled.sum(axis=(1, 2), keepdims=True)
+        shares = (is_labelled / np.maximum(counts, 1)).astype(scores.dtype)  # (N, H, W)
+        return (losses * shares.reshape(N, H * W)).sum(axis=1), dscores * shares[..., None]
+
+    def _labelled(self, y: Array) -> tuple[Array, Array | None]:
+        """A target for each pixel, 0 if it is unlabelled; and which are labelled, if not all."""
+        pixels = y.reshape(-1, *y.shape[3:])
+        if self._task != "masks" or y.ndim > 3 or y.min() != -1:
+            return pixels, None
+        return np.maximum(pixels, 0), y >= 0
 
     def _pixels(self, scores: Array) -> Array:
         """A row for each pixel. NumPy sums short rows far faster if they are stored by column."""

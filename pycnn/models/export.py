@@ -106,6 +106,7 @@ class _Graph:
             producer_version=__version__,
         )
         notes = {"task": net.task, "preparation": net.preparation, "pixel_max": str(net.pixel_max)}
+        notes |= {"pixel_min": str(net.pixel_min), "mask_values": json.dumps(net.mask_values)}
         names = {"classes": json.dumps(net.classes), "columns": json.dumps(net.columns)}
         helper.set_model_props(model, notes | names)
         return model

@@ -22,8 +22,9 @@ from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError, require_number, require_one_of, require_whole
 from pycnn.support.files import PathLike, atomic_write, read_npz
 from pycnn.tasks import TASKS
+from pycnn.tasks.maskvalues import VALUE, numbered
 
-FORMAT = 3
+FORMAT = 4
 OURS = (*LAYERS, *LOSSES)
 
 
@@ -65,6 +66,8 @@ def to_arrays(net: Net) -> dict[str, Array]:
         "columns": net.columns,
         "preparation": net.preparation,
         "pixel_max": net.pixel_max,
+        "pixel_min": net.pixel_min,
+        "mask_values": net.mask_values,
         "steps": net.steps,
         "multipliers": {p.name: [getattr(p, name) for name in MULTIPLIERS] for p in net.params},
     }
@@ -115,6 +118,15 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
         if (names := config.get(key)) is not None and len(names) != output_count(net):
             raise InputError(f"it names {len(names)} {key} for outputs of shape {net.shapes[-1]}")
         setattr(net, key, names and [str(name) for name in names])
+
+    # Formats 1 to 3 lack the next two. Their masks' classes are named by their values, if at all.
+    net.pixel_min = int(config.get("pixel_min", 0))
+    net.mask_values = dict(config.get("mask_values", {}))
+    if net.task == "masks" and net.classes and not net.mask_values:
+        are_values = all(map(VALUE.fullmatch, net.classes))
+        net.mask_values = {n if are_values else str(i): n for i, n in enumerate(net.classes)}
+    if net.mask_values and sorted(numbered(net.mask_values)[0]) != sorted(net.classes or []):
+        raise InputError("its mask values do not give its classes")
     return net
 
 

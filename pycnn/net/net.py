@@ -58,6 +58,8 @@ class Net:
         # What `fit` notes about the data, so that new pictures can be treated in the same way.
         self.classes: list[str] | None = None
         self.preparation, self.pixel_max = "resize", 255
+        self.pixel_min = 0
+        self.mask_values: dict[str, str | None] = {}  # the class of each value in mask files
         self.task = loss._task
         self.columns: list[str] | None = None
 

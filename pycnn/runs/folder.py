@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pycnn.runs.record import RUN_FILES
+from pycnn.datasets.tree import RUN_FILES
 from pycnn.support.errors import InputError, warn
 
 

@@ -12,8 +12,7 @@ import numpy as np
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.copies import marked
 from pycnn.datasets.dataset import split
-from pycnn.datasets.tree import in_order
-from pycnn.inference.evaluation import joined
+from pycnn.inference.evaluation import in_file_order
 from pycnn.support.arrays import Array
 from pycnn.support.errors import InputError
 
@@ -39,9 +38,7 @@ def with_unlearned_test(data: Dataset, learned: Array | None, by_path: bool) -> 
         seen = f"the net of --from has learned {count:,} of the test examples"
         return replace(data, notes=[*data.notes, f"{seen}, so the score is too high"])
 
-    everything = joined(data.train, data.test)
-    places = [in_order(file) for file in everything.files or []]  # as a list is loaded
-    everything = everything.take(np.array(sorted(range(len(places)), key=places.__getitem__)))
+    everything = in_file_order(data.train, data.test)
     unseen = np.flatnonzero(~np.isin(checksums(everything)[kind], learned[kind]))
     if not len(unseen):
         raise InputError(

@@ -7,8 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pycnn.datasets.tree import is_signed
-from pycnn.runs.record import RUN_FILES
+from pycnn.datasets.tree import RUN_FILES, is_signed
 from pycnn.support.errors import InputError
 from pycnn.support.files import PathLike
 

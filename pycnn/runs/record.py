@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from pycnn.datasets import Dataset
+from pycnn.datasets.tree import RUN_FILES
 from pycnn.models import modelfile
 from pycnn.models.sizing import MAX_PARAMETERS
 from pycnn.net import Net
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 LIST = "files.csv"  # of the data's pictures, if it is made of files
-RUN_FILES = ("checkpoint.npz", "run.json", "history.csv", "model.npz", "loss.png", LIST)
 LIMIT = "200 million parameters"
 
 Record = dict[str, Any]

@@ -1,16 +1,17 @@
 """Where a run's data comes from, and finding it again to score the run or to finish it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pycnn import datasets
 from pycnn.datasets import Dataset
+from pycnn.datasets.dataset import cut
 from pycnn.datasets.loading import known_name
-from pycnn.datasets.reading import DoubtError, Progress, Said
+from pycnn.datasets.reading import DoubtError, LoadOptions, Progress, Several
 from pycnn.datasets.tree import expanded
-from pycnn.inference.evaluation import load_for
+from pycnn.inference.evaluation import in_file_order, load_for, renumbered
 from pycnn.inference.prediction import picture_shape
 from pycnn.models.transfer import require_suited
 from pycnn.net import Net
@@ -31,10 +32,11 @@ class Source:
     preparation: str = "resize"
     channels: int | None = None
     labels: PathLike | None = None
-    column: str | int | Sequence[str | int] | None = None
+    column: Several = None
     val: PathLike | None = None
     test: PathLike | None = None
     task: str | None = None
+    ignore: Several = None
 
     def anchored(self) -> "Source":
         """The same source, from whatever folder it is asked for."""
@@ -45,13 +47,26 @@ class Source:
         data = known_name(self.data) or str(expanded(self.data).resolve())
         return replace(self, data=data, labels=labels, val=val, test=test)
 
-    def load(self, progress: Progress | None = None, *, pixel_max: int | None = None) -> Dataset:
-        """The data, cut to the limit. `pixel_max` is that of a net that has learned from it."""
+    def load(self, progress: Progress | None = None, net: Net | None = None) -> Dataset:
+        """The data, cut to the limit. A `net` that was trained on it gives its encoding."""
         flags = {name: value for name, value in vars(self).items() if name != "data"}
-        return datasets.load(self.data, pixel_max=pixel_max, progress=progress, **flags)
+        if net:
+            flags |= {key: getattr(net, key) for key in ("pixel_min", "pixel_max", "mask_values")}
+        return datasets.load(self.data, progress=progress, **flags)
 
 
-DATA_OPTIONS = ("size", "gray", "limit", "whole", "labels", "column", "val", "test", "task")
+DATA_OPTIONS = (
+    "size",
+    "gray",
+    "limit",
+    "whole",
+    "labels",
+    "column",
+    "val",
+    "test",
+    "task",
+    "ignore",
+)
 
 
 def load_data(
@@ -83,15 +98,15 @@ def load_data(
         source = replace(source, size=sides, preparation=preparation, channels=channels)
     loaded = source.load(progress)
     if trained and trained.classes == loaded.classes and trained.pixel_max > loaded.pixel_max:
-        loaded = source.load(progress, pixel_max=trained.pixel_max)  # as it was trained on them
+        loaded = source.load(progress, trained)  # as it was trained on them
     return source.anchored(), loaded
 
 
 def data_for(
-    net: Net, run: PathLike, source: str | None, progress: Progress, said: Said | None = None
+    net: Net, run: PathLike, source: str | None, progress: Progress, said: LoadOptions | None = None
 ) -> Dataset:
     """What to score a run on. Its own data is loaded as it was, so the test part is the same."""
-    record, is_plain = read_record(run), said in (None, Said())
+    record, is_plain = read_record(run), said in (None, LoadOptions())
     own_path = record and record["data"]  # empty for a run on a Dataset
     source = source or own_path or None
     if source is None:
@@ -150,7 +165,7 @@ def _own_data(
         if found := _as_recorded(place, folder, record, net, progress):
             return *found, True
     source = replace(part_of(record, Source), data=[*recorded, began][0]).anchored()
-    return source.data, source.load(progress, pixel_max=net.pixel_max), False
+    return source.data, source.load(progress, net), False
 
 
 def _guesses(folder: Path, old: str) -> Iterator[str]:
@@ -165,9 +180,7 @@ def _as_recorded(
     place: str, folder: Path, record: Record, net: Net, progress: Progress
 ) -> tuple[str, Dataset] | None:
     """The data at this place or within it, if it is exactly what the run began with."""
-    task = None if net.task == "classes" else net.task  # naming that would overrule a doubt
     source = replace(part_of(record, Source), data=place)
-    source = replace(source, task=source.task or task)
     if (folder / LIST).is_file():
         height, width, channels = net.input_shape
         source = Source(place, (height, width), False, None, source.preparation, channels)
@@ -175,24 +188,33 @@ def _as_recorded(
     sources = [source]
     for each in sources:
         try:
-            if data := _if_same(each, record, net, progress):
-                return each.data, data
-        except DoubtError as doubt:  # an earlier version may have taken one of the sound choices
-            sound = [choice for choice in doubt.choices if each is source and not choice.said.task]
-            sources += [replace(source, data=c.data, **vars(c.said)) for c in sound]
+            for data in _versions(each, record, net, progress):
+                if all(record.get(key) == value for key, value in hashes_of(data).items()):
+                    return place, data
+        except DoubtError as doubt:  # an earlier version may have taken one of the choices
+            if each is source:
+                sources += [replace(source, **vars(choice.options)) for choice in doubt.choices]
         except InputError:
             continue
     return None
 
 
-def _if_same(source: Source, record: Record, net: Net, progress: Progress) -> Dataset | None:
-    data = source.load(progress, pixel_max=net.pixel_max)
-    is_same = data.fingerprint() == record["data_hash"]
-    if not is_same and record["format"] == 1 and (source.limit or data.pixel_max > 255):
-        # pycnn 0.1 met every broken file before it chose, and took 65,535 for white in TIFFs.
-        white = 65535 if data.pixel_max > 255 else 255
-        data = replace(source, limit=None).load(progress, pixel_max=white)
-        data = data.limit(source.limit) if source.limit else data
-    # Before format 3, a run took its validation examples from the training part.
-    data = replace(data, val=data.val if record["format"] > 2 else None, columns=net.columns)
-    return data if all(record.get(key) == value for key, value in hashes_of(data).items()) else None
+def _versions(source: Source, record: Record, net: Net, progress: Progress) -> Iterator[Dataset]:
+    """The data as it loads now, and then as the version that began the run may have loaded it."""
+    data = replace(source.load(progress, net), columns=net.columns)
+    if net.classes and data.classes != net.classes:  # a limit may leave a tag without an image
+        parts = {name: renumbered(data, part, net.classes) for name, part in data._parts.items()}
+        data = replace(data, **parts, classes=net.classes)  # type: ignore[arg-type]
+    if record["format"] > 2:
+        yield data
+        return
+    # Before format 3, a run took its validation examples from the training split.
+    yield replace(data, val=None)
+    # It met every broken file before it applied a limit, and 0.1 took 65,535 for white in TIFFs.
+    if data.pixel_max > 255 and record["format"] == 1:
+        net.pixel_max = 65535
+    data = replace(source, limit=None).load(progress, net)
+    # It knew no splits in lists, or inside class folders.
+    pooled = cut({"train": in_file_order(*data._parts.values())}, data.classes, data.task)
+    for each in (data, replace(data, train=pooled.train, test=pooled.test, held_out=True)):
+        yield replace(each.limit(source.limit) if source.limit else each, val=None)

@@ -58,7 +58,7 @@ def train(
         l1_decay, l2_decay, weight_decay, settings  the trainer; settings is a dict (--set)
         loss, smoothing, balance, init, seed, fast  the net; loss may be a Loss
         size, gray, limit                           the pictures
-        task, labels, column, val, test             what the data is
+        task, labels, column, val, test, ignore     what the data is
 
     A run folder is written only if `out` names one. `on_start(run)` is called before the first
     step, and `on_step` as by `fit`. After Ctrl-C, the error's `run` has what was learned.
@@ -166,7 +166,11 @@ def describe_data(data: Dataset) -> str:
         kind = f"in {len(names)} {data.task}"
     if data.classes and TASKS[data.task].is_per_pixel:
         kind = f"with masks of {len(names)} classes"
-    listed = ", ".join(names[:30]) + f" and {len(names) - 30:,} more" * (len(names) > 30)
+    listed = ", ".join(names)
+    if data.task == "classes":
+        labels = np.concatenate([part.labels for part in data._parts.values()])
+        counts = np.bincount(labels, minlength=len(names))
+        listed = ", ".join(f"{name} ({n:,})" for name, n in zip(names, counts, strict=True))
     return (
         f"data: {len(training):,} to train, {len(data.val or held_back):,} to validate and "
         f"{len(data.test):,} to test, {kind}"

@@ -3,7 +3,8 @@
 import math
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import cast
 
@@ -36,6 +37,24 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pycnn.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, PycnnWarning, stacklevel=level)
+
+
+@contextmanager
+def prefixed(start: str) -> Iterator[None]:
+    """Put this text, such as a file's name, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{start}{error}") from error
+
+
+@contextmanager
+def reported(report: Callable[[str], object]) -> Iterator[None]:
+    """Pass the message of any InputError to `report`, and carry on after the block."""
+    try:
+        yield
+    except InputError as error:
+        report(str(error))
 
 
 def root_cause(error: BaseException) -> str:

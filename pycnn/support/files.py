@@ -72,6 +72,14 @@ def read_npz(
     raise InputError(f"{path} is too large: the limit is {limit}")
 
 
+def map_npy(path: PathLike) -> Array:
+    """An .npy file's array, still on the disk. Pickled objects cannot be mapped, so none run."""
+    try:
+        return np.lib.format.open_memmap(os.fspath(path), mode="r")
+    except _DAMAGE as error:
+        raise InputError(f"{path} is damaged, or holds no plain array: {error}") from error
+
+
 # What zipfile and NumPy's header parser raise between them when bytes are wrong.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),

@@ -3,6 +3,11 @@
 import re
 from collections.abc import Iterable
 
+YES_OR_NO = {
+    **dict.fromkeys(["1", "1.0", "+1", "true", "yes"], True),
+    **dict.fromkeys(["0", "0.0", "-1", "-1.0", "false", "no", ""], False),
+}
+
 
 def number(cell: str) -> float | None:
     """The number in a cell, which may have a decimal comma."""

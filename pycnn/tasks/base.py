@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from pycnn.layers import Dense, Layer
 from pycnn.losses import Loss
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError
-from pycnn.support.text import number
+from pycnn.support.text import YES_OR_NO
 
 Measures = dict[str, float]
 Label = tuple[str, ...]  # as text: a class's name, some numbers, some tags, or a mask's file
@@ -50,11 +51,11 @@ class Task(ABC):
 
     # Reading.
 
-    def labels_in(self, columns: list[str], rows: Sequence[Label], where: Where) -> list[Label]:
-        """The label in each row of a table, given its cells in these columns."""
-        return list(rows)
+    def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
+        """The label in each row of a data set, given its cells in these columns."""
+        return rows
 
-    def fits(self, label: Label, columns: list[str]) -> bool:
+    def fits(self, label: Label, columns: Sequence[str]) -> bool:
         """Whether this can be one picture's label. One that is listed twice may have two."""
         return len(label) == 1
 
@@ -109,6 +110,10 @@ class Task(ABC):
         """How wrong each answer is; 0 is right."""
         return np.asarray((answers != labels).reshape(len(labels), -1).mean(axis=1))
 
+    def confusion(self, answers: Array, labels: Array, count: int) -> Array:
+        """Counts by [true class, predicted class], for `count` classes."""
+        raise InputError(f"only classes can be confused, and these labels are {self.name}")
+
     def present(self, labels: Array) -> Array:
         """The numbers of the names that these labels use."""
         return np.unique(labels)
@@ -143,8 +148,8 @@ class Task(ABC):
         """The cells that `predict` writes for one picture, by the names of their columns."""
         return {"label": verdict.label}
 
-    def file_pixels(self, answer: Array, names: list[str]) -> Array:
-        """What `predict --out` writes for one picture."""
+    def file_pixels(self, answer: Array, values: list[str]) -> Array:
+        """What `predict --out` writes for one image, given each class's value in mask files."""
         raise InputError(f"--out is for masks, and this net learned {self.name}; use --csv")
 
 
@@ -154,9 +159,14 @@ def likeliest(probabilities: Array, names: list[str]) -> list[tuple[str, float]]
     return [(names[i], float(probabilities[i])) for i in best]
 
 
-def ticked(columns: list[str], rows: Sequence[Label], where: Where) -> list[Label]:
-    """For each row of 0s and 1s, the names of the columns that have a 1."""
+def ticked(columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
+    """For each row of cells such as 1 and 0, the names of the columns that say yes.
+
+    No may be written as 0 or as -1. In a table that has both, -1 means something else.
+    """
+    has_zeros = any("0" in row for row in rows)
     for i, row in enumerate(rows):
-        if wrong := [cell for cell in row if number(cell or "0") not in (0, 1)]:
-            raise InputError(f"{where(i)}: expected 0 or 1 in each column, found {wrong[0]!r}")
-    return [tuple(c for c, x in zip(columns, row, strict=True) if number(x)) for row in rows]
+        for column, cell in zip(columns, row, strict=True):
+            if cell.lower() not in YES_OR_NO or (cell == "-1" and has_zeros):
+                raise InputError(f"{where(i)}: expected 0 or 1 for {column}, found {cell}")
+    return [tuple(compress(columns, (YES_OR_NO[cell.lower()] for cell in row))) for row in rows]

@@ -19,12 +19,10 @@ class Classes(Task):
     formats: ClassVar = {"accuracy": ".2%"}
     figures, sheet = ("confusion", "mistakes"), "by class"
 
-    def labels_in(self, columns: list[str], rows: Sequence[Label], where: Where) -> list[Label]:
+    def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         if len(columns) > 1:
             return ticked(columns, rows, where)
-        if ("",) in rows:
-            raise InputError(f"{where(rows.index(('',)))}: the label is empty")
-        return list(rows)
+        return [row if row[0] else () for row in rows]
 
     def targets(self, labels: list[Label]) -> tuple[Array, Names]:
         places = {name: i for i, name in enumerate(natural_order({name for (name,) in labels}))}
@@ -60,6 +58,10 @@ class Classes(Task):
 
     def measures(self, answers: Array, labels: Array) -> Measures:
         return {"accuracy": float(np.mean(answers == labels))}
+
+    def confusion(self, answers: Array, labels: Array, count: int) -> Array:
+        pairs = labels.astype(np.intp) * count + answers
+        return np.bincount(pairs.ravel(), minlength=count * count).reshape(count, count)
 
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
         return np.asarray(places)[labels]

@@ -10,16 +10,18 @@ from pycnn.layers import Conv, Layer
 from pycnn.losses import Loss, PerPixel, Softmax
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError
+from pycnn.support.runlength import RunLengths
 from pycnn.tasks.base import Measures, Names, Task
+from pycnn.tasks.maskvalues import UNLABELLED
 
 
 class Masks(Task):
-    """A class's intersection over union, in the pixels of all the pictures together, is
+    """A class's intersection over union, in the pixels of all the images together, is
 
-        iou = pixels that both the answer and the label give it / pixels that either gives it
+        iou = pixels that both the prediction and the label give it / pixels that either gives it
 
-    The measure is the mean over the classes that occur. The guess is the commonest class.
-    A class is named by its value in the masks' files: "3", or "#ff0000".
+    The metric is the mean over the classes that occur. Masks are scored at their own size, and
+    unlabelled pixels do not count. The baseline is the commonest class.
     """
 
     name, plain_loss, is_per_pixel = "masks", PerPixel(Softmax()), True
@@ -35,12 +37,7 @@ class Masks(Task):
                     f"expected masks of whole numbers, each of shape {shape[:2]} like its picture; "
                     f"found {y.dtype} of shape {y.shape}"
                 )
-        found = np.unique(np.concatenate([np.unique(y) for y in parts])).astype(int)
-        values = np.arange(len(names)) if names else found
-        if (wrong := np.setdiff1d(found, values)).size:
-            raise InputError(f"expected masks from 0 to {values[-1]}, found {wrong[0]}")
-        kind = np.min_scalar_type(len(values) - 1)
-        return [values.searchsorted(y).astype(kind) for y in parts], names or [*map(str, values)]
+        return [y.astype(np.int32) if y.dtype.kind in "bf" else y for y in parts], names
 
     def default_size(self, height: int, width: int) -> tuple[int, int]:
         scale = min(1, 96 / max(height, width)) / 8  # the U-Net halves each side three times
@@ -58,34 +55,55 @@ class Masks(Task):
     def guess(self, labels: Array) -> Array:
         return np.asarray(count_classes(labels).argmax())
 
+    def confusion(self, answers: Array, labels: Array, count: int = 0) -> Array:
+        count = max(count, int(answers.max()) + 1, *(_largest(label) + 1 for label in labels))
+        counts = np.zeros(count * count, int)
+        for answer, label in zip(answers, labels, strict=True):
+            truth = label.pixels() if isinstance(label, RunLengths) else label
+            pairs = truth.astype(np.intp) * count + resized(answer, truth.shape)
+            counts += np.bincount(pairs[truth != UNLABELLED], minlength=count * count)
+        return counts.reshape(count, count)
+
     def measures(self, answers: Array, labels: Array) -> Measures:
-        _, both, either = _overlaps(answers, labels)
+        true, both, either = _overlaps(self.confusion(answers, labels))
+        if not true.any():
+            raise InputError("the masks to score on have no labelled pixel; see --ignore")
         iou = both[either > 0] / either[either > 0]
-        return {"iou": float(iou.mean()), "accuracy": float(both.sum() / labels.size)}
+        return {"iou": float(iou.mean()), "accuracy": float(both.sum() / true.sum())}
+
+    def errors(self, answers: Array, labels: Array) -> Array:
+        return super().errors(np.where(labels == UNLABELLED, labels, answers), labels)
+
+    def present(self, labels: Array) -> Array:
+        return np.flatnonzero(count_classes(labels))
 
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
-        return np.asarray(np.maximum(places, 0).astype(np.min_scalar_type(count))[labels])
+        table = np.array([*places, UNLABELLED], np.min_scalar_type(-count))  # -1 is the last
+        if labels.dtype != object:
+            return np.asarray(table[labels])
+        return np.array([mask.with_values(table[mask.values]) for mask in labels])
 
     def census(self, labels: Array, count: int) -> list[str]:
         return [f"{pixels / labels.size:.2%}" for pixels in count_classes(labels, count)]
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
-        true, both, either = _overlaps(answers, labels)
+        true, both, either = _overlaps(self.confusion(answers, labels))
         rows = [["class", "pixels", "iou", "accuracy"]]
         for i in np.flatnonzero(either):
             found = f"{both[i] / true[i]:.2%}" if true[i] else ""
             rows.append([names[i], f"{true[i]:,}", f"{both[i] / either[i]:.3f}", found])
         iou, accuracy = self.measures(answers, labels).values()
-        return [*rows, ["all", f"{labels.size:,}", f"{iou:.3f}", f"{accuracy:.2%}"]]
+        return [*rows, ["all", f"{true.sum():,}", f"{iou:.3f}", f"{accuracy:.2%}"]]
 
     def caption(self, label: Array, names: list[str]) -> str:
-        shares = np.bincount(label.ravel()) / label.size
+        shares = count_classes(label) / label.size
         largest = np.argsort(-shares, kind="stable")[:3]
         return ", ".join(f"{shares[i]:.0%} {names[i]}" for i in largest if shares[i])
 
     def picture(self, label: Array, image: Array, names: list[str]) -> Array:
         grey = image.mean(axis=2, keepdims=True) / (255 if image.dtype == np.uint8 else 1)
-        return np.asarray(0.6 * self.colours(names)[label] / 255 + 0.4 * grey)
+        colours = np.vstack([self.colours(names), [0, 0, 0]])  # the last is for unlabelled pixels
+        return np.asarray(0.6 * colours[label] / 255 + 0.4 * grey)
 
     def colours(self, names: list[str]) -> Array:
         """Each class's own, if it is a colour. Otherwise hues that are a golden angle apart."""
@@ -94,23 +112,33 @@ class Masks(Task):
         shades = [(0.6 + 0.382 * i, 0.9, (1, 0.9, 0.6)[i % 3]) for i in range(len(names))]
         return np.asarray(255 * np.array([colorsys.hsv_to_rgb(*s) for s in shades]), np.uint8)
 
-    def file_pixels(self, answer: Array, names: list[str]) -> Array:
-        if all(name.startswith("#") for name in names):
-            return np.asarray(self.colours(names)[answer])
-        values = [int(n) for n in names] if all(map(str.isdecimal, names)) else range(len(names))
-        return np.asarray(np.array(values, np.min_scalar_type(max(values)))[answer])
+    def file_pixels(self, answer: Array, values: list[str]) -> Array:
+        if all(text.startswith("#") for text in values):
+            return np.asarray(self.colours(values)[answer])
+        numbers = [*map(int, values)] if all(map(str.isdecimal, values)) else range(len(values))
+        return np.asarray(np.array(numbers, np.min_scalar_type(max(numbers)))[answer])
+
+
+def resized(mask: Array, size: Shape) -> Array:
+    """Each pixel takes the value that lies under its centre, so that no values are blended."""
+    rows = (2 * np.arange(size[0]) + 1) * mask.shape[0] // (2 * size[0])
+    columns = (2 * np.arange(size[1]) + 1) * mask.shape[1] // (2 * size[1])
+    return np.asarray(mask[rows[:, None], columns])
 
 
 def count_classes(labels: Array, least: int = 0) -> Array:
     """How often each class occurs. A few masks at a time, since bincount makes a wide copy."""
-    size, some = max(least, int(labels.max()) + 1), np.array_split(labels, 1 + labels.size // 2**22)
-    return np.asarray(sum(np.bincount(a.ravel(), minlength=size) for a in some))
+    size = max(least, int(labels.max()) + 1)
+    some = np.array_split(labels, 1 + labels.size // 2**22)
+    return np.asarray(sum(np.bincount(a[a != UNLABELLED], minlength=size) for a in some))
 
 
-def _overlaps(answers: Array, labels: Array) -> tuple[Array, Array, Array]:
+def _largest(label: Array | RunLengths) -> int:
+    return int((label.values if isinstance(label, RunLengths) else label).max())
+
+
+def _overlaps(confusion: Array) -> tuple[Array, Array, Array]:
     """For each class: its true pixels, those where both agree on it, and those that either has."""
-    size = int(max(answers.max(), labels.max())) + 1
-    true, given = count_classes(labels, size), count_classes(answers, size)
-    agreeing = labels[answers == labels]
-    both = count_classes(agreeing, size) if agreeing.size else np.zeros(size, int)
-    return true, both, true + given - both
+    true = confusion.sum(axis=1)
+    both = confusion.diagonal()
+    return true, both, true + confusion.sum(axis=0) - both

@@ -1,6 +1,6 @@
 """Regression: a label is one number or several, such as a steering angle."""
 
-import math
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -9,7 +9,6 @@ import numpy as np
 from pycnn.losses import Loss, Regression, ScaledRegression
 from pycnn.support.arrays import Array, Shape
 from pycnn.support.errors import InputError
-from pycnn.support.text import number
 from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where
 
 
@@ -26,18 +25,15 @@ class Numbers(Task):
     defaults: ClassVar = {"net": "vgg"}
     figures = ("guesses", "mistakes")
 
-    def labels_in(self, columns: list[str], rows: Sequence[Label], where: Where) -> list[Label]:
-        for i, row in enumerate(rows):
-            for cell in row:
-                if (value := number(cell)) is None or not math.isfinite(value):
-                    raise InputError(f"{where(i)}: expected a number, found {cell!r}")
-        return list(rows)
+    def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
+        plain = [_plain_numbers(cells, where) for cells in zip(*rows, strict=True)]
+        return [tuple(filter(None, row)) for row in zip(*plain, strict=True)]
 
-    def fits(self, label: Label, columns: list[str]) -> bool:
+    def fits(self, label: Label, columns: Sequence[str]) -> bool:
         return len(label) == len(columns)
 
     def targets(self, labels: list[Label]) -> tuple[Array, Names]:
-        return np.array([[*map(number, label)] for label in labels]), None
+        return np.array([[*map(float, label)] for label in labels]), None
 
     def checked(self, parts: list[Array], shape: Shape, names: Names) -> tuple[list[Array], Names]:
         if names or any(y.dtype.kind not in "biuf" for y in parts):
@@ -82,6 +78,37 @@ class Numbers(Task):
 
     def row(self, verdict: Verdict, answer: Array, names: list[str]) -> dict[str, object]:
         return {name: float(f"{value:.7g}") for name, value in zip(names, answer, strict=True)}
+
+
+def _plain_numbers(cells: Sequence[str], where: Where) -> list[str]:
+    """A column's numbers, as `float` reads them. One decimal mark must fit all of its cells.
+
+    >>> _plain_numbers(["1,011.5", "950"], str), _plain_numbers(["1,011", "0,5"], str)
+    (['1011.5', '950'], ['1.011', '0.5'])
+    """
+    readings = []
+    misfits = []
+    for mark, thousands in (".,", ",."):
+        digits = rf"([1-9]\d?\d?([{thousands}]\d\d\d)+|\d+|(?=[{mark}]\d))"
+        pattern = re.compile(rf"([-+]?{digits}([{mark}]\d*)?([eE][-+]?0?\d\d?)?)?")
+        wrong = [i for i, cell in enumerate(cells) if not pattern.fullmatch(cell)]
+        misfits += wrong[:1]
+        if not wrong:
+            readings.append([cell.replace(thousands, "").replace(mark, ".") for cell in cells])
+    if not readings:
+        raise InputError(
+            f"{where(max(misfits))}: expected a number with the decimal mark of the other rows, "
+            f"found {cells[max(misfits)]!r}"
+        )
+    # Both marks fit 1.011 too. That is in doubt only beside whole numbers such as 950.
+    has_hundreds = any(re.fullmatch(r"\d\d\d", cell) for cell in cells)
+    for i, (cell, first, last) in enumerate(zip(cells, readings[0], readings[-1], strict=True)):
+        if first != last and ("," in cell or has_hundreds):
+            raise InputError(
+                f"{where(i)}: {cell} could be {first} or {last}, as a comma or a point may mark "
+                "thousands; save the numbers without a thousands separator, or with four decimals"
+            )
+    return readings[0]
 
 
 def _rows(a: Array) -> Array:

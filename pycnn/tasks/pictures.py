@@ -57,5 +57,5 @@ class Pictures(Task):
     def picture(self, label: Array, image: Array, names: list[str]) -> Array:
         return label
 
-    def file_pixels(self, answer: Array, names: list[str]) -> Array:
+    def file_pixels(self, answer: Array, values: list[str]) -> Array:
         return np.asarray(np.rint(255 * answer.clip(0, 1)), np.uint8)

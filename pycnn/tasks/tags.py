@@ -25,22 +25,23 @@ class Tags(Task):
     defaults: ClassVar = {"net": "vgg"}
     figures = ("table", "mistakes")
 
-    def labels_in(self, columns: list[str], rows: Sequence[Label], where: Where) -> list[Label]:
+    def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         if len(columns) > 1:
             return ticked([name.replace("|", "/") for name in columns], rows, where)
         cells = [cell for (cell,) in rows]
-        if are_lists := all(cell[:1] + cell[-1:] in ("[]", "") for cell in cells):  # as in Python
+        padding = None
+        if all(cell[:1] + cell[-1:] in ("[]", "()", "{}", "") for cell in cells):  # as in Python
             cells = [cell[1:-1] + "," for cell in cells]
+            padding = " '\""
         mark = next((mark for mark in "|;," if any(mark in cell for cell in cells)), None)
-        around = " '\"" if are_lists else None
-        return [tuple(filter(None, (t.strip(around) for t in cell.split(mark)))) for cell in cells]
+        return [tuple(filter(None, (t.strip(padding) for t in cell.split(mark)))) for cell in cells]
 
-    def fits(self, label: Label, columns: list[str]) -> bool:
+    def fits(self, label: Label, columns: Sequence[str]) -> bool:
         return True
 
     def cells(self, label: Label) -> Label:
         text = "|".join(dict.fromkeys(label))
-        return (text + "|" * ("|" not in text and any(mark in text for mark in " ;,[")),)
+        return (text + "|" * ("|" not in text and any(mark in text for mark in " ;,[({")),)
 
     def targets(self, labels: list[Label]) -> tuple[Array, Names]:
         places = {tag: i for i, tag in enumerate(natural_order(set[str]().union(*labels)))}

@@ -51,4 +51,5 @@ class TrainResult:
         are_classes = targets.dtype.kind in "iu" and targets.shape == tuple(rows) and choices > 1
         right = np.count_nonzero(outputs.argmax(axis=-1) == targets) if are_classes else math.nan
         self.cost_loss += loss * len(targets) / count
-        self.accuracy += float(right) / targets.size * len(targets) / count
+        labelled = np.count_nonzero(targets >= 0) if are_classes else 1  # masks have gaps, of -1
+        self.accuracy += float(right) / max(1, labelled) * len(targets) / count

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,9 +25,7 @@ class Augmentation:
     mode: str  # "shift", "flip" or "both"
     alternate: bool = False  # flip each picture in every other epoch, and not at random
 
-    def __call__(
-        self, images: Array, rng: Generator, targets: Array | None = None
-    ) -> Array | tuple[Array, Array]:
+    def __call__(self, images: Array, rng: Generator, targets: Array | None = None) -> Any:
         flip = self.mode != "shift" and not self.alternate
         return augment(images, rng, shift=self.mode != "flip", flip=flip, targets=targets)
 

@@ -48,7 +48,7 @@ def validate(trainer: Trainer, part: Part, task: str) -> dict[str, float]:
         raise DivergedError(trainer.t)
     if answered.size != part.labels.size:  # a loss of one's own may take any targets
         return {"val_loss": loss}
-    measures = TASKS[task].measures(answered.reshape(part.labels.shape), part.labels)
+    measures = TASKS[task].measures(answered.reshape(part.labels.shape), part.truth)
     return {f"val_{name}": value for name, value in ({"loss": loss} | measures).items()}
 
 
@@ -93,6 +93,8 @@ def bind_to_data(net: Net, data: Dataset) -> None:
             raise
         raise InputError(f"{error}. For {data.task}, give Net loss={task.plain_loss}") from error
     net.task, net.columns, net.pixel_max = data.task, data.columns, data.pixel_max
+    net.pixel_min = data.pixel_min
+    net.mask_values = data.mask_values
     net.classes = data.classes and list(data.classes)
     is_digit = not task.is_per_pixel and are_digits(data.train.images)
     net.preparation = "digit" if is_digit else data.preparation

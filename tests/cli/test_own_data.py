@@ -1,8 +1,10 @@
 """A run knows its data again, and nothing that it writes replaces the user's files."""
 
+import io
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -85,13 +87,13 @@ def test_a_released_run_on_misread_data_is_told_so():
         data_to_resume(Path("run"), released_run("run", "set", misread), linear(), None, quiet)
 
 
-def test_a_released_run_that_took_parts_for_classes_is_told_so():
+def test_a_released_run_that_took_splits_for_classes_resumes_as_it_began():
     for part, each in [("entrenamiento", 6), ("prueba", 3)]:
         write_folders(f"set/{part}", each=each)
     record = released_run("run", "set", misread := load("set", task="classes"))
-    assert misread.classes == ["entrenamiento", "prueba"]
-    with pytest.raises(InputError, match=r"(?s)reads this data differently.*as parts do"):
-        data_to_resume(Path("run"), record, linear(), None, quiet)
+    data = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
+    assert data.classes == ["entrenamiento", "prueba"]
+    assert data.fingerprint() == misread.fingerprint()
 
 
 def test_a_released_run_goes_on_without_the_validation_part():
@@ -106,8 +108,8 @@ def test_a_released_run_goes_on_without_the_validation_part():
 def test_a_released_run_on_one_of_two_data_sets_resumes():
     write_folders("set/large", ["cat", "dog"], each=12)
     record = released_run("run", "set", before := load(write_folders("set/small")))
-    place, data = data_to_resume(Path("run"), record, linear(), None, quiet)
-    assert Path(place).samefile("set/small") and data.fingerprint() == before.fingerprint()
+    data = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
+    assert data.fingerprint() == before.fingerprint()
 
 
 def test_a_refusal_prints_commands_that_work(cli):
@@ -189,3 +191,15 @@ def test_earlier_answers_may_be_replaced_and_odd_paths_get_a_message(cli):
     for command in ["data ~nobody-such/x", "predict net.npz pictures --csv ~nobody-such/x"]:
         status, _, err = cli(*command.split())
         assert status == 1 and "nobody-such" in err
+
+
+def test_on_a_terminal_a_doubt_is_a_question(cli, monkeypatch):
+    for part, each in [("mes photos", 10), ("essai", 3)]:
+        write_folders(f"set/{part}", each=each)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("99\n1\n"))
+    monkeypatch.setattr("pycnn.cli.is_on_a_terminal", lambda: True)
+    status, out, err = cli("data", "set", "--json")
+    found = json.loads(out)
+    assert (status, found["train"], found["test"]) == (0, 20, 6)
+    assert "1. 2 classes: ant 10, bee 10" in err
+    assert "Next time, add: --labels" in err and "--test set/essai" in err

@@ -26,7 +26,7 @@ def test_mnist_from_the_summary_to_the_path(cli):
     files = {path.name: path for path in Path("runs/mnist-adam-1").iterdir()}
     assert set(files) == {"run.json", "history.csv", "loss.png", "model.npz", "checkpoint.npz"}
     record = json.loads(files["run.json"].read_text())
-    assert (record["format"], record["status"]) == (3, "finished") and record["test_accuracy"] > 0.9
+    assert (record["format"], record["status"]) == (4, "finished") and record["test_accuracy"] > 0.9
 
 
 def test_json_is_run_json_and_runs_are_numbered(train):

@@ -129,14 +129,13 @@ def test_names_that_a_disk_might_merge_or_refuse_stay_apart():
     ]
 
 
-def test_names_in_a_legacy_code_page_stay_apart():
-    names = {b"AAAA": "café".encode("cp437"), b"BB": "猫".encode("gbk"), b"CCC": "犬".encode()}
+def test_accented_names_from_windows_own_tool_and_from_macos():
+    names = {b"AAAA": "café".encode("cp850"), b"BB": "øl".encode("cp850"), b"CCC": "犬".encode()}
     content = Path(pack("set.zip", pictures_of(map(bytes.decode, names)))).read_bytes()
     for stand_in, name in names.items():
         content = content.replace(stand_in + b"/", name + b"/")
     Path("set.zip").write_bytes(content)
-    data = load("set.zip")
-    assert len(data.classes) == 3 and {"caf\\x82", "犬"} < set(data.classes)
+    assert load("set.zip").classes == ["café", "øl", "犬"]
 
 
 def test_an_archive_may_be_32_folders_deep():

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 from pycnn import InputError
 from pycnn.datasets import load
-from pycnn.datasets.formats import idx, npz
+from pycnn.datasets.formats import arrays, idx
 from tests.helpers import idx_bytes, stripes
 
 X, Y = stripes(30, shape=(6, 5, 1))
@@ -87,7 +87,7 @@ def test_npz_in_every_form(x, y):
 
 
 @pytest.mark.parametrize(
-    ("arrays", "cause"),
+    ("content", "cause"),
     [
         ({"images": X, "labels": Y}, "no x_train or y_train"),
         ({"x_train": X, "y_train": Y[1:]}, "expected 30 labels"),
@@ -96,8 +96,8 @@ def test_npz_in_every_form(x, y):
         ({"x_train": X, "y_train": Y.astype(object)}, "pickled"),
     ],
 )
-def test_a_wrong_npz_is_refused(arrays, cause):
-    np.savez("set.npz", **arrays)
+def test_a_wrong_npz_is_refused(content, cause):
+    np.savez("set.npz", **content)
     with pytest.raises(InputError, match=f"set.npz.*{cause}"):
         load("set.npz")
 
@@ -143,7 +143,7 @@ def test_npz_with_other_names_and_axes(x, y):
     for part in (data.train, data.test):
         assert_array_equal(part.images, SQUARES, strict=True)
         assert_array_equal(part.labels, Y)
-    assert "not val_images" in data.notes[0]
+    assert "not used: val_images" in data.notes[0]
 
 
 @pytest.mark.parametrize("white", [1, 16])
@@ -162,7 +162,7 @@ def test_a_small_range_is_scaled_in_every_format(source, white):
 
 
 def test_the_npz_limit_counts_bytes(monkeypatch):
-    monkeypatch.setattr(npz, "MAX_PIXELS", 2 * X.size)
+    monkeypatch.setattr(arrays, "MAX_PIXELS", 2 * X.size)
     np.savez("bytes.npz", x_train=X, y_train=Y)
     np.savez("floats.npz", x_train=X / 255, y_train=Y)
     assert len(load("bytes.npz").train) == 24

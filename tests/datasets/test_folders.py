@@ -56,7 +56,6 @@ def test_litter_is_neither_a_class_nor_a_picture():
         "ant/._x.png",
         ".ipynb_checkpoints/a.png",
         "bee/.ipynb_checkpoints/a.png",
-        "runs/pictures-adam-1/loss.png",
     ]:
         write_picture(Path("pictures", name), GREY)
     for name in [".DS_Store", "ant/Thumbs.db", "ant/notes.txt", "notes.txt"]:
@@ -124,7 +123,7 @@ def test_a_picture_past_pillows_limit_is_refused(monkeypatch):
 
 
 def test_one_class_is_refused():
-    with pytest.raises(InputError, match="only one class"):
+    with pytest.raises(InputError, match="two or more classes"):
         load(write_folders(names=["ant"]))
 
 
@@ -187,8 +186,6 @@ def test_a_rotated_tiff_is_upright(compression, dtype, scale):
 
 
 def test_avif():
-    if ".avif" not in Image.registered_extensions():
-        pytest.skip("this Pillow has no AVIF")
     assert_allclose(pictures.prepare(write_picture("a.avif", GREY), (12, 12, 1)), 100, atol=2)
 
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from pycnn import InputError
 from pycnn.datasets import load
-from tests.datasets.trees import STRAY, TEST, VAL, assert_as_written, offered, take, write
+from pycnn.datasets.reading import DoubtError
+from tests.datasets.trees import STRAY, TEST, VAL, assert_as_written, listed, offered, take, write
 from tests.helpers import write_picture
 
 PARTS = [
@@ -25,9 +26,9 @@ PARTS = [
     ("train/images", "test1"),
 ]
 CLASSES = ["cat", "dog", "train", "test_tube", "7", "10", "ice cream", "猫", "valid"]
-NAMES = ["{c}/{i}.png", "{c}/IMG_{i}.png", "{c}/day/{i}.png", "{c}/{i}/a.png", "{c}_{i}.png"]
+NAMES = ["{c}/{i}.png", "{c}/IMG_{i}.png", "{c}/day/{i}.png", "{c}/no{i}/a.png", "{c}_{i}.png"]
 LITTER = ["__MACOSX/cat/{i}.png", ".cache/{i}.png", "._{i}.png"]
-ASIDE = ["seg_pred/seg_pred/{i}.png", "examples/img_{i}.png", "cover.png"]
+ASIDE = ["seg_pred/seg_pred/p{i}.png", "examples/img_{i}.png", "cover.png"]
 
 
 @settings(max_examples=40)
@@ -39,7 +40,7 @@ ASIDE = ["seg_pred/seg_pred/{i}.png", "examples/img_{i}.png", "cover.png"]
     litter=st.lists(st.sampled_from(LITTER), max_size=2),
     aside=st.lists(st.sampled_from(ASIDE), max_size=2),
 )
-def test_any_tree_loads_as_written_or_is_refused(classes, parts, name, wrapper, litter, aside):
+def test_any_tree_loads_as_written_or_is_asked_about(classes, parts, name, wrapper, litter, aside):
     if name.startswith("{c}_"):
         classes = [c.replace("_", "-") for c in classes]
     with tempfile.TemporaryDirectory() as root:
@@ -49,8 +50,10 @@ def test_any_tree_loads_as_written_or_is_refused(classes, parts, name, wrapper, 
             write(str(Path(root, wrapper, stray)), grey=STRAY)
         try:
             assert_as_written(load(root), classes, has_test=bool(parts))
-        except InputError as error:
-            assert {"train", "valid"} <= set(classes) and Path(root).as_posix() in str(error)
+        except DoubtError as doubt:
+            if not {"train", "valid"} <= set(classes):  # which could as well be splits
+                assert len(aside) == 2  # so that the data is under two thirds
+                assert_as_written(load(root, **vars(doubt.choices[0].options)), classes, True)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,6 @@ def test_any_tree_loads_as_written_or_is_refused(classes, parts, name, wrapper, 
     [
         ("Dataset/{c}/{i}.png", "Examples/example_{c}.png"),
         ("Signs/{c}/{i}.png", "samples/{c}.png"),
-        ("{c}/{i}.png", "pets/{c}/{i}.png"),
         ("train/{c}.{i}.png", "test1/{i}.png"),
         ("train/train/{c} ({i}).png", "test1/test1/{i}.png"),
         ("train/{c}/{i}.png", "test/images/{i}.png"),
@@ -66,18 +68,25 @@ def test_any_tree_loads_as_written_or_is_refused(classes, parts, name, wrapper, 
     ],
 )
 def test_what_is_not_data_is_left_out_with_a_note(data, rest):
-    write(f"set/{data}")
+    write(f"set/{data}", count=10)
     write(f"set/{rest}", grey=STRAY)
     found = load("set")
-    assert_as_written(found)
+    assert_as_written(found, count=10)
     assert f"set/{rest.split('/')[0]} is not used" in found.notes
-    assert rest.startswith("test") == any("unlabelled" in note for note in found.notes)
 
 
 def test_a_copy_beside_the_data_is_not_a_class():
     write("set/pets/{c}/{i}.png")
     shutil.copytree("set/pets", "set/pets again")
-    assert_as_written(load("set"))
+    assert_as_written(take(offered("set", "several ways"), "labels='set/pets', task"))
+
+
+def test_a_folder_with_the_classes_inside_it_is_asked_about():
+    write("set/{c}/{i}.png")
+    write("set/pets/{c}/{i}.png", grey=STRAY)
+    data = take(offered("set", "several ways"), "ignore=('pets',)")
+    assert_as_written(data)
+    assert len(data.skipped) == 6
 
 
 def test_an_unlabelled_test_part_gives_way_to_a_labelled_one():
@@ -87,26 +96,22 @@ def test_an_unlabelled_test_part_gives_way_to_a_labelled_one():
     assert_as_written(load("set"), has_test=True)
 
 
-def test_a_class_of_folders_stays_a_class_and_the_doubt_is_named():
+def test_a_class_of_folders_stays_a_class():
     write("set/{c}/{i}.png", ["cat"])
     write("set/dog/{i}/a.png", ["dog"], grey=1)
-    data = load("set")
-    assert_as_written(data)
-    assert "'dog' holds only folders" in data.notes[0]
+    assert_as_written(load("set"))
 
 
-def test_longer_names_are_shown():
-    write("set/{c}_{i}.png", ["great_dane", "great_pyrenees"])
-    with pytest.raises(InputError, match="great_dane, great_pyrenees are all 'great'"):
-        load("set")
-    write("set/{c}_{i}.png", ["pug"])
-    data = load("set")
-    assert data.classes == ["great", "pug"] and "great_dane, great_pyrenees" in data.notes[0]
+def test_classes_of_several_words_are_asked_about():
+    breeds = ["great_dane", "great_pyrenees", "pug"]
+    write("set/{c}_{i}.png", breeds)
+    assert_as_written(take(offered("set", "several ways"), "column=('words',)"), breeds)
+    assert load("set", task="classes").classes == ["great", "pug"]
 
 
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    [("{c}/{i}.png", "no classes"), ("{c}_cat_{i}.png", "look like parts")],
+    [("{c}/{i}.png", "two or more classes"), ("{c}_cat_{i}.png", "may be no classes")],
 )
 def test_parts_alone_are_not_classes(pattern, cause):
     write(f"set/{pattern}", ["train", "test"])
@@ -134,15 +139,13 @@ def test_our_own_outputs_are_never_data(cli):
     assert (data.notes, data.skipped) == ([], {})
 
 
-@pytest.mark.parametrize(
-    "rest", ["assets/{i}.png", "figures/{c}.png", "results/a/{i}.png", "data/raw/{c}/{i}.png"]
-)
+@pytest.mark.parametrize("rest", ["assets/{i}.png", "figures/{c}.png", "results/a/{i}.png"])
 def test_the_data_is_found_in_a_projects_folder(rest):
-    write("project/data/processed/{c}/{i}.png", count=10)
+    write("project/data/processed/{c}/{i}.png", count=30)
     write(f"project/{rest}", grey=STRAY)
     Path("project/train.py").touch()
     data = load("project")
-    assert_as_written(data, count=10)
+    assert_as_written(data, count=30)
     assert any(note.endswith("is not used") for note in data.notes)
 
 
@@ -163,29 +166,29 @@ def test_parts_that_the_user_names_are_not_guessed_again():
     assert_as_written(load("a", val="b", test="c"), has_test=True, has_val=True)
     assert_as_written(load("a", val="b"), has_val=True)
     write("d/{c}/{i}.png", ["ant", "bee"])
-    with pytest.raises(InputError, match="d shares no class with a"):
+    with pytest.raises(InputError, match=r"^d: .* it needs labels like a's"):
         load("a", test="d")
 
 
 def test_parts_in_another_language_are_asked_about():
     write("set/entrenamiento/{c}/{i}.png")
     write("set/prueba/{c}/{i}.png", grey=TEST)
-    calls = offered("set", "the same classes, as parts do")
+    calls = offered("set", "several ways")
     assert_as_written(take(calls, "test='set/prueba'"), has_test=True)
-    assert take(calls, "task='classes'").classes == ["entrenamiento", "prueba"]
+    assert take(calls, "labels='set', ").classes == ["entrenamiento", "prueba"]
 
 
 def test_two_data_sets_compete():
     write("set/pets/{c}/{i}.png")
     write("set/insects/{c}/{i}.png", ["ant", "bee"])
-    calls = offered("set", "no one reading")
+    calls = offered("set", "several ways")
     assert_as_written(take(calls, "set/pets"))
     assert_as_written(take(calls, "set/insects"), ["ant", "bee"])
 
 
 def test_a_class_in_each_part_is_not_two_classes():
     write("set/{c}/{i}.png", ["train_cat", "train_dog", "test_cat", "test_dog"])
-    with pytest.raises(InputError, match="look like parts"):
+    with pytest.raises(InputError, match="may be no classes"):
         load("set")
 
 
@@ -211,13 +214,13 @@ def test_names_beside_boxes_are_classes_only_if_the_user_says_so(name):
     write(f"set/images/{name}.png", count=6)
     for picture in Path("set/images").glob("*.png"):
         picture.with_suffix(".txt").write_text("0 0.5 0.5 0.2 0.2", encoding="utf-8")
-    calls = offered("set", "nor any boxes")
+    calls = offered("set", "no polygons or boxes")
     assert_as_written(take(calls, "task='classes'"), count=6)
 
 
 def test_names_that_all_differ_are_not_offered_as_labels():
     write("set/{i}_photo.png", count=10)
-    assert offered("set", "hardly any that is well filled") == []
+    assert offered("set", "only one or two images") == []
 
 
 @pytest.mark.parametrize(
@@ -227,8 +230,63 @@ def test_names_that_all_differ_are_not_offered_as_labels():
         (["red hat", "red bag", "big hat", "big bag"], "tags"),
     ],
 )
-def test_classes_that_might_be_something_else_get_a_note(classes, task):
+def test_the_names_of_folders_may_also_be_numbers_or_tags(classes, task):
     write("set/{c}/{i}.png", classes)
-    assert_as_written(data := load("set"), classes)
-    assert any(f"--task {task}" in note for note in data.notes)
+    assert_as_written(load("set"), classes)
     assert load("set", task=task).task == task
+
+
+@pytest.mark.parametrize("name", ["report", "results", "figures", "examples", "runs"])
+def test_a_name_never_drops_a_class(name):
+    write("set/{c}/{i}.png", ["invoice", "letter"], count=30)
+    write("set/{c}/{i}.png", [name], STRAY, count=8)
+    assert load("set", task="classes").classes == sorted(["invoice", "letter", name])
+    if name in ("report", "runs"):
+        assert len(load("set").classes) == 3
+    else:
+        assert take(offered("set", f"no classes: {name}"), "ignore=").classes == [
+            "invoice",
+            "letter",
+        ]
+
+
+def test_a_stray_web_page_does_not_hide_its_class():
+    fruit = ["apple", "pear", "strawberry"]
+    write("set/{c}/{i}.png", fruit)
+    Path("set/strawberry/source.html").write_text("<html></html>")
+    assert_as_written(load("set"), fruit)
+
+
+@pytest.mark.parametrize("pieces", [["images_part_1", "images_part_2"], ["fold1", "fold2"]])
+def test_pieces_of_a_set_need_a_yes(pieces):
+    write("set/{c}/{i}.png", pieces)
+    assert_as_written(take(offered("set", "may be no classes"), "task='classes'"), pieces)
+
+
+def test_a_tiny_class_beside_large_ones_needs_a_yes():
+    write("set/{c}/{i}.png", count=50)
+    write("set/{c}/{i}.png", ["readme"], STRAY, count=4)
+    assert_as_written(take(offered("set", "no classes: readme"), "ignore="), count=50)
+    assert load("set", task="classes").classes == ["cat", "dog", "readme"]
+    with pytest.raises(InputError, match="--ignore cow: no image has that label"):
+        load("set", task="classes", ignore="cow")
+
+
+def test_of_two_folders_with_the_same_classes_the_larger_is_trained_on():
+    write("set/a/{c}/{i}.png", grey=TEST)
+    write("set/b/{c}/{i}.png", count=10)
+    data = take(offered("set", "several ways")[:1], "labels='set/b', test='set/a'")
+    assert (len(data.train), data.test.images[:, 0, 0, 0].min()) == (20, TEST)
+
+
+def test_splits_within_class_folders():
+    write("set/{c}/train/{i}.png")
+    write("set/{c}/test/{i}.png", grey=TEST)
+    assert_as_written(load("set"), has_test=True)
+
+
+def test_lists_of_images_give_the_splits():
+    for split, grey in [("train", 0), ("test", TEST)]:
+        write(f"set/images/{{c}}/{grey}x{{i}}.png", grey=grey)
+        listed(f"set/meta/{split}.txt", f"{{c}}/{grey}x{{i}}")
+    assert_as_written(load("set"), has_test=True)

@@ -57,35 +57,32 @@ def test_a_listed_file_that_is_missing_is_named():
     assert "line 2" in data.skipped["lost.png"]
 
 
-@pytest.mark.parametrize(
-    ("header", "row", "cause"),
-    [
-        ("file,kind,age", "{i}.png,{c},{i}", "could be the label: file, kind, age"),
-        ("file,label\n9.png,#N/A", "{i}.png,{c}", "line 2: the label is #N/A"),
-    ],
-)
-def test_a_doubtful_table_is_refused(header, row, cause):
-    write("set/{i}.png")
-    listed("set/labels.csv", row, header)
-    with pytest.raises(InputError, match=cause):
-        load("set")
+@pytest.mark.parametrize("gap", ["", "#N/A"])
+@pytest.mark.parametrize(("task", "label"), [("classes", "{c}"), ("numbers", "{i}.5")])
+def test_a_row_without_a_label_is_left_out_and_named(task, label, gap):
+    write("set/{i}.png", count=10)
+    write("set/odd.png", ["cat"], STRAY)
+    listed("set/labels.csv", f"{{i}}.png,{label}", f"file,label\nodd.png,{gap}", count=10)
+    data = load("set", task=task)
+    assert len(data.train) + len(data.test) == 20
+    assert list(data.skipped) == ["set/odd.png"] and "line 2" in data.skipped["set/odd.png"]
 
 
-def test_class_folders_outrank_a_table_unless_its_labels_cut_across_them():
+def test_class_folders_name_a_tables_classes_unless_they_dispute_them():
     write("set/{c}/{i}.png")
     listed("set/labels.csv", "{i}.png,{c}", "file,label", classes="01")
     assert_as_written(load("set"))
     Path("set/cat/0.png").rename("set/dog/0.png")
     Path("set/dog/5.png").rename("set/cat/5.png")
-    assert_as_written(load("set"), "01")
+    assert_as_written(take(offered("set", "different labels"), "labels.csv"), "01")
+    with pytest.raises(InputError, match="different labels"):
+        load("set", task="classes")
 
 
 def test_a_table_of_something_else_does_not_outrank_class_folders():
     write("set/{c}/{i}.png")
     listed("set/sizes.csv", "{i}.png,2", "file,width")
-    data = load("set")
-    assert_as_written(data)
-    assert "no column named 'label'" in data.notes[0]
+    assert_as_written(load("set"))
 
 
 def test_roboflows_table_in_each_part():
@@ -147,7 +144,7 @@ def test_of_several_columns_the_user_picks_one():
     for i in range(0, 12, 2):
         Path(f"set/first/ISIC_{i}.png").rename(f"set/second/ISIC_{i}.png")
     listed("set/meta.csv", "L{i},ISIC_{i},{c},{i}5,s{k}", "lesion_id,image_id,dx,age,sex", count=6)
-    assert_as_written(take(offered("set", "lesion_id, image_id, dx"), "['dx']"), count=6)
+    assert_as_written(take(offered("set", "several columns"), "('dx',)"), count=6)
     for column in ("dx", 3):
         assert_as_written(load("set", column=column), count=6)
     with pytest.raises(InputError, match="no column 'kind'; its columns are lesion_id"):
@@ -167,21 +164,25 @@ def test_a_nets_answers_are_not_the_test_parts_labels():
     write("set/data/test/t{i}.png", grey=STRAY)
     listed("set/data/train.csv", "train/{i}.png,{c}", "path,label")
     listed("set/mlp_test_labels.csv", "{i},t{i}.png,{c}", ",file,label")
-    assert_as_written(load("set"))
+    assert_as_written(take(offered("set", "same classes"), "labels='set/data/train.csv'"))
 
 
 def test_a_table_of_the_test_part_alone_is_offered():
-    write("set/train/{c}/{i}.png")
+    write("set/train/{c}/{i}.png", count=5)
     write("set/test/{i}.png", grey=TEST)
     listed("set/test_labels.csv", "{i},{c}", "id,label")
-    assert_as_written(take(offered("set", "as parts do"), "test="), has_test=True)
+    data = take(offered("set", "as a test split would"), "test=")
+    assert len(data.train) == 10
+    assert list(data.test.labels) == list(data.test.images[:, 0, 0, 0] - TEST) == [0, 0, 0, 1, 1, 1]
 
 
 def test_two_tables_compete_though_one_is_larger():
     for name, count in [("large", 9), ("small", 3)]:
         write(f"set/data/{name}/images/{name}{{i}}.png", count=count)
         listed(f"set/data/{name}/labels.csv", f"{name}{{i}}.png,{{c}}", count=count)
-    assert_as_written(take(offered("set", "large/labels.csv"), "small/labels.csv"))
+    assert_as_written(
+        take(offered("set", "small/labels.csv"), "labels='set/data/small/labels.csv', task")
+    )
 
 
 def test_folders_that_a_table_disputes_are_still_offered():
@@ -189,14 +190,14 @@ def test_folders_that_a_table_disputes_are_still_offered():
     listed("set/features.csv", "{i}.png,0.{i}1,0.{i}2", "file,contrast,energy")
     calls = offered("set", "features.csv")
     assert_as_written(take(calls, "task='classes'"))
-    assert take(calls, "['contrast'], task='numbers'").columns == ["contrast"]
+    assert take(calls, "('contrast',), task='numbers'").columns == ["contrast"]
 
 
 def test_a_column_that_counts_the_rows_is_no_label():
     write("set/{c}/{i}.png")
     rows = [f"{i + 1} {'cat' if i < 3 else 'dog'}/{i}.png" for i in range(6)]
     Path("set/images.txt").write_text("\n".join(rows), encoding="utf-8")
-    assert_as_written(load("set"))
+    assert_as_written(take(offered("set", "images.txt")[:1], "labels='set',"))
 
 
 def test_a_picture_with_two_labels_is_left_out_and_named():
@@ -204,7 +205,7 @@ def test_a_picture_with_two_labels_is_left_out_and_named():
     write("set/both.png", ["cat"], STRAY)
     listed("set/labels.csv", "{i}.png,{c}", "file,label\nboth.png,cat\nboth.png,dog", count=10)
     assert_as_written(data := load("set"), count=10)
-    assert any("set/both.png, which is labelled cat and dog" in note for note in data.notes)
+    assert "labelled cat and dog" in data.skipped["set/both.png"]
 
 
 def test_a_steering_log_is_refused_with_the_flags_that_load_it():
@@ -212,7 +213,7 @@ def test_a_steering_log_is_refused_with_the_flags_that_load_it():
     write("set/IMG/{c}_2018_{i}.png", ["left"], STRAY, count=10)
     row = r"C:\sim\IMG\center_2018_{i}.png,C:\sim\IMG\left_2018_{i}.png,-0.{i}5,2{i}.5"
     listed("set/driving_log.csv", row, classes=["center"], count=10)
-    data = take(offered("set", "driving_log.csv"), "column=['3'], task='numbers'")
+    data = take(offered("set", "driving_log.csv"), "column=('3',), task='numbers'")
     assert len(data.train) == 8
     assert_allclose(data.train.labels[:, 0], -0.05 - data.train.images[:, 0, 1, 0] / 10)
 
@@ -262,46 +263,96 @@ def test_a_column_says_each_rows_part():
 def test_a_name_that_two_pictures_have_is_asked_about():
     write("set/images/{i}.png")
     for i in range(6):
-        write_picture(f"set/images2/{i}.png", np.arange(99, dtype=np.uint8).reshape(9, 11))
+        write_picture(f"set/images2/{i}.png", np.eye(2, dtype=np.uint8))
     listed("set/labels.csv", "{i}.png,{c}", "file,label")
-    assert_as_written(take(offered("set", "could be set/images/5.png or"), "'set/images/'"))
+    with pytest.raises(InputError, match=r"could be set/images/5\.png or set/images2/5\.png"):
+        load("set")
+    assert_as_written(load("set/images", labels="set/labels.csv"))
 
 
 @pytest.mark.parametrize("row", ["{i}.png", "other{i}.png,{c}"])
 def test_a_given_table_that_labels_no_picture_is_named(row):
     write("set/{i}.png")
     listed("mine.csv", row)
-    with pytest.raises(InputError, match=r"mine\.csv needs a column"):
+    with pytest.raises(InputError, match=r"^mine\.csv"):
         load("set", labels="mine.csv")
 
 
 def test_several_columns_of_numbers_are_also_offered_together():
     write("set/images/dot{i}.png", count=20)
     listed("set/labels.csv", "dot{i}.png,{i},{k}7", "image_name,x,y", count=20)
-    data = take(offered("set", "several columns"), "column=['x', 'y'], task='numbers'")
+    data = take(offered("set", "several columns"), "column=('x', 'y'), task='numbers'")
     kind, place = data.train.images[:, 0, :, 0].T.astype(int)
     assert_allclose(data.train.labels, np.stack([place, 10 * kind + 7], axis=1))
 
 
-def test_one_column_of_many_that_agrees_with_the_folders_confirms_them():
+def test_folders_are_offered_beside_a_table_of_many_columns():
     write("set/{c}/p{i}.png", "27", count=10)
     names = [f"detail{n}" for n in range(9)]
     rows = [f"p{i}.png,{f'u{i % 2},' * 9}{'27'[i // 10]}" for i in range(20)]
     rows.append(f"p0.png,{'u0,' * 9}7")  # listed again, with another class
     header = ",".join(["file", *names, "value"])
     Path("set/export.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
-    assert_as_written(load("set"), "27", count=10)
+    assert_as_written(take(offered("set", "several columns"), "labels='set',"), "27", count=10)
 
 
 def test_columns_that_are_only_guessed_do_not_hide_the_folders():
     write("set/{c}/{i}.png", count=4)
     rows = [f"{i}.png,{i % 2},{i // 2 % 2}" for i in range(8)]
     Path("set/log.csv").write_text("\n".join(["file,checked,blurred", *rows]), encoding="utf-8")
-    assert_as_written(take(offered("set", "log.csv"), "task='classes'"), count=4)
+    assert_as_written(take(offered("set", "log.csv"), "labels='set',"), count=4)
 
 
-def test_a_projects_other_folders_are_not_offered_beside_a_table():
+def test_a_table_is_offered_before_a_projects_other_folders():
     write("set/images/p{i}.png", ["a|b", "a", "b"], count=10)
     listed("set/labels.csv", "p{i}.png,{c}", "file,tags", ["a|b", "a", "b"], count=10)
     write("set/{c}/chart{i}.png", ["models", "old models"], STRAY)
-    assert offered("set", "tags") == ["load('set', labels='set/labels.csv', task='tags')"]
+    assert offered("set", "tags")[0] == "load('set', labels='set/labels.csv', task='tags')"
+
+
+def test_an_unclosed_quote_is_refused_by_its_line():
+    write("set/{i}.png", count=100)
+    rows = [f"{i}.png,{'cat' if i < 100 else 'dog'}," for i in range(200)]
+    rows[170] += '"5 inch'
+    Path("set/labels.csv").write_text("\n".join(["file,label,remark", *rows]), encoding="utf-8")
+    with pytest.raises(InputError, match=r"labels\.csv, line 172: a quotation mark"):
+        load("set")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("labels.xlsx", b"PK"), ("labels.txt", "left_0.png cat\n".encode("utf-16"))],
+)
+def test_names_beside_a_table_that_cannot_be_read_need_a_yes(name, content):
+    write("set/{c}_{i}.png", ["left", "right"])
+    Path("set", name).write_bytes(content)
+    data = take(offered("set", f"set/{name} is .*CSV UTF-8"), "task='classes'")
+    assert_as_written(data, ["left", "right"])
+
+
+@pytest.mark.parametrize(
+    ("column", "train", "test"), [("is_test", False, True), ("is_training_image", 1, 0)]
+)
+def test_a_yes_or_no_column_gives_the_split(column, train, test):
+    rows = [f"file,label,{column}"]
+    for mark, grey in [(train, 0), (test, TEST)]:
+        write(f"set/{grey}-{{i}}.png", grey=grey)
+        rows += [f"{grey}-{i}.png,{'cat' if i < 3 else 'dog'},{mark}" for i in range(6)]
+    Path("set/labels.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert_as_written(load("set"), has_test=True)
+
+
+def test_a_missing_image_is_not_taken_from_another_split():
+    write("set/train/{i}.png")
+    write("set/test/{i}.png", grey=STRAY, count=4)
+    listed("set/Training_set.csv", "{i}.png,{c}", "filename,label\n7.png,cat")
+    assert_as_written(data := load("set"))
+    assert "line 2" in data.skipped["7.png"]
+
+
+def test_columns_that_only_look_like_tags_do_not_hide_the_others():
+    write("set/p{i}.png", count=20)
+    rows = [f"p{i}.png,{i / 100},{0.5 if i == 3 else i % 2},{i % 3 // 2}" for i in range(40)]
+    Path("set/log.csv").write_text("\n".join(["file,angle,gas,brake", *rows]), encoding="utf-8")
+    data = take(offered("set", "log.csv"), "column=('angle',), task='numbers'")
+    assert_allclose(data.train.labels[:, 0], data.train.images[:, 0, 1, 0] / 100)

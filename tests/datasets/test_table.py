@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 
 from pycnn import InputError
 from pycnn.datasets import load
-from pycnn.datasets.formats.table import read_table
+from pycnn.datasets.formats.pixeltable import read_rows
+from pycnn.datasets.pixels import as_bytes
 from pycnn.datasets.reading import Reading
 from tests.helpers import stripes, write_picture
 
@@ -26,6 +27,12 @@ def text(rows, between=",", cell="{}", end="\n"):
 def written(content, encoding="utf-8"):
     Path("t.csv").write_bytes(content.encode(encoding))
     return Path("t.csv")
+
+
+def read_table(path, reading):
+    rows, table = read_rows(path, reading)
+    labels = None if table.named_label is None else table.labels([0], "classes")
+    return as_bytes([rows], reading)[0], labels and [label and label[0] for label in labels]
 
 
 def labelled(names, rows=ROWS):
@@ -134,9 +141,10 @@ def test_a_number_is_one_class_however_it_is_written():
 
 
 @pytest.mark.parametrize("gap", ["#N/A", "#REF!", "NaN", "nan", "NA", ""])
-def test_a_missing_label_is_refused_by_its_line(gap):
-    with pytest.raises(InputError, match="line 4: the label is"):
-        load(labelled(["0", "1", gap]))
+def test_a_row_without_a_label_is_left_out_and_named(gap):
+    data = load(labelled(["0", "1", gap]))
+    assert data.classes == ["0", "1"] and len(data.train) + len(data.test) == 20
+    assert list(data.skipped) == [f"t.csv, line {line}" for line in range(4, 32, 3)]
 
 
 def test_all_pixels_in_one_cell_and_the_part_in_another():

@@ -87,7 +87,7 @@ def test_a_students_layer_must_be_supplied():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format": 4}, "newer pycnn"),
+        ({"format": 5}, "newer pycnn"),
         ({"config": None}, "not a pycnn model"),
         ({"config": "{"}, "damaged"),
         ({"conv1.biases": None}, "lacks 'conv1.biases'"),

@@ -30,7 +30,9 @@ def learned(net):
 def test_the_call_gives_the_commands_bits_and_writes_nothing(cli, capsys):
     path = write_npz(shape=(16, 16, 1))
     run = pycnn.train(path, net="vgg", epochs=2, augment=True, settings={"beta1": 0.5})
-    assert "100%|" in (err := capsys.readouterr().err) and "3 classes: 0, 1, 2" in err
+    assert (
+        "100%|" in (err := capsys.readouterr().err) and "3 classes: 0 (20), 1 (20), 2 (20)" in err
+    )
     assert [file.name for file in Path().iterdir()] == [path] and run.folder is None
     flags = "--net vgg --epochs 2 --augment --set beta1=0.5 --out run --json"
     record = cli("train", path, *flags.split()).json()

@@ -15,7 +15,7 @@ from tests.helpers import bars, stripes_data, weights, write_picture
 
 NETS = {"numbers": "mlp", "tags": "mlp", "masks": "Conv(4, 1), ReLU", "pictures": "Conv(6, 1)"}
 GOOD = {"numbers": ("r2", 0.9), "tags": ("f1", 0.95), "masks": ("iou", 0.95)}
-VALUES = np.array([0, 7, 255], np.uint8)
+VALUES = np.array([0, 70, 255], np.uint8)
 
 
 def write(task):

@@ -1,15 +1,20 @@
-"""Files that hold many pictures as arrays or rows of numbers, and which of a folder's to read."""
+"""Files that hold many images as arrays or rows of numbers, and which of a folder's to read."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Iterable
+from typing import TypeVar
 
+from pycnn.datasets import names
 from pycnn.datasets.catalog import CIFAR10
 from pycnn.datasets.dataset import Part
-from pycnn.datasets.formats import cifar, foreign, idx, npy, npz, table
+from pycnn.datasets.formats import arrays, cifar, foreign, idx, pixeltable
 from pycnn.datasets.reading import Reading
+from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import File, Folder
 from pycnn.support.errors import InputError
 from pycnn.tasks.base import Names
 
+Place = TypeVar("Place", File, str)
 Arrays = tuple[dict[str, Part], Names]  # the parts, with labels as they stand, and any classes
 
 
@@ -18,59 +23,63 @@ def is_binary(file: File) -> bool:
     return any(kind.fullmatch(file.name) for kind in (idx.NAME, cifar.BATCH))
 
 
-def has_arrays(folder: Folder) -> bool:
-    """Whether a folder holds any such file."""
-    return any(map(table.count_pixels, _tables(folder))) or any(
-        is_binary(file) or file.name.lower().endswith((".npy", ".npz")) for file in folder.all_files
-    )
-
-
 def read_file(file: File, reading: Reading) -> Arrays:
     """An .npz file or a table."""
-    if file.name.lower().endswith(".npz"):
-        return npz.read(file, reading), None
-    if table.is_table(file) or file.name.lower().endswith(".txt"):
-        return table.read({"train": file}, reading), None
+    if file.suffix == ".npz":
+        return arrays.from_npz(file, reading), None
+    if is_table(file, "txt"):
+        return pixeltable.read({"train": file}, reading), None
     foreign.refuse([file])
     raise InputError(
-        f"{file} is not a data set that pycnn reads; name a folder of pictures, IDX or .npy files, "
+        f"{file} is not a data set that pycnn reads; name a folder of images, IDX or .npy files, "
         "an archive of one, an .npz or a .csv file"
     )
 
 
 def read_folder(folder: Folder, reading: Reading) -> Arrays:
     """The files of one kind that lie least deep."""
-
-    def nearest(wanted: Callable[[File], object]) -> list[File]:
-        found = sorted(filter(wanted, folder.all_files), key=lambda file: file.folder.count("/"))
-        found = [file for file in found if file.folder.count("/") == found[0].folder.count("/")]
-        if found and found[0].folder != found[-1].folder:
-            raise InputError(f"{found[0].folder} and {found[-1].folder} both hold data; name one")
-        return found
-
-    if files := nearest(is_binary):
+    if files := _nearest(filter(is_binary, folder.all_files)):
         if any(idx.NAME.fullmatch(file.name) for file in files):
             return idx.read([f for f in folder.all_files if f.folder == files[0].folder], reading)
         return cifar.read(files), CIFAR10.classes
-    tables = _tables(folder)
-    if not any(map(table.count_pixels, tables)):
-        if files := nearest(lambda file: file.name.lower().endswith(".npy")):
-            return npy.read(files, reading), None
-        if len(files := nearest(lambda file: file.name.lower().endswith(".npz"))) > 1:
-            raise InputError(f"{folder} holds several .npz files; name the one that you want")
-        if files:
-            return read_file(files[0], reading)
+    # A competition's sample submission has made-up labels.
+    tables = [
+        f for f in folder.all_files if is_table(f, "csv") and "submission" not in f.name.lower()
+    ]
+    if not any(map(pixeltable.count_pixels, tables)):
+        if files := _nearest(file for file in folder.all_files if file.suffix == ".npy"):
+            return arrays.from_npy(files, reading), None
+        if files := _nearest(file for file in folder.all_files if file.suffix == ".npz"):
+            return read_file(_only(files), reading)
         foreign.refuse(folder.all_files)
-    if tables:
-        chosen = table.choose(folder, tables)
-        reading.notes += [f"{file} is not used" for file in tables if file not in chosen.values()]
-        return table.read(chosen, reading), None
-    raise InputError(
-        f"{folder} holds no data that pycnn knows; "
-        "put the pictures of each class in a folder of its own, such as cats/ and dogs/"
-    )
+    if not tables:
+        raise InputError(
+            f"{folder} holds no data that pycnn knows; "
+            "put the images of each class in a folder of its own, such as cats/ and dogs/"
+        )
+
+    def split_of(table: File) -> str | None:
+        glued = re.search("train|test", table.name.lower())  # as in mnisttrain.csv
+        return names.split_in(str(table).removeprefix(folder.path)) or (glued and glued[0])
+
+    found = {
+        split: [t for t in tables if split_of(t) == split] for split in ("train", "test", "val")
+    }
+    found = found if found["train"] else {"train": tables}
+    chosen = {split: _only(_nearest(some)) for split, some in found.items() if some}
+    reading.notes += [f"{file} is not used" for file in tables if file not in chosen.values()]
+    return pixeltable.read(chosen, reading), None
 
 
-def _tables(folder: Folder) -> list[File]:
-    """A competition's sample submission has made-up labels."""
-    return [f for f in folder.all_files if table.is_table(f) and "submission" not in f.name.lower()]
+def _nearest(files: Iterable[File]) -> list[File]:
+    """Those that lie least deep, which must be in one folder."""
+    found = sorted(files, key=lambda file: file.folder.count("/"))
+    found = [file for file in found if file.folder.count("/") == found[0].folder.count("/")]
+    _only(list(dict.fromkeys(file.folder for file in found)) or [""])
+    return found
+
+
+def _only(places: list[Place]) -> Place:
+    if places[1:]:
+        raise InputError(f"{places[0]} and {places[1]} both hold data; name the one that you want")
+    return places[0]
