@@ -1,6 +1,9 @@
 """From a photographed digit to one like MNIST's: white on black, in 20 x 20, centred in 28 x 28.
 
 A net that has only seen MNIST knows nothing of paper, shadows or thin pens.
+
+One rule tells the digit from the rest of a photo: ink is what the paper surrounds. A ruled line, a
+thumb and the room all lead out of the image, and a digit does not.
 """
 
 import numpy as np
@@ -14,28 +17,27 @@ STROKE = 0.11  # MNIST's usual pen width, as a share of the digit's height
 FAINTEST = 0.08  # ink is at least this much darker than its paper
 
 
-def prepare_digit(picture: Image.Image) -> Array:
-    """(28, 28) bytes from a grey picture; all 0 if it is blank."""
-    return redraw(picture)[0]
+def prepare_digit(image: Image.Image) -> Array:
+    """(28, 28) bytes from a grey image; all 0 if it is blank."""
+    return redraw(image)[0]
 
 
-def redraw(picture: Image.Image) -> tuple[Array, int]:
+def redraw(image: Image.Image) -> tuple[Array, int]:
     """As `prepare_digit`, and how many marks stand side by side: 0 if it is blank."""
-    pixels = np.asarray(picture)
+    pixels = np.asarray(image)
     if _is_prepared(pixels):
         return pixels, 1
-    scale = min(400 / max(picture.size), max(1, 112 / max(picture.size)))
-    size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
-    picture = picture.resize(size, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(1))
-    grey = np.asarray(picture, np.float32)
-    ink = _ink(255 - grey if _is_chalk(picture) else grey)
+    side = np.clip(max(image.size), 112, 400)
+    image = _fitted(image, side, Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(1))
+    grey = np.asarray(image, np.float32)
+    ink = _ink(255 - grey if _is_chalk(image) else grey)
     if not ink.any():
         return np.zeros((SIDE, SIDE), np.uint8), 0
     return _centred(_boxed(_thickened(_cropped(_without_specks(ink))))), _count_marks(ink)
 
 
 def are_digits(images: Array) -> bool:
-    """Whether these pictures were prepared as MNIST's were, to judge by the first hundred."""
+    """Whether these images were prepared as MNIST's were, to judge by the first hundred."""
     if images.shape[1:] != (SIDE, SIDE, 1) or images.dtype != np.uint8:
         return False
     sample = images[:100, :, :, 0]
@@ -50,74 +52,89 @@ def _is_prepared(pixels: Array) -> bool:
     return centred and int(max(_cropped(pixels > 64).shape)) <= BOX + 2
 
 
-def _is_chalk(picture: Image.Image) -> bool:
+def _is_chalk(image: Image.Image) -> bool:
     """Whether the marks are light. A mark is narrow, and differs from the median around it."""
-    small = picture.resize((48, 48), Image.Resampling.BOX)
-    grey, ground = np.asarray(small, float), np.asarray(small.filter(ImageFilter.MedianFilter(25)))
-    marks = grey - np.clip(ground, -_closed(-grey, 3), _closed(grey, 3))
+    small = image.resize((48, 48), Image.Resampling.BOX)
+    grey = np.asarray(small, float)
+    ground = np.asarray(small.filter(ImageFilter.MedianFilter(25)))
+    marks = _vignetted(grey - np.clip(ground, -_closed(-grey, 3), _closed(grey, 3)))
     light, dark = ((side.clip(0) ** 3).sum() for side in (marks, -marks))  # strong marks count most
     return bool(light > 4 * dark)  # in doubt it is ink, which is far commoner
 
 
 def _ink(grey: Array) -> Array:
-    """How much darker each pixel is than the paper around it, from 0 to 1."""
-    dark = _closed(grey, max(grey.shape) // 6) - grey
-    ink = dark / (grey + dark + 32)  # as a share of the paper's light, so a shadow changes nothing
-    ink -= np.median(ink)
-    noise, peak = 1.5 * np.median(np.abs(ink)), ink.max()
-    if peak < max(FAINTEST, 8 * noise):
-        return np.zeros(ink.shape)
-    inner = ink * ~_surroundings(ink > max(FAINTEST, 4 * noise))
-    if inner.max() >= max(2 * FAINTEST, 8 * noise):  # or else the mark at the rim is the digit
-        ink, peak = inner, inner.max()
-    strength: Array = ((ink / peak - 0.25) / 0.5).clip(0, 1)
+    """How much ink each pixel has, from 0 to 1."""
+    ground = _closed(grey, max(grey.shape) // 6)
+    dark = (ground - grey) / (ground + 32)  # a share of the light, so a shadow changes nothing
+    grain = np.quantile(dark, 0.1)  # clean paper is a little darker than its brightest specks
+    faintest = max(FAINTEST, 5 * grain)
+    dark -= grain
+
+    rim = np.ones(grey.shape, bool)
+    rim[4:-4, 4:-4] = False
+    room = _flooded(rim, rim | ~_paper(grey))
+    for outside in (room, rim):  # a sharp shadow looks like the room, and may hold the digit
+        # Darkness flows in from outside along every line, but is never darker than its path.
+        # What it leaves unexplained is ink, even where the pen crosses a ruled line.
+        ink = dark - _flooded(outside, outside + _spread(dark, 3))
+        if ink.max() > max(faintest, dark.flat[ink.argmax()] / 3):  # not just an uneven stroke
+            ink = _stretched(ink)
+            height = len(_cropped(_without_specks(ink))) / min(ink.shape)
+            # A low mark is a speck. A tall one in a wide strip may have neighbours at the rim.
+            if 0.12 < height < 1.2 * np.divide(*ink.shape):
+                return ink
+
+    # The paper surrounds no digit. Either the digit touches the rim, or the paper is blank.
+    edges = np.diff(dark > dark.max() / 3, axis=0).sum(axis=0)
+    is_ruled = np.median(edges) > 8  # most columns cross more strokes than the four of an 8
+    return np.zeros_like(dark) if is_ruled or dark.max() < faintest else _stretched(dark)
+
+
+def _paper(grey: Array) -> Array:
+    """Where clean paper shows: the large, bright, central patch with no sudden change of shade."""
+    plain = _closed(grey, 4)  # or ruled lines would cut the paper into strips
+    even = -_spread(-plain, 3) > 0.9 * _spread(plain, 3)
+    patch = _patches(even)
+    light = np.bincount(patch.ravel(), _vignetted(even * plain).ravel())
+    paper: Array = patch == light.argmax()
+    return paper
+
+
+def _vignetted(a: Array) -> Array:
+    """Fade towards the rim: a photo's subject is near its middle."""
+    window = np.outer(*map(np.hanning, a.shape))
+    return a * window**0.5
+
+
+def _stretched(ink: Array) -> Array:
+    """0 below a quarter of the darkest ink, and 1 above three quarters."""
+    strength: Array = np.interp(ink / ink.max(), (0.25, 0.75), (0, 1))
     return strength
-
-
-def _surroundings(dark: Array) -> Array:
-    """Where the table shows: patches that touch the picture's rim.
-
-    One that also reaches the middle is the digit, unless it runs across the picture, as an edge
-    does, and another mark stands free.
-    """
-    rim, near = (max(1, min(dark.shape) // share) for share in (20, 4))
-    at_rim = dark.copy()
-    at_rim[rim:-rim, rim:-rim] = False
-    if not at_rim.any():
-        return at_rim
-    patch = _patches(dark)
-    outer, central = patch[at_rim], patch[near:-near, near:-near]
-    reaching = np.isin(patch, np.intersect1d(outer, central))
-    largest_free = _without_specks(dark & ~np.isin(patch, outer), least=1)
-    is_edge = _extent(reaching & at_rim) > 0.7 and _extent(largest_free) > 0.15
-    if reaching.any() and not is_edge:
-        return np.zeros_like(dark)  # the digit reaches the rim, and so may its pieces
-    return np.isin(patch, outer)
-
-
-def _extent(ink: Array) -> float:
-    """The longer side of the box around the ink, over the picture's shorter side."""
-    return float(max(_cropped(ink).shape) / min(ink.shape)) if ink.any() else 0
 
 
 def _without_specks(ink: Array, least: float = 0.15) -> Array:
     """Keep the patches that have at `least` this share of the largest one's ink."""
-    patch = _patches(ink)
+    patch = _patches(_spread(ink, max(ink.shape) // 50) > 0)  # a small gap does not end a patch
     masses = np.bincount(patch.ravel(), ink.ravel())
     kept: Array = ink * (masses >= least * masses.max())[patch]
     return kept
 
 
-def _patches(ink: Array) -> Array:
-    """A number for each patch of ink, and 0 between them. On a coarse grid, the top one spreads."""
-    step = max(1, max(ink.shape) // 64)
-    rows, columns = (np.arange(0, length, step) for length in ink.shape)
-    mass = np.add.reduceat(np.add.reduceat(ink, rows, axis=0), columns, axis=1)
-    inked = _spread(mass, 1) > 0
-    patch = np.arange(1, mass.size + 1).reshape(mass.shape) * inked
-    while not np.array_equal(patch, grown := _spread(patch, 1) * inked):
-        patch = grown
-    return patch.repeat(step, axis=0).repeat(step, axis=1)[: ink.shape[0], : ink.shape[1]]
+def _patches(mask: Array) -> Array:
+    """A number for each connected patch, and 0 between them. Its highest number floods a patch."""
+    numbers = np.arange(mask.size).reshape(mask.shape)
+    return _flooded(numbers * mask, mask.size * mask)
+
+
+def _flooded(source: Array, limit: Array) -> Array:
+    """Spread `source` as far as it goes, never above `limit`: morphological reconstruction."""
+    height, width = limit.shape
+    step = max(height, width) // 100  # a coarse grid is much quicker
+    level = source[::step, ::step]
+    limit = limit[::step, ::step]
+    while not np.array_equal(level, grown := np.minimum(_spread(level, 1), limit)):
+        level = grown
+    return level.repeat(step, axis=0).repeat(step, axis=1)[:height, :width]
 
 
 def _count_marks(ink: Array) -> int:
@@ -137,17 +154,20 @@ def _thickened(ink: Array) -> Array:
 
 
 def _boxed(ink: Array) -> Array:
-    height, width = (max(1, round(side * BOX / max(ink.shape))) for side in ink.shape)
-    small = Image.fromarray(ink.astype(np.float32)).resize((width, height), Image.Resampling.BOX)
-    shades = np.asarray(small)
+    shades = np.asarray(_fitted(Image.fromarray(ink), BOX, Image.Resampling.BOX))
     return np.asarray(np.rint(shades * (255 / shades.max())), np.uint8)
 
 
+def _fitted(image: Image.Image, side: int, how: Image.Resampling) -> Image.Image:
+    """Resize so that the longer side has this length."""
+    width, height = (max(1, round(length * side / max(image.size))) for length in image.size)
+    return image.resize((width, height), how)
+
+
 def _centred(digit: Array) -> Array:
-    top, left = np.clip(np.rint(_off_centre(digit)), 0, SIDE - np.array(digit.shape)).astype(int)
-    frame = np.zeros((SIDE, SIDE), np.uint8)
-    frame[top : top + digit.shape[0], left : left + digit.shape[1]] = digit
-    return frame
+    spare = SIDE - np.array(digit.shape)
+    before = np.rint(_off_centre(digit)).clip(0, spare).astype(int)
+    return np.pad(digit, np.transpose([before, spare - before]))
 
 
 def _off_centre(pixels: Array) -> Array:
@@ -164,8 +184,7 @@ def _cropped(ink: Array) -> Array:
 def _closed(grey: Array, reach: int) -> Array:
     """Paint over every dark mark narrower than 2 * reach. Wide shadows stay."""
     padded = np.pad(grey, reach, "edge")
-    height, width = grey.shape
-    return -_spread(-_spread(padded, reach), reach)[reach : reach + height, reach : reach + width]
+    return -_spread(-_spread(padded, reach), reach)[reach:-reach, reach:-reach]
 
 
 def _spread(a: Array, reach: int) -> Array:
