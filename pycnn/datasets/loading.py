@@ -84,8 +84,7 @@ def _require_classes(name_or_path: PathLike, data: Dataset, classes: list[str]) 
     if np.count_nonzero(counts) < 2:
         raise InputError(
             f"{name_or_path} has only one class to train on, {classes[counts.argmax()]!r}; "
-            "a net needs two or more (for pictures, a folder for each)"
-            + "".join(f"\nnote: {note}" for note in data.notes)
+            "a net needs two or more"
         )
     if counts.max() < 2:
         raise InputError(f"{name_or_path} has too few examples: a class needs at least three")

@@ -37,6 +37,12 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+", spaced))
 
 
+@lru_cache(4096)
+def mask_words(name: str) -> int:
+    """How many of its words speak of a mask."""
+    return len(MASK.findall(name))
+
+
 def split_in(name: str) -> str | None:
     """The split that a name speaks of: "train", "val", "test" or none.
 

@@ -1,5 +1,6 @@
 """One picture: from any file to upright bytes of the shape that a net takes."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ def displayed(stored: Image.Image, reading: Reading | None = None) -> Image.Imag
             return Image.fromarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
     stored.load()  # which turns a TIFF upright
     picture = stored
-    if stored.getexif().get(Tag.Orientation, 1) != 1:
+    if orientation(stored) != 1:
         picture = ImageOps.exif_transpose(stored) or stored
     if picture.has_transparency_data:
         picture = _flatten(picture.convert("RGBA"))
@@ -78,8 +79,9 @@ def prepare(
     if preparation == "digit":
         return prepare_digit(picture)[..., None]
     size = shape[1], shape[0]
-    box = _middle(picture.size, size) if preparation == "crop" and picture.size != size else None
-    picture = picture.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
+    if picture.size != size:
+        box = _middle(picture.size, size) if preparation == "crop" else None
+        picture = picture.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
     return np.asarray(picture).reshape(shape)
 
 
@@ -111,8 +113,8 @@ def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float
 
 def _is_deep(image: Image.Image) -> bool:
     """Whether its pixels have more than 8 bits. For colour, only the file's "raw mode" says so."""
-    tiles = getattr(image, "tile", [])[:1]
-    return image.mode.startswith(("I", "F")) or bool(DEEP_COLOUR.search(repr(tiles)))
+    tiles = repr(image.tile[:1]) if image.format in ("PNG", "TIFF") else ""  # type: ignore[attr-defined]
+    return image.mode.startswith(("I", "F")) or bool(DEEP_COLOUR.search(tiles))
 
 
 def _deep_values(image: Image.Image) -> Array:
@@ -177,17 +179,20 @@ def opened(path: AnyFile) -> Iterator[Image.Image]:
     """The picture as it is stored. Whatever goes wrong with it is an InputError."""
     # Given a path, Pillow maps a plain TIFF into memory, and then scrambles one that is rotated.
     try:
-        with warnings.catch_warnings(), open(path, "rb") as file:  # noqa: PTH123 (quicker)
-            warnings.simplefilter("ignore")  # about odd metadata, which we do not need
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(file, formats=_formats_for(file.peek()[:32])) as picture:
-                _require_one_page(picture)
-                yield picture
+        with (
+            warnings.catch_warnings(action="ignore"),  # about odd metadata, which we do not need
+            open(path, "rb") as file,  # noqa: PTH123 (quicker)
+        ):
+            image = Image.open(file, formats=_formats_for(file.peek()[:32]))
+            if image.width * image.height > (Image.MAX_IMAGE_PIXELS or math.inf):
+                raise Image.DecompressionBombError
+            _require_one_page(image)
+            yield image
     except InputError:
         raise
     except UnidentifiedImageError as error:
         raise InputError("not an image that pycnn reads; convert it to JPEG or PNG") from error
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise InputError(f"too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         raise InputError(f"unreadable: {error}") from error

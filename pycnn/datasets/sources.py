@@ -13,7 +13,7 @@ from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import DoubtError, LoadOptions, Reading
 from pycnn.datasets.table import IrrelevantTableError, is_table
-from pycnn.datasets.tree import File, Folder, Given, expanded, look
+from pycnn.datasets.tree import File, Folder, Given, expanded, files_at, look
 from pycnn.support.errors import InputError, prefixed
 from pycnn.support.files import PathLike
 from pycnn.tasks import TASKS
@@ -125,7 +125,7 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
 
 def _rows_at(place: File | Folder, found: Candidate, reading: Reading) -> list[Row]:
     """The rows of a folder or a table that the user gave as a split."""
-    files = set(place.all_images if isinstance(place, Folder) else ())
+    files = set(files_at(place))
     rows = [row for row in found.rows if row.file in files or row.line.startswith(f"{place},")]
     if rows:
         return rows

@@ -108,15 +108,20 @@ class Folder:
 
     def split_of(self, file: File) -> str:
         """The split in whose folder a file lies, or else "train"."""
-        return self.splits.get(file.folder, Split()).name
+        return self.splits[file.folder].name if file.folder in self.splits else "train"
 
-    def with_folders(self, others: list["Folder"]) -> "Folder":
-        """The same, with those of these folders that lie outside it."""
-        outside = [folder for folder in others if folder.path not in self.splits]
-        return replace(self, folders=self.folders + outside) if outside else self
+    def with_folders(self, given: "Given") -> "Folder":
+        """The same, with those of the given folders that lie outside it."""
+        outside = [f for f in given.values() if isinstance(f, Folder) and f.path not in self.splits]
+        return replace(self, folders=self.folders + outside)
 
 
 Given = dict[str, File | Folder]  # what is at the paths that the user gave, by their keywords
+
+
+def files_at(place: File | Folder | None) -> list[File]:
+    """The images in a place, if it is a folder."""
+    return place.all_images if isinstance(place, Folder) else []
 
 
 def look(path: Path, reading: Reading) -> Folder | File | None:

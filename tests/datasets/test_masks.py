@@ -133,7 +133,7 @@ def assert_masks(data, classes, mask):
 def test_masks_beside_their_photos_are_never_trained_on_as_photos():
     for name in ("cat", "dog"):
         write_pairs(f"set/{name}/{{i}}.jpg", f"set/{name}/{{i}}.png")
-    data = take(offered("set", "different labels"), "task='classes'")
+    data = take(offered("set", "or the mask of"), "task='classes'")
     assert len(data.train) + len(data.test) == 12 and ".png" not in "".join(data.train.files)
 
 

@@ -14,16 +14,15 @@ from pycnn.datasets.finding import folders, pairs, tables
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import open_tables
 from pycnn.datasets.reading import Choice, DoubtError, Reading
-from pycnn.datasets.tree import Folder, Given
+from pycnn.datasets.tree import Folder, Given, files_at
 
 
 def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     """The data in `top`, or a DoubtError. `given` is what --labels, --val and --test name."""
     options = reading.options
     source = given.get("labels")
-    places = [place for place in given.values() if isinstance(place, Folder)]
-    held_out = {file for place in places if place is not source for file in place.all_images}
-    top = top.with_folders(places)
+    held_out = {*files_at(given.get("val")), *files_at(given.get("test"))}
+    top = top.with_folders(given)
     found = pairs.candidates(top, source, options)
     masks = {row.mask for each in found for row in each.rows if row.mask}
     families, unreadable = open_tables(top, given, masks, reading)
@@ -35,15 +34,18 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     # Masks do not count as images, and test images count only where a candidate labels them.
     images = {file for file in top.all_images if top.split_of(file) != "test"} - masks - held_out
     chosen = next((each for each in found if source or each.holds_two_thirds(images)), None)
-    doubt: str | None = f"pycnn cannot find two or more {options.task or 'classes'} in it"
-    if chosen:
-        others = [e for e in found if e is not chosen and 10 * len(e.rows) >= len(chosen.rows)]
-        doubt = next(_doubts(chosen, others, unreadable, reading), None)
-    elif found:
-        doubt = "no layout holds two thirds of its images"
-    if doubt or not chosen:
+
+    def question(doubt: str) -> DoubtError:
         cause = "\n".join([f"{source or top}: {doubt}", *unreadable])
-        raise DoubtError(cause, str(top), [*_choices(found, chosen)])
+        return DoubtError(cause, str(top), [*_choices(found, chosen)])
+
+    if not found:
+        raise question(f"pycnn cannot find two or more {options.task or 'classes'} in it")
+    if not chosen:
+        raise question("no layout holds two thirds of its images")
+    others = [e for e in found if e is not chosen and 10 * len(e.rows) >= len(chosen.rows)]
+    for doubt in _doubts(chosen, others, unreadable, reading):
+        raise question(doubt)
 
     reading.notes += unreadable
     if not chosen.is_by_name:  # folders that agree have better names: cat and dog, not 0 and 1
@@ -85,22 +87,21 @@ def _doubts(
     for other in chosen.same_classes(others):
         yield f"{other.options.labels} has the same classes, as a test split would"
     if chosen.is_sparse:
-        yield "most classes would have only one or two images"
+        yield "most classes would have only one or two images; --task classes accepts that"
     if chosen.odd_classes:
         yield f"these may be no classes: {', '.join(chosen.odd_classes[:6])}"
 
 
 def _choices(found: list[Candidate], chosen: Candidate | None) -> Iterator[Choice]:
     """What to offer: the largest first, but names that another candidate disputes last."""
-    offered = [each for each in found if each.is_plausible or each is chosen]
-    offered = [each for each in offered if max(each.counts.values(), default=3) > 2]  # to train on
+    offered = [e for e in found if e.is_plausible or (e is chosen and not e.is_sparse)]
     offered = sorted(
         offered, key=lambda e: (e.is_by_name and any(o.disputes(e) for o in offered), -len(e.rows))
     )
     for each in offered[:12]:
         paths = [other.options.labels for other in each.same_classes(offered)][:2]
-        for test, *val in permutations(paths) if paths and each is offered[0] else ():
-            yield each.choice(test=test, val=next(iter(val), each.options.val))
+        for order in permutations(paths) if paths and each is offered[0] else ():
+            yield each.choice(**dict(zip(("test", "val"), order, strict=False)))
         if each.odd_classes and each.is_plausible:
             yield each.choice(ignore=(*each.options.ignore, *each.odd_classes))
         yield each.choice()

@@ -1,15 +1,19 @@
 """A candidate is one way to read a folder: a list of images, each with a label and a split."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median_high
+from textwrap import shorten
 from typing import Any, Self
 
 from pycnn.datasets import names
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import Choice, LoadOptions
+from pycnn.datasets.table import LABEL_NAMES
 from pycnn.datasets.tree import File
+from pycnn.tasks import TASKS
 from pycnn.tasks.base import Label
 
 
@@ -45,6 +49,48 @@ class Candidate:
     def holds_two_thirds(self, images: set[File]) -> bool:
         """Whether it labels twice as many images as it leaves of these."""
         return len(self.rows) >= 2 * len(images.difference(self.labels, self.extras))
+
+    # From the text of cells or names to the labels of a task.
+
+    def for_each_task(self) -> list[Self]:
+        """One for the task that is given, or else one for each task that the labels look like."""
+        parsed = self._parsed(self.options.task or "classes")
+        tasks = [self.options.task] if self.options.task else parsed._likely_tasks()
+        return [parsed if task == parsed.options.task else self._parsed(task) for task in tasks]
+
+    def _parsed(self, task: str) -> Self:
+        """The cells of all splits are read together, so that they have one encoding."""
+        texts = [row.label for row in self.rows]
+        labels = TASKS[task].labels_in(self.columns, texts, lambda i: self.rows[i].line)
+        rows: dict[File, Row] = {}
+        skipped = dict(self.skipped)
+        for row, label in zip(self.rows, labels, strict=True):
+            if row.file in rows and rows[row.file].label != label:
+                label = (
+                    rows[row.file].label + label
+                )  # an image in several rows has all their labels
+            if set(label).isdisjoint(self.options.ignore):
+                rows[row.file] = Row(row.file, label, *row[2:])
+            else:
+                skipped[str(row.file)] = f"labelled {label[0]}, which is ignored"
+        options = replace(self.options, task=task)
+        return replace(self, rows=[*rows.values()], options=options, skipped=skipped)
+
+    def _likely_tasks(self) -> list[str]:
+        """The tasks that its classes look like, the likeliest first."""
+        text = "".join(self.counts)
+        sizes = [len(row.label) for row in self.rows]
+        if self.layout == "table" and sizes:
+            if "|" in text or median_high(sizes) > 1:
+                return ["tags"]
+            words = set[str]().union(*TASKS["tags"].labels_in([""], [*zip(self.counts)], str))
+            if len(words) < len(self.counts) or sizes.count(1) < 0.9 * len(sizes) - 1:
+                return ["tags", "classes"]
+        is_called_a_class = self.layout == "folders" or self.columns[0].lower() in LABEL_NAMES
+        is_varied = re.search("[.,]", text) or (len(self.counts) > 15 and not is_called_a_class)
+        if is_varied and re.fullmatch(r"[-+\d.,e]*\d", text):
+            return ["numbers", "classes"]
+        return ["classes"]
 
     # What speaks against its classes.
 
@@ -114,7 +160,7 @@ class Candidate:
         """What it holds, in words, and the options that load it."""
         options = replace(self.options, **changes)
         kept = [f"{name} {n:,}" for name, n in self.counts.items() if name not in options.ignore]
-        classes = f"{len(kept):,} classes: {', '.join(kept)}"[:90]
+        classes = shorten(f"{len(kept):,} classes: {', '.join(kept)}", 90)
         return Choice(
             classes if kept else f"{len(self.rows):,} images with {options.task}", options
         )

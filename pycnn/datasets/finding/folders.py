@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pycnn.datasets import names
-from pycnn.datasets.finding import labels
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import LoadOptions
@@ -37,12 +36,13 @@ def candidates(
     drafts = []
     for layout, column in (("folders", ()), ("file names", ()), ("file names", WORDS)):
         for folder in top.walk() if options.column in ((), column) else ():
-            named = _by_file_name(folder, masks, column)
-            named = _by_folder(folder, masks) if layout == "folders" else named
+            named = (
+                _by_folder(folder, masks)
+                if layout == "folders"
+                else _by_file_name(folder, masks, column)
+            )
             rows = [
-                Row(file, (names.composed(name),), top.split_of(file))
-                for file, name in named
-                if file not in apart
+                Row(file, (name,), top.split_of(file)) for file, name in named if file not in apart
             ]
             own = replace(options, labels=str(folder), column=column)
             if any("_" in row.label[0] or not column for row in rows):
@@ -62,21 +62,22 @@ def candidates(
             if top.splits[inner.path] != split or inside & draft.counts.keys():
                 draft.suspects += (inner.name,)
         with suppress(InputError):  # the task is numbers, and these names are none
-            yield from labels.candidates(draft)
+            yield from draft.for_each_task()
 
 
 def _by_folder(parent: Folder, masks: set[File]) -> Iterator[tuple[File, str]]:
     """Each subfolder is a class, whatever lies inside it. The masks of its images are left out."""
     for folder in parent.folders:
+        name = names.composed(folder.name)
         for file in [file for file in folder.all_images if file not in masks] or folder.all_images:
-            yield file, folder.name
+            yield file, name
 
 
-def _by_file_name(folder: Folder, masks: set[File], column: object) -> Iterator[tuple[File, str]]:
+def _by_file_name(folder: Folder, masks: set[File], column: object) -> list[tuple[File, str]]:
     """The class is the start of a name, by the first pattern that half of the names have."""
-    images = [file for file in folder.images if file not in masks]
-    for pattern in [r"(\D+)_\d+"] if column else PATTERNS:
-        found = [(file, match[1]) for file in images if (match := re.fullmatch(pattern, file.stem))]
-        if 2 * len(found) >= len(images):
-            yield from found
-            return
+    stems = {file: names.composed(file.stem) for file in folder.images if file not in masks}
+    for pattern in map(re.compile, [r"(\D+)_\d+"] if column else PATTERNS):
+        found = [(f, match[1]) for f, stem in stems.items() if (match := pattern.fullmatch(stem))]
+        if 2 * len(found) >= len(stems):
+            return found
+    return []

@@ -5,7 +5,7 @@ A name alone proves nothing, since cats/1.jpg and dogs/1.jpg share one too. A ma
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
@@ -39,41 +39,37 @@ def candidates(top: Folder, source: File | Folder | None, options: LoadOptions) 
     found = []
     for (is_named, _), rows in sorted(ways.items(), key=lambda item: -len(item[1])):
         sample = rows[:: 1 + len(rows) // 3]
-        flat = median(flatness(row.mask or row.file) for row in sample)
+        flat = median(flatness(row.mask) for row in sample if row.mask)
         stands_out = flat > 0.8 and flat - median(flatness(row.file) for row in sample) > 0.3
         if (stands_out and rows[2:]) or (is_named and (flat > 0.8 or options.task == "masks")):
-            homes = [posixpath.dirname(row.label[0]) for row in rows if row.split == rows[0].split]
+            training = [row for row in rows if row.split == "train"] or rows
+            homes = [posixpath.dirname(row.label[0]) for row in training]
             own = replace(options, labels=posixpath.commonpath(homes) or ".", task="masks")
             found.append(Candidate("masks", rows, own))
-            lies_beside = rows[0].file.folder == homes[0] + "/"
-            if not (options.task or lies_beside or (is_named and stands_out)):
+            if not (options.task or (is_named and stands_out)):
                 found[-1].doubt = f"{rows[0].mask} may be an image, or the mask of {rows[0].file}"
 
-    every = [row for candidate in found for row in candidate.rows]
-    if given and found:  # of an image's several masks, that of the commonest way
-        return [replace(found[0], rows=list({row.file: row for row in every[::-1]}.values()))]
-    for image, count in Counter(row.file for row in every).most_common(1):
-        for candidate in found if count > 1 else ():
-            masks = " and ".join(row.label[0] for row in every if row.file == image)
-            candidate.doubt = f"{image} has several masks: {masks}"
-    return found
+    first: dict[File, Row] = {}  # of an image's several masks, that of the commonest way
+    for row in (row for candidate in found for row in candidate.rows):
+        if first.setdefault(row.file, row) != row and not given:
+            found[0].doubt = f"{row.file} has several masks: {first[row.file].mask} and {row.mask}"
+    return [replace(found[0], rows=[*first.values()])] if given and found else found
 
 
 def _namesakes(top: Folder, given: set[File]) -> Iterator[tuple[File, File, bool]]:
     """Each image with a file that may be its mask, and whether that file is called a mask."""
-
-    def mask_words(file: File) -> tuple[bool, int]:
-        return file in given, len(names.MASK.findall(file.folder + file.stem))
-
     namesakes = defaultdict(list)
     for file in top.all_images:
         namesakes[_pieces(ROLE.sub(" ", file.stem))].append(file)
     for key, files in namesakes.items():
-        if len(files) == 1 and names.MASK.search(files[0].stem):  # 7_mask_2 may belong to 7
+        if len(files) == 1 and names.mask_words(files[0].stem):  # 7_mask_2 may belong to 7
             files = files + namesakes.get(key[:-1], [])[:1]
-        fewest = min(map(mask_words, files))
-        images = [file for file in files if mask_words(file) == fewest]
-        for mask in [file for file in files if mask_words(file) > fewest]:
+        marks = {
+            f: (f in given, names.mask_words(f.folder) + names.mask_words(f.stem)) for f in files
+        }
+        fewest = min(marks.values())
+        images = [file for file in files if marks[file] == fewest]
+        for mask in [file for file in files if marks[file] > fewest]:
             place = set(_pieces(mask.folder))
             yield max(images, key=lambda file: len(place & {*_pieces(file.folder)})), mask, True
         # Without such words, a pair is the only two of a name in their folder or in their split.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pycnn.datasets.finding import labels
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Family, ImageTable, splits_in
 from pycnn.datasets.reading import LoadOptions
@@ -27,7 +26,7 @@ def candidates(
             if choices[1:]:
                 draft.doubt = f"{table.file} has several columns that could be the label"
             with reported(errors.append):
-                for each in labels.candidates(_with_rows(draft, family)):
+                for each in _with_rows(draft, family).for_each_task():
                     if choices[1:] and not (numbers[1:] and each.options.task == "tags"):
                         each.options = replace(each.options, column=columns)
                     yield each

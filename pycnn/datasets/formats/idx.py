@@ -73,9 +73,7 @@ def read_array(path: AnyFile, beside: int = 0) -> Array:
         shape = [int.from_bytes(file.read(4)) for _ in range(start[3])]
         size = math.prod(shape)
         require_modest(path, (size + beside,))
-        data = bytearray()  # which grows with the bytes that arrive, not with the header's claim
-        while len(data) <= size and (block := file.read(2**20)):
-            data += block
+        data = bytearray(file.read(size + 1))
     if len(data) != size or not size:
         raise InputError(
             f"{path} is truncated or damaged: its header promises the shape {shape}, "
