@@ -52,7 +52,7 @@ def decode(
     }
     kept = [row for some in chosen.values() for row in some]
     texts = {name_of(r.file): (name_of(r.mask),) if r.mask else r.label for r in kept}
-    columns = list(found.columns) if task.name == "numbers" else None
+    columns = [name or "label" for name in found.columns] if task.name == "numbers" else None
     data = replace(plan, **parts, columns=columns, _labels=texts)  # type: ignore[arg-type]
     if task.is_per_pixel:
         tables = [*filter(is_table, top.all_files)]
@@ -68,8 +68,9 @@ def _plan(rows: list[Row], task: Task, reading: Reading) -> Dataset:
     splits = np.array([rows[i].split for i in usable])
     parts = {}
     for split, file in {row.split: row.file for row in rows}.items():
-        parts[split] = Part(usable, labels).take(splits == split)
-        if not len(parts[split]):
+        if split in splits:
+            parts[split] = Part(usable, labels).take(splits == split)
+        elif split != "val":  # without which one is cut from the training split
             raise InputError(
                 f"no {split} image can be used; {file} is {reading.skipped[str(file)]}"
             )

@@ -150,16 +150,22 @@ class ImageTable(Table):
         homes = [set(map(index.top.split_of, files)) for files in matches]
         used = set[str]().union(*homes)
         usual = self.split or ("train" if max(map(len, homes)) > 1 else None)
+        sure = {files[0].folder for files in matches if len(files) == 1}
         found = []
         for row, files in enumerate(matches):
             split = self.splits[row] if self.splits else usual
             if split in used and "/" not in cells[row]:
                 files = [file for file in files if index.top.split_of(file) == split]
-            found.append(self._best(files, row, column) if files[1:] else next(iter(files), None))
+            found.append(
+                self._best(files, row, column, sure) if files[1:] else next(iter(files), None)
+            )
         return found
 
-    def _best(self, files: list[File], row: int, column: int) -> File:
-        """Of several namesakes, the one to which the table's place or the row's cells point."""
+    def _best(self, files: list[File], row: int, column: int, sure: set[str]) -> File:
+        """Of several namesakes, the one to which the table's place or the row's cells point.
+
+        Failing that, the one in a folder that other rows are `sure` to mean.
+        """
         cells = self.lines[row][1]
 
         def fit(file: File) -> tuple[bool, ...]:
@@ -168,6 +174,7 @@ class ImageTable(Table):
                 file.folder.startswith(self.file.folder),
                 posixpath.basename(file.folder[:-1]) in cells,
                 cells[column].endswith((file.name, file.stem)),
+                file.folder in sure,
             )
 
         first, second, *_ = sorted(files, key=fit, reverse=True)

@@ -1,6 +1,5 @@
 """Loading a data set by its name or its path, in the shape that is asked for."""
 
-import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from pycnn.datasets.sources import read_path
 from pycnn.datasets.tree import expanded
 from pycnn.support.errors import InputError, require_one_of, require_whole
 from pycnn.support.files import PathLike
+from pycnn.support.text import plain
 from pycnn.tasks import TASKS
 from pycnn.tasks.masks import resized
 from pycnn.tasks.maskvalues import MaskValues
@@ -127,11 +127,10 @@ def known_name(source: PathLike) -> str | None:
 
 
 def _look_alikes(classes: list[str]) -> list[str]:
-    """Notes on names such as cat and Cat. They are not merged, since a and A are two letters."""
+    """Notes on classes such as cat and Cat, from folders or lists, which are read to the letter."""
     spellings: dict[str, list[str]] = {}
     for name in classes:
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
-        spellings.setdefault(plain, []).append(repr(name))
+        spellings.setdefault(plain(name), []).append(repr(name))
     return [f"{' and '.join(s)} are different classes" for s in spellings.values() if len(s) > 1]
 
 

@@ -74,7 +74,7 @@ def flatness(file: File) -> float:
         image.draft(None, (256, 256))
         values = _pixels(image.resize((64, 64), Image.Resampling.NEAREST))
         return float(np.sort(np.unique(values, return_counts=True)[1])[-12:].sum() / values.size)
-    return 0
+    return 1  # so that a broken mask is reported as one
 
 
 def _read(image: File, file: File) -> Stored:
@@ -113,10 +113,10 @@ def _upright(image: File, file: File) -> tuple[Image.Image, bool]:
                     f"not turned by EXIF, as {image} is, so they may not match; "
                     "save the image upright, or give the mask the same orientation"
                 )
-            if mask.size != size:
+            if (mask.width > mask.height) != (size[0] > size[1]):
                 mask.getexif()[pictures.Tag.Orientation] = turn
         upright = ImageOps.exif_transpose(mask) or mask
-        if upright.size != size:
+        if abs(upright.width / upright.height * size[1] / size[0] - 1) > 0.02:  # it may be smaller
             raise InputError(
                 f"{upright.height} x {upright.width}, but {image} is {size[1]} x {size[0]}"
             )

@@ -104,8 +104,10 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
         rows = {file: row for file, row in rows.items() if row.split != split}
         rows |= {row.file: row._replace(split=split) for row in _rows_at(place, found, reading)}
     for value in reading.options.ignore if task.name != "masks" else ():
-        if f"labelled {value}, which is ignored" not in skipped.values():
+        ignored = [str(row.file) for row in rows.values() if value in row.label]
+        if not ignored:
             raise InputError(f"--ignore {value}: no image has that label")
+        skipped |= dict.fromkeys(ignored, f"labelled {value}, which is ignored")
     if not found.is_by_name:
         reading.notes.append(f"labels are read from {found.options.labels}")
     _name_unused(top, {file for row in rows.values() for file in (row.file, row.mask)}, reading)

@@ -15,7 +15,7 @@ from pycnn.datasets.reading import Reading
 from pycnn.datasets.tree import AnyFile
 from pycnn.support.errors import InputError
 from pycnn.support.files import open_maybe_gzipped
-from pycnn.support.text import YES_OR_NO, number
+from pycnn.support.text import YES_OR_NO, in_one_spelling, number
 from pycnn.tasks.base import Label
 
 # Of several such columns, the first in this order is the label.
@@ -146,7 +146,7 @@ class Table:
         return 10 * sum(cell in YES_OR_NO for cell in cells) > 9 * len(cells)
 
     def _texts(self, column: int | None, task: str | None) -> list[str | None]:
-        """As names, 7, 7.0 and 7E+00 are one. In a list, '7.0 stays 7.0."""
+        """As names, 7, 7.0 and 7E+00 are one, and so are cat and CAT. In a list, '7.0 stays 7.0."""
         if column is None:
             return [""] * len(self.lines)
         gaps = GAPS if self.has_numbers(column) else ()  # among words, "na" is a word
@@ -160,7 +160,7 @@ class Table:
                 is_name = task != "numbers" and re.search(r"\.|[eE][+-]", text)
                 value = whole(text) if is_name else None
                 texts.append(names.composed(text) if value is None else str(value))
-        return texts
+        return texts if self.is_list else in_one_spelling(texts)
 
 
 class IrrelevantTableError(InputError):

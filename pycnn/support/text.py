@@ -1,6 +1,8 @@
 """Numbers and names as people write them."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 YES_OR_NO = {
@@ -15,6 +17,25 @@ def number(cell: str) -> float | None:
         return float(cell.replace(",", "."))
     except ValueError:
         return None
+
+
+def plain(name: str) -> str:
+    """A name without what typing varies: capitals, wide letters and a final full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
+
+
+def in_one_spelling(names: list[str | None]) -> list[str | None]:
+    """Each name in its commonest spelling. Short ones stay, since a and A are two letters.
+
+    >>> in_one_spelling(["cat", "CAT", "cat", "a", "A"])
+    ['cat', 'cat', 'cat', 'a', 'A']
+    """
+    commonest: dict[str, str] = {}
+    spellings: dict[str | None, str] = {}
+    for name, _ in Counter(names).most_common():
+        if name and len(name) > 2:
+            spellings[name] = commonest.setdefault(plain(name), name)
+    return [spellings.get(name, name) for name in names]
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

@@ -219,7 +219,7 @@ def test_names_beside_boxes_are_classes_only_if_the_user_says_so(name):
 
 
 def test_names_that_all_differ_are_not_offered_as_labels():
-    write("set/{i}_photo.png", count=10)
+    write("set/x{i}_photo.png", count=10)
     assert offered("set", "only one or two images") == []
 
 
@@ -290,3 +290,9 @@ def test_lists_of_images_give_the_splits():
         write(f"set/images/{{c}}/{grey}x{{i}}.png", grey=grey)
         listed(f"set/meta/{split}.txt", f"{{c}}/{grey}x{{i}}")
     assert_as_written(load("set"), has_test=True)
+
+
+def test_many_numbers_in_file_names_may_be_no_classes():
+    houses = [str(number) for number in range(20)]
+    write("set/{c}_room{i}.png", houses)
+    assert_as_written(take(offered("set", "look like numbers"), "task='classes'"), houses)

@@ -356,3 +356,10 @@ def test_columns_that_only_look_like_tags_do_not_hide_the_others():
     Path("set/log.csv").write_text("\n".join(["file,angle,gas,brake", *rows]), encoding="utf-8")
     data = take(offered("set", "log.csv"), "column=('angle',), task='numbers'")
     assert_allclose(data.train.labels[:, 0], data.train.images[:, 0, 1, 0] / 100)
+
+
+def test_a_namesake_outside_the_tables_own_folder_is_not_meant():
+    write("set/images/p{i}.png")
+    write("set/spare/p0.png", ["cat"], STRAY)
+    listed("set/labels.csv", "p{i}.png,{c}", "file,label")
+    assert_as_written(load("set"))

@@ -82,10 +82,10 @@ def test_jpeg_masks_are_read_if_black_and_white_and_otherwise_refused():
         load("set", task="masks")
 
 
-def test_a_missing_mask_or_one_of_another_size_is_named():
+def test_a_missing_mask_or_one_of_another_shape_is_named():
     write_pairs("set/images/{i}.png", "set/masks/{i}.png")
-    write_picture("set/masks/4.png", np.zeros((8, 8), np.uint8))
-    with pytest.raises(InputError, match=r"masks/4\.png is 8 x 8"):
+    write_picture("set/masks/4.png", np.zeros((8, 16), np.uint8))
+    with pytest.raises(InputError, match=r"masks/4\.png is 8 x 16"):
         load("set", task="masks")
     Path("set/masks/4.png").unlink()
     assert_paired(data := load("set"), 5)
@@ -237,3 +237,8 @@ def test_polygons_get_a_short_message():
     with pytest.raises(InputError, match=r"instances\.json: .* a PNG mask") as refusal:
         load("set")
     assert len(str(refusal.value)) < 300
+
+
+def test_masks_may_be_smaller_than_their_images():
+    write_set(lambda i: THIRDS[::2, ::2])
+    assert_masks(load("set"), ["0", "1", "2"], THIRDS)

@@ -85,13 +85,11 @@ def test_an_accent_is_one_class_however_it_is_stored():
     assert data.classes == ["caf\u00e9", "tea"]
 
 
-@pytest.mark.parametrize("twin", ["CAT", "cat.", "\uff43\uff41\uff54"])
-def test_classes_that_look_alike_stay_apart_with_a_note(twin):
-    names = ["cat", twin, "dog"]
-    data = load(labelled(names))
-    assert sorted(data.classes) == sorted(names)
-    (note,) = data.notes
-    assert "'cat'" in note and repr(twin) in note and "dog" not in note
+@pytest.mark.parametrize("spelling", ["CAT", "cat.", "\uff43\uff41\uff54"])
+def test_a_class_has_one_spelling_unless_it_is_a_letter(spelling):
+    assert load(labelled(["cat", spelling, "dog"])).classes == ["cat", "dog"]
+    data = load(labelled(["a", "A", "b"]))
+    assert data.classes == ["A", "a", "b"] and data.notes == ["'A' and 'a' are different classes"]
 
 
 def test_without_labels_it_can_be_read_but_not_trained_on():

@@ -1,10 +1,12 @@
 """The finder: which images in a folder are the data, and what their labels are.
 
 1. Collect the candidates of four layouts, in this order: masks, tables, folders, file names.
+   Folders that only wrap the data, as train/ and test/ do, come last.
 2. Take the first candidate that holds two thirds of the images.
 3. Ask the user if there is none, or if its labels are in doubt.
 
-docs/data.md states the same rule for users.
+If names of folders or files agree with the table that is taken, they name its classes. Without a
+test split here, `dataset.cut` holds one out later. docs/data.md states the same rule for users.
 """
 
 from collections.abc import Iterator
@@ -26,9 +28,11 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     found = pairs.candidates(top, source, options)
     masks = {row.mask for each in found for row in each.rows if row.mask}
     families, unreadable = open_tables(top, given, masks, reading)
-    found += tables.candidates(families, source, options, unreadable)
-    found += folders.candidates(top, source, masks, held_out, options)
-    found = [each for each in found if _fits(each, reading)]
+    found += tables.candidates(families[:1] if source else families, options, unreadable)
+    found += folders.candidates(top, str(source), masks, held_out, options)
+    found = [
+        e for e in found if _fits(e, reading) and (e.options.labels == str(source) or not source)
+    ]
     found.sort(key=lambda each: each.is_wrapper)  # the order is otherwise kept
 
     # Masks do not count as images, and test images count only where a candidate labels them.
@@ -36,31 +40,31 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     chosen = next((each for each in found if source or each.holds_two_thirds(images)), None)
 
     def question(doubt: str) -> DoubtError:
-        cause = "\n".join([f"{source or top}: {doubt}", *unreadable])
+        cause = "\n".join([f"{source or top}: {doubt}", *dict.fromkeys(unreadable)])
         return DoubtError(cause, str(top), [*_choices(found, chosen)])
 
     if not found:
         raise question(f"pycnn cannot find two or more {options.task or 'classes'} in it")
     if not chosen:
         raise question("no layout holds two thirds of its images")
+    # Candidates under a tenth of its size have no say.
     others = [e for e in found if e is not chosen and 10 * len(e.rows) >= len(chosen.rows)]
-    for doubt in _doubts(chosen, others, unreadable, reading):
-        raise question(doubt)
+    for first_doubt in _doubts(chosen, others, unreadable, reading):
+        raise question(first_doubt)
 
     reading.notes += unreadable
-    if not chosen.is_by_name:  # folders that agree have better names: cat and dog, not 0 and 1
+    if not chosen.is_by_name:  # names that agree with it are better: cat and dog, not 0 and 1
         chosen = next((each for each in others if each.can_stand_for(chosen)), chosen)
     return tables.with_listed_splits(chosen, families)
 
 
 def _fits(candidate: Candidate, reading: Reading) -> bool:
     """Whether it has the task that is given, and two labels or else a class that a net knows."""
-    task = candidate.options.task
-    if reading.options.task not in (None, task):
+    if reading.options.task not in (None, candidate.options.task):
         return False
     if reading.classes:
-        return task != "classes" or not candidate.counts.keys().isdisjoint(reading.classes)
-    return len({row.label for row in candidate.rows if row.split != "test" and row.label}) > 1
+        return not candidate.counts or any(map(candidate.counts.get, reading.classes))
+    return len({row.label for row in candidate.rows if row.split == "train" and row.label}) > 1
 
 
 def _doubts(
@@ -68,11 +72,10 @@ def _doubts(
 ) -> Iterator[str]:
     """The reasons to ask."""
     options = reading.options
-    task = chosen.options.task
     if chosen.doubt:
         yield chosen.doubt
-    if task in ("numbers", "tags") and not options.task:
-        yield f"its labels look like {task}, not classes"
+    if chosen.options.task in ("numbers", "tags") and not options.task:
+        yield f"its labels look like {chosen.options.task}, not classes"
     rivals = [each for each in others if each.disputes(chosen)]
     for rival in rivals:
         if not (rival.is_by_name and chosen.is_by_name):
@@ -93,12 +96,15 @@ def _doubts(
 
 
 def _choices(found: list[Candidate], chosen: Candidate | None) -> Iterator[Choice]:
-    """What to offer: the largest first, but names that another candidate disputes last."""
+    """What to offer: the largest first, but names that another candidate disputes last.
+
+    Those under a hundredth of the first are left out.
+    """
     offered = [e for e in found if e.is_plausible or (e is chosen and not e.is_sparse)]
     offered = sorted(
         offered, key=lambda e: (e.is_by_name and any(o.disputes(e) for o in offered), -len(e.rows))
     )
-    for each in offered[:12]:
+    for each in [e for e in offered if 100 * len(e.rows) >= len(offered[0].rows)][:12]:
         paths = [other.options.labels for other in each.same_classes(offered)][:2]
         for order in permutations(paths) if paths and each is offered[0] else ():
             yield each.choice(**dict(zip(("test", "val"), order, strict=False)))

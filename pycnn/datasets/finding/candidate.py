@@ -25,7 +25,7 @@ class Candidate:
     rows: list[Row]
     options: LoadOptions
     doubt: str | None = None  # a reason to ask that only its own layout can see
-    columns: tuple[str, ...] = ("label",)
+    columns: tuple[str, ...] = ("",)  # the names of the table's columns that hold the label
     suspects: tuple[str, ...] = ()  # class folders that are splits, or hold another class's name
     extras: tuple[File | None, ...] = ()  # the images in a table's other columns
     skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
@@ -37,9 +37,11 @@ class Candidate:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        """How many images each class has. Empty for other tasks."""
+        """How many images each class has that is not ignored. Empty for other tasks."""
         rows = self.rows if self.options.task in (None, "classes") else []
-        return Counter(name for row in rows for name in row.label)
+        return Counter(
+            name for row in rows for name in row.label if name not in self.options.ignore
+        )
 
     @property
     def is_by_name(self) -> bool:
@@ -54,27 +56,21 @@ class Candidate:
 
     def for_each_task(self) -> list[Self]:
         """One for the task that is given, or else one for each task that the labels look like."""
-        parsed = self._parsed(self.options.task or "classes")
-        tasks = [self.options.task] if self.options.task else parsed._likely_tasks()
-        return [parsed if task == parsed.options.task else self._parsed(task) for task in tasks]
+        if self.options.task:
+            return [self._parsed(self.options.task)]
+        classes = self._parsed("classes")
+        return [classes if t == "classes" else self._parsed(t) for t in classes._likely_tasks()]
 
     def _parsed(self, task: str) -> Self:
         """The cells of all splits are read together, so that they have one encoding."""
         texts = [row.label for row in self.rows]
         labels = TASKS[task].labels_in(self.columns, texts, lambda i: self.rows[i].line)
         rows: dict[File, Row] = {}
-        skipped = dict(self.skipped)
         for row, label in zip(self.rows, labels, strict=True):
             if row.file in rows and rows[row.file].label != label:
-                label = (
-                    rows[row.file].label + label
-                )  # an image in several rows has all their labels
-            if set(label).isdisjoint(self.options.ignore):
-                rows[row.file] = Row(row.file, label, *row[2:])
-            else:
-                skipped[str(row.file)] = f"labelled {label[0]}, which is ignored"
-        options = replace(self.options, task=task)
-        return replace(self, rows=[*rows.values()], options=options, skipped=skipped)
+                label = rows[row.file].label + label  # of an image in several rows
+            rows[row.file] = Row(row.file, label, *row[2:])
+        return replace(self, rows=[*rows.values()], options=replace(self.options, task=task))
 
     def _likely_tasks(self) -> list[str]:
         """The tasks that its classes look like, the likeliest first."""
@@ -125,14 +121,16 @@ class Candidate:
     # How it compares with another candidate.
 
     def disputes(self, chosen: Self) -> bool:
-        """Whether it labels the same images otherwise. Names only need to group them alike."""
+        """Whether it gives the same images other labels."""
         pairs = self._label_pairs(chosen)
-        if not (self.is_by_name or chosen.is_by_name):
+        if not (self.is_by_name or chosen.is_by_name):  # tables and masks must agree exactly
             return any(mine != theirs for mine, theirs in pairs)
         if self.is_by_name and not (self.counts and self.is_plausible):
             return False
-        if self.layout == "file names" != chosen.layout:  # file names are weak evidence
+        if self.layout == "file names" and chosen.layout != "file names":
+            # Weak evidence, which counts only against folders, and only for most of their images.
             return chosen.layout == "folders" and 3 * len(self.rows) >= 2 * len(chosen.rows)
+        # Names only need to group the images alike. One name for all of them is no dispute.
         return len(dict(pairs)) > 1 and not self._groups_like(chosen)
 
     def can_stand_for(self, table: Self) -> bool:
@@ -157,10 +155,12 @@ class Candidate:
         return all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True))
 
     def choice(self, **changes: Any) -> Choice:
-        """What it holds, in words, and the options that load it."""
-        options = replace(self.options, **changes)
-        kept = [f"{name} {n:,}" for name, n in self.counts.items() if name not in options.ignore]
-        classes = shorten(f"{len(kept):,} classes: {', '.join(kept)}", 90)
-        return Choice(
-            classes if kept else f"{len(self.rows):,} images with {options.task}", options
+        """What it holds with these other options, in words, and the options that load it."""
+        new = replace(self, options=replace(self.options, **changes))
+        counts = ", ".join(f"{name} {count:,}" for name, count in new.counts.items())
+        gives = (
+            f"{len(new.counts):,} classes: {counts}"
+            if counts
+            else f"{len(new.rows):,} images with {self.options.task}"
         )
+        return Choice(shorten(gives, 90), new.options)

@@ -24,14 +24,14 @@ WORDS = ("words",)  # the --column for classes of several words, as in great_dan
 
 def candidates(
     top: Folder,
-    source: File | Folder | None,
+    source: str,
     masks: set[File],
-    apart: set[File],
+    held_out: set[File],
     options: LoadOptions,
 ) -> Iterator[Candidate]:
     """One for each folder whose subfolders or files are named by class, the outermost first.
 
-    The images `apart` are those that the user gave as another split.
+    The images `held_out` are those that the user gave as another split.
     """
     drafts = []
     for layout, column in (("folders", ()), ("file names", ()), ("file names", WORDS)):
@@ -42,18 +42,22 @@ def candidates(
                 else _by_file_name(folder, masks, column)
             )
             rows = [
-                Row(file, (name,), top.split_of(file)) for file, name in named if file not in apart
+                Row(file, (name,), top.split_of(file))
+                for file, name in named
+                if file not in held_out
             ]
             own = replace(options, labels=str(folder), column=column)
             if any("_" in row.label[0] or not column for row in rows):
                 drafts.append((folder, top.splits[folder.path], Candidate(layout, rows, own)))
 
-    held_out = [each for each in drafts if each[1].name != "train"]
+    val_and_test = [(split, draft) for _, split, draft in drafts if split.name != "train"]
     for folder, split, draft in drafts:
-        if (str(folder) != str(source)) if source else (split.name != "train"):
+        if split.name != "train" and str(folder) != source:
             continue
-        for name in ("val", "test"):  # each adds its folder with most images of these classes
-            same = [other for _, its, other in held_out if its == (name, split.family) != split]
+        # seg_test/ goes with seg_train/, and adds its folder with most images of these classes.
+        for name in ("val", "test"):
+            wanted = (name, split.family)
+            same = [other for its_split, other in val_and_test if its_split == wanted != split]
             best = max(same, key=draft.count_shared, default=None)
             if best and draft.count_shared(best):
                 draft.rows += best.rows

@@ -17,37 +17,38 @@ from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import LoadOptions
 from pycnn.datasets.tree import File, Folder
 
-ROLE = re.compile(rf"{names.MASK.pattern}|images?|img|_sat$", re.IGNORECASE)
+ROLE = re.compile(rf"(?i){names.MASK.pattern}|images?|img|_sat$")
 
 
 def candidates(top: Folder, source: File | Folder | None, options: LoadOptions) -> list[Candidate]:
     """One for each way in which masks are named after their images, the largest first."""
     from pycnn.datasets.masks import flatness
 
-    source = source if options.task in (None, "masks") else None  # or else it holds no masks
     given = set[File]()
-    if isinstance(source, Folder):  # train/masks also stands for test/masks
-        home = names.any_split(source.path)
+    if isinstance(source, Folder) and options.task in (None, "masks"):
+        home = names.any_split(source.path)  # train/masks also stands for test/masks
         given = {file for file in top.all_images if names.any_split(file.folder).startswith(home)}
+    # A way of naming masks is what their paths add to their images': {"masks"}, or ".png".
     ways = defaultdict[tuple[bool, object], list[Row]](list)
     for image, mask, is_named in _namesakes(top, given):
-        words = frozenset(names.words(mask.folder + mask.stem)).difference(names.words(str(image)))
+        words = frozenset(names.words(mask.folder + mask.stem)) - {*names.words(str(image))}
         way = words or mask.folder.removeprefix(image.folder) + mask.name.removeprefix(mask.stem)
-        if mask in given or not source:
+        if mask in given or not given:
             ways[is_named, way].append(Row(image, (str(mask),), top.split_of(image), mask))
 
     found = []
     for (is_named, _), rows in sorted(ways.items(), key=lambda item: -len(item[1])):
         sample = rows[:: 1 + len(rows) // 3]
+        # The share of the pixels that have a few values: about 1 in masks, and 0.2 in photos.
         flat = median(flatness(row.mask) for row in sample if row.mask)
         stands_out = flat > 0.8 and flat - median(flatness(row.file) for row in sample) > 0.3
-        if (stands_out and rows[2:]) or (is_named and (flat > 0.8 or options.task == "masks")):
+        if (stands_out and len(rows) > 2) or (is_named and (flat > 0.8 or options.task == "masks")):
             training = [row for row in rows if row.split == "train"] or rows
-            homes = [posixpath.dirname(row.label[0]) for row in training]
-            own = replace(options, labels=posixpath.commonpath(homes) or ".", task="masks")
-            found.append(Candidate("masks", rows, own))
-            if not (options.task or (is_named and stands_out)):
-                found[-1].doubt = f"{rows[0].mask} may be an image, or the mask of {rows[0].file}"
+            home = posixpath.commonpath([posixpath.dirname(row.label[0]) for row in training])
+            own = replace(options, labels=str(source) if given else home or ".", task="masks")
+            is_sure = options.task or (is_named and stands_out)
+            doubt = f"{rows[0].mask} may be an image, or the mask of {rows[0].file}"
+            found.append(Candidate("masks", rows, own, None if is_sure else doubt))
 
     first: dict[File, Row] = {}  # of an image's several masks, that of the commonest way
     for row in (row for candidate in found for row in candidate.rows):

@@ -6,35 +6,34 @@ from dataclasses import replace
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Family, ImageTable, splits_in
 from pycnn.datasets.reading import LoadOptions
-from pycnn.datasets.tree import File, Folder
 from pycnn.support.errors import reported
 
 
 def candidates(
-    families: list[Family], source: File | Folder | None, options: LoadOptions, errors: list[str]
+    families: list[Family], options: LoadOptions, errors: list[str]
 ) -> Iterator[Candidate]:
     """One for each column of a table, or set of columns, that could be the label."""
-    for family in families[:1] if isinstance(source, File) else () if source else families:
+    for family in families:
         table = family["train"]
         choices = []
         with reported(errors.append):
             choices = _label_columns(table, options)
-        for numbers, task in choices:
-            columns = tuple(table.header[i] for i in numbers)
+        for indexes, task in choices:
+            columns = tuple(table.header[i] for i in indexes)
             own = replace(options, labels=str(table.file), task=task)
             draft = Candidate("table", [], own, columns=columns)
             if choices[1:]:
                 draft.doubt = f"{table.file} has several columns that could be the label"
             with reported(errors.append):
                 for each in _with_rows(draft, family).for_each_task():
-                    if choices[1:] and not (numbers[1:] and each.options.task == "tags"):
+                    if draft.doubt and not (indexes[1:] and each.options.task == "tags"):
                         each.options = replace(each.options, column=columns)
                     yield each
 
 
 def _with_rows(draft: Candidate, family: Family) -> Candidate:
     for split, table in family.items():
-        rows = list(table.examples(draft.columns, draft.options.task, draft.skipped))
+        rows = [*table.examples(draft.columns, draft.options.task, draft.skipped)]
         if split == "train":
             draft.rows += rows
         elif len({row.label for row in rows}) > 1:  # or else its labels are only placeholders
@@ -45,28 +44,32 @@ def _with_rows(draft: Candidate, family: Family) -> Candidate:
 
 
 def _label_columns(table: ImageTable, options: LoadOptions) -> list[tuple[list[int], str | None]]:
-    """The columns that could be the label, each choice with its task if that is known."""
+    """The columns that could be the label, each choice with its task if that is known.
+
+    Those of --column; or else one that is called label, class or the like; or else all yes/no
+    columns together, all columns of numbers together, and each other column by itself.
+    """
     task = options.task
     if options.column:
         return [([*map(table.find, options.column)], task)]
-    others = table.others(table.image_column)
-    paths = [*filter(table.has_paths, others)]
+    columns = table.others(table.image_column)
+    paths = [*filter(table.has_paths, columns)]
     if task == "masks":
         return [([i], task) for i in paths]
     named = table.named_label
     if named is not None and (task != "numbers" or table.has_numbers(named)):
         return [([named], task)]
-    ticks = [i for i in others if task != "numbers" and table.is_yes_or_no(i)]
-    choices = [(ticks, task)] if ticks[1:] else []
+    yes_or_no = [i for i in columns if task != "numbers" and table.is_yes_or_no(i)]
+    choices = [(yes_or_no, task)] if len(yes_or_no) > 1 else []
     if choices and task == "tags":
         return choices
-    taken = paths + ticks if choices else paths
-    others = [i for i in others if i not in taken and len(set(table.cells(i))) > 1]
-    numeric = [*filter(table.has_numbers, others)]
-    if numeric[1:] and task in (None, "numbers"):
+    taken = paths + yes_or_no if choices else paths
+    varying = [i for i in columns if i not in taken and len(set(table.cells(i))) > 1]
+    numeric = [*filter(table.has_numbers, varying)]
+    if len(numeric) > 1 and task in (None, "numbers"):
         choices.append((numeric, "numbers"))
-    singles = [([i], task) for i in (numeric if task == "numbers" else others)]
-    return choices if table.is_list and choices else choices + singles[:8]
+    singles = [([i], task) for i in (numeric if task == "numbers" else varying)]
+    return choices if table.is_list and choices else choices + singles[:8]  # a list is pycnn's own
 
 
 def with_listed_splits(chosen: Candidate, families: list[Family]) -> Candidate:
