@@ -38,6 +38,7 @@ def main(pictures, *earlier):
             (copy := tenth / file.relative_to(pictures)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
         for folder in (tenth, pictures):
+            measure(folder, HERE.parent)  # so that the first version does not wait for the disk
             for name, checkout in checkouts.items():
                 count, seconds, megabytes = measure(folder, checkout)
                 print(f"| {name} | {count:,.0f} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
