@@ -51,7 +51,7 @@ from pycnn.net import Net
 from pycnn.runs.comparison import compare
 from pycnn.runs.run import Run
 from pycnn.runs.training import last_run, train
-from pycnn.support.errors import DivergedError, InputError
+from pycnn.support import DivergedError, InputError
 from pycnn.trainers import (
     SGD,
     Adadelta,

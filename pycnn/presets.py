@@ -20,7 +20,7 @@ from pycnn.layers import (
     Residual,
     Upsample,
 )
-from pycnn.support.errors import require_one_of
+from pycnn.support import require_one_of
 
 __all__ = ["NAMES", "get"]
 

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pycnn.support.errors import InputError, require_number, require_whole
+from pycnn.support import InputError, require_number, require_whole
 
 __all__ = ["cosine", "exponential", "linear", "steps", "warmup"]
 

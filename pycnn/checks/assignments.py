@@ -16,7 +16,7 @@ from pycnn.checks.solution import OTHER_FORMULA, Example, check_against
 from pycnn.checks.trainers import new_trainer
 from pycnn.layers import BatchNorm, Conv, Dense, Dropout, Layer, MaxPool
 from pycnn.losses import Softmax
-from pycnn.support.arrays import Array, Shape
+from pycnn.support import Array, Shape
 from pycnn.trainers import SGD, Adam
 
 # As module:function, those of ours that hold a formula or run one.

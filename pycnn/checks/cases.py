@@ -14,8 +14,7 @@ from pycnn.losses import Loss
 from pycnn.models import usercode
 from pycnn.models.layerlist import hidden_layers
 from pycnn.net import Net
-from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError
+from pycnn.support import InputError, Shape
 from pycnn.trainers import TRAINERS, Trainer
 
 OUR_LAYERS = (

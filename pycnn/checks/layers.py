@@ -14,7 +14,7 @@ from pycnn.layers.contract import ContractError
 from pycnn.net import Net
 from pycnn.net.building import forget_training
 from pycnn.net.watching import survey
-from pycnn.support.arrays import Array, Generator
+from pycnn.support import Array, Generator
 
 EXAMPLES = 3
 

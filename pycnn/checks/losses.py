@@ -7,7 +7,7 @@ import numpy as np
 from pycnn.checks.report import CheckError, failure, require_close
 from pycnn.checks.slopes import require_slopes
 from pycnn.losses import Loss
-from pycnn.support.arrays import Array, Generator
+from pycnn.support import Array, Generator
 
 
 def check_loss(loss: Loss, *, outputs: int = 4, seed: int = 0) -> None:

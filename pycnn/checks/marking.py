@@ -17,8 +17,7 @@ from typing import NamedTuple
 
 from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.models import usercode
-from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError, require_number
+from pycnn.support import InputError, Shape, require_number
 
 TIMEOUT = 30  # seconds for one file
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pycnn.models.usercode import PREFIX
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError
 
 
 class CheckError(AssertionError):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pycnn.checks.report import require_close
-from pycnn.support.arrays import Array, Generator
+from pycnn.support import Array, Generator
 
 NUDGE = 1e-6
 MAX_NUDGED = 400  # of a larger array, a random sample

@@ -15,7 +15,7 @@ from pycnn.checks.slopes import diagnose
 from pycnn.checks.trainers import Options
 from pycnn.layers import Buffer, Layer, Param
 from pycnn.losses import Loss
-from pycnn.support.arrays import Array, Shape
+from pycnn.support import Array, Shape
 from pycnn.trainers import Trainer
 
 Example = Layer | Loss | Trainer

@@ -8,7 +8,7 @@ from pycnn.checks.report import CheckError, failure, require_close
 from pycnn.layers import Dense, Tanh
 from pycnn.losses import Regression
 from pycnn.net import Net
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 from pycnn.trainers import Trainer
 
 STEPS, BATCH = 6, 16

@@ -19,8 +19,7 @@ from pycnn.checks.report import describe
 from pycnn.checks.solution import Example, check_against
 from pycnn.checks.trainers import new_trainer
 from pycnn.models import usercode
-from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError
+from pycnn.support import InputError, Shape
 from pycnn.trainers import Trainer
 
 MAX_REASON = 1000  # characters

@@ -17,8 +17,7 @@ from pycnn.cli import checking, comparing, console, data, teaching, training, us
 from pycnn.cli.asking import ask, is_on_a_terminal
 from pycnn.cli.mistakes import explain
 from pycnn.datasets.reading import DoubtError
-from pycnn.support.errors import PycnnWarning
-from pycnn.support.interrupts import stopping_as_by_ctrl_c
+from pycnn.support import PycnnWarning, stopping_as_by_ctrl_c
 from pycnn.version import __version__
 
 __all__ = ["main"]

@@ -9,7 +9,7 @@ import click
 
 from pycnn.cli.console import note
 from pycnn.datasets.reading import DoubtError, LoadOptions
-from pycnn.support.tables import visible
+from pycnn.support import visible
 
 
 def is_on_a_terminal() -> bool:

@@ -11,10 +11,7 @@ from pycnn.checks.starters import starter
 from pycnn.cli import console, options
 from pycnn.models import usercode
 from pycnn.runs.outputs import require_harmless_output
-from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError
-from pycnn.support.files import atomic_write
-from pycnn.support.tables import csv_bytes, visible
+from pycnn.support import InputError, Shape, atomic_write, csv_bytes, visible
 
 WORK = re.compile(r"\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b", re.IGNORECASE)  # what may hold code
 

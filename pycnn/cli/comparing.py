@@ -14,8 +14,7 @@ from pycnn.runs.outputs import fresh_folder, name_of
 from pycnn.runs.recipe import USUAL_NET, Recipe
 from pycnn.runs.source import DATA_OPTIONS, load_data
 from pycnn.runs.tuning import TUNED
-from pycnn.support.files import atomic_write
-from pycnn.support.tables import csv_bytes
+from pycnn.support import atomic_write, csv_bytes
 from pycnn.training.ranking import Candidate, Comparison
 
 RACE_LIMIT, RACE_EPOCHS = 8000, 4  # so that all trainers and three seeds take about a minute

@@ -12,7 +12,7 @@ from pycnn.datasets.dataset import list_bytes
 from pycnn.runs.outputs import name_of, require_harmless_output
 from pycnn.runs.source import Source
 from pycnn.runs.tuning import suited_augment
-from pycnn.support.files import atomic_write
+from pycnn.support import atomic_write
 from pycnn.training.augmenting import Augmentation, augmented
 
 

@@ -8,7 +8,7 @@ import click
 from pycnn.cli.asking import with_commands
 from pycnn.datasets.reading import DoubtError
 from pycnn.models.usercode import PREFIX
-from pycnn.support.errors import DivergedError, InputError
+from pycnn.support import DivergedError, InputError
 
 
 def explain(error: Exception) -> str | None:

@@ -19,9 +19,7 @@ from pycnn.net import Net
 from pycnn.runs.outputs import require_harmless_output
 from pycnn.runs.record import folder_of, read_history, read_record, title_of
 from pycnn.runs.source import data_for
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_one_of
-from pycnn.support.tables import format_table
+from pycnn.support import Array, InputError, format_table, require_one_of
 from pycnn.tasks import TASKS
 
 

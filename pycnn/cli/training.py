@@ -16,7 +16,7 @@ from pycnn.runs import training
 from pycnn.runs.recipe import USUAL_NET, Recipe
 from pycnn.runs.record import folder_of, part_of, title_of
 from pycnn.runs.run import Run
-from pycnn.support.errors import DivergedError, InputError
+from pycnn.support import DivergedError, InputError
 from pycnn.training.logbook import Step
 
 live = click.option("--live", is_flag=True, help="Watch the curves and filters in a window.")

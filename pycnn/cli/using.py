@@ -17,11 +17,8 @@ from pycnn.net import Net
 from pycnn.runs.outputs import require_harmless_output
 from pycnn.runs.record import read_record
 from pycnn.runs.source import data_for
-from pycnn.support.errors import InputError
-from pycnn.support.files import PathLike, atomic_write
-from pycnn.support.tables import csv_bytes, format_table
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Verdict
+from pycnn.support import InputError, PathLike, atomic_write, csv_bytes, format_table
+from pycnn.tasks import TASKS, Verdict
 
 MANY_CLASSES = 20  # with more, the runners-up are shown too
 

@@ -18,8 +18,7 @@ from typing import IO
 
 from pycnn.datasets.names import is_image
 from pycnn.datasets.reading import MAX_PIXELS, Entries, Reading
-from pycnn.support.errors import InputError
-from pycnn.support.files import open_maybe_gzipped
+from pycnn.support import InputError, open_maybe_gzipped
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
 MAX_FILES = 100_000

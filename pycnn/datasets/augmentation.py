@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.support.arrays import Array, Generator
-from pycnn.support.errors import InputError
+from pycnn.support import Array, Generator, InputError
 
 
 def augment(

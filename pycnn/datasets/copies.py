@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from pycnn.datasets.dataset import Dataset
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 SIDE, ALIKE = 16, 0.987  # re-saved, resized or brightened copies correlate more at this side
 FEW, GROUP, ROUNDS = 2048, 128, 6  # of a few pictures, all pairs are compared

@@ -9,12 +9,18 @@ from numpy.typing import ArrayLike
 
 from pycnn.datasets.reading import LoadOptions, Reading, Several, as_texts
 from pycnn.datasets.table import literal
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError, require_one_of, require_whole
-from pycnn.support.runlength import RunLengths
-from pycnn.support.tables import csv_bytes, format_table, visible
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Label, Names
+from pycnn.support import (
+    Array,
+    InputError,
+    RunLengths,
+    Shape,
+    csv_bytes,
+    format_table,
+    require_one_of,
+    require_whole,
+    visible,
+)
+from pycnn.tasks import TASKS, Label, Names
 from pycnn.tasks.masks import resized
 from pycnn.tasks.maskvalues import MaskValues, meanings, numbered
 

@@ -14,10 +14,8 @@ from pycnn.datasets.pixels import scale_for
 from pycnn.datasets.reading import Reading, require_modest
 from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import File, Folder, in_order
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Task
+from pycnn.support import Array, InputError, Shape
+from pycnn.tasks import TASKS, Task
 
 
 def decode(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageFilter
 
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 SIDE, BOX = 28, 20
 STROKE = 0.11  # MNIST's usual pen width, as a share of the digit's height

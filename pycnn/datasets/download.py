@@ -8,8 +8,7 @@ from pathlib import Path
 from pycnn.datasets.catalog import CIFAR10, REMOTE, Remote
 from pycnn.datasets.reading import Progress
 from pycnn.datasets.tree import AnyFile, expanded
-from pycnn.support.errors import InputError
-from pycnn.support.files import open_maybe_gzipped
+from pycnn.support import InputError, open_maybe_gzipped
 
 TIMEOUT = 15.0  # seconds of silence before the next host is tried
 

@@ -15,8 +15,8 @@ from pycnn.datasets import names
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.table import NEEDS_MASKS, IrrelevantTableError, Table, is_table
 from pycnn.datasets.tree import File, Folder, Given, look
-from pycnn.support.errors import InputError, reported
-from pycnn.tasks.base import Label
+from pycnn.support import InputError, reported
+from pycnn.tasks import Label
 
 # What tables leave out of a name or add to it: Label Studio's prefix, zeros, and the suffix.
 NAME = re.compile(rf"(?s)^(?:[0-9a-f]{{8}}-)?(?:0+(?=\d))?(.*?)(?:\.0|{names.IMAGE_SUFFIX})?\Z")

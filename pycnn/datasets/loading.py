@@ -9,9 +9,7 @@ from pycnn.datasets.dataset import Dataset, Part
 from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, as_texts, require_modest
 from pycnn.datasets.sources import read_path
 from pycnn.datasets.tree import expanded
-from pycnn.support.errors import InputError, require_one_of, require_whole
-from pycnn.support.files import PathLike
-from pycnn.support.text import plain
+from pycnn.support import InputError, PathLike, plain, require_one_of, require_whole
 from pycnn.tasks import TASKS
 from pycnn.tasks.masks import resized
 from pycnn.tasks.maskvalues import MaskValues

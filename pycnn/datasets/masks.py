@@ -12,9 +12,7 @@ from pycnn.datasets import names, pictures
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.table import Table
 from pycnn.datasets.tree import File
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, prefixed
-from pycnn.support.runlength import RunLengths
+from pycnn.support import Array, InputError, RunLengths, prefixed
 from pycnn.tasks import maskvalues
 from pycnn.tasks.maskvalues import as_number, from_channels, to_channels, values_in
 

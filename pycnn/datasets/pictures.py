@@ -15,9 +15,7 @@ from pycnn.datasets.digits import prepare_digit
 from pycnn.datasets.pixels import scale_for
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.tree import AnyFile, File
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError, prefixed
-from pycnn.support.extras import require_extra
+from pycnn.support import Array, InputError, Shape, prefixed, require_extra
 
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
 DEEP_COLOUR = re.compile(r"'RGB[AX]?;16[BLN]'")

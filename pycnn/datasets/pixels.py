@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from pycnn.datasets.reading import Reading
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError, Shape
 
 WHITES = (1, 16, 255, 4095, 65535)
 

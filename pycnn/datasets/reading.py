@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError
-from pycnn.support.files import PathLike
-from pycnn.support.tables import visible
+from pycnn.support import InputError, PathLike, Shape, visible
 from pycnn.tasks.maskvalues import MaskValues
 
 MAX_PIXELS = 4 * 2**30

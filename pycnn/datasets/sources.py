@@ -14,8 +14,7 @@ from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import DoubtError, LoadOptions, Reading
 from pycnn.datasets.table import IrrelevantTableError, is_table
 from pycnn.datasets.tree import File, Folder, Given, expanded, files_at, look
-from pycnn.support.errors import InputError, prefixed
-from pycnn.support.files import PathLike
+from pycnn.support import InputError, PathLike, prefixed
 from pycnn.tasks import TASKS
 
 

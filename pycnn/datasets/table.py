@@ -13,10 +13,8 @@ from pathlib import Path
 from pycnn.datasets import names
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.tree import AnyFile
-from pycnn.support.errors import InputError
-from pycnn.support.files import open_maybe_gzipped
-from pycnn.support.text import YES_OR_NO, in_one_spelling, number
-from pycnn.tasks.base import Label
+from pycnn.support import YES_OR_NO, InputError, in_one_spelling, number, open_maybe_gzipped
+from pycnn.tasks import Label
 
 # Of several such columns, the first in this order is the label.
 LABEL_NAMES = (

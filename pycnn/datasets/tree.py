@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pycnn.datasets import archive, names
 from pycnn.datasets.reading import Entries, Reading
-from pycnn.support.files import PathLike
+from pycnn.support import PathLike
 
 HIDDEN = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir", "node_modules", "site-packages")
 RUN_FILES = ("checkpoint.npz", "run.json", "history.csv", "model.npz", "loss.png", "files.csv")

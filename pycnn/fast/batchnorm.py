@@ -17,7 +17,7 @@ from pycnn.fast.threads import each
 from pycnn.fast.twin import Twin
 from pycnn.layers import BatchNorm, Context
 from pycnn.layers.base import Backward
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 OFF_CENTRE = 100  # mean^2 over the variance, past which sums of x^2 would cancel too many digits
 

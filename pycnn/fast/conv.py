@@ -16,7 +16,7 @@ from pycnn.fast.threads import later
 from pycnn.fast.twin import Twin
 from pycnn.layers import BatchNorm, Context, Conv, Layer
 from pycnn.layers.base import Backward, Gradients
-from pycnn.support.arrays import Array, Shape
+from pycnn.support import Array, Shape
 
 LATE = 500_000  # outputs, below which threads gain little by sharing each step of a layer
 MAX_KEPT = 1_000_000  # weights whose transforms are kept for all the jobs and pieces of a pass

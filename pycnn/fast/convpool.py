@@ -16,7 +16,7 @@ from pycnn.fast.twin import Twin
 from pycnn.fast.unfold import unfolded_patches
 from pycnn.layers import Context, Conv, MaxPool
 from pycnn.layers.base import Backward, Gradients
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 NARROW = 12  # filters; with more, the zeros around each cost more than the width gains
 CORNERS = [(0, 0), (0, 1), (1, 0), (1, 1)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pycnn.fast.grids import matmul
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 LONG_RUN = 64  # channels, from which weights are read where they lie, with no copy first
 MAX_TURNED = 20_000  # entries of a matrix worth transposing: BLAS is slow at a small a @ b.T

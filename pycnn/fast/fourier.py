@@ -26,7 +26,7 @@ from numpy.typing import DTypeLike
 
 from pycnn.fast.filters import Filters, Learned, WayBack
 from pycnn.fast.grids import count_windows, matmul
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 
 def convolve(x: Array, filters: Filters) -> tuple[Array, WayBack]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pycnn.fast.threads import count_helpers, each, split
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 ROW_JOB = 80_000  # numbers in a job: more leave the cache, and fewer are not worth handing over
 PRODUCT_JOB = 4_000_000  # multiplications that are worth handing over

@@ -15,7 +15,7 @@ from pycnn.fast.threads import each, split
 from pycnn.fast.twin import Twin
 from pycnn.layers import LAYERS, BatchNorm, Context, Dropout, Frozen, Layer
 from pycnn.layers.base import Backward, Gradients
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 LIGHT = 60_000  # weights at most, since each job reads them all and makes their gradient
 LIGHT_JOB, MAX_JOB = 125_000, 2_000_000  # the first Conv's outputs: worth a thread; in the cache

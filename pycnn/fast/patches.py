@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from pycnn.fast.filters import MAX_TURNED, Filters, Learned, WayBack
 from pycnn.fast.grids import ROW_JOB, count_windows, every, matmul, padded
 from pycnn.fast.threads import each, split
-from pycnn.support.arrays import Array, Shape
+from pycnn.support import Array, Shape
 
 
 def convolve(x: Array, filters: Filters) -> tuple[Array, WayBack]:

@@ -16,7 +16,7 @@ from pycnn.fast.threads import each, split
 from pycnn.fast.twin import Twin
 from pycnn.layers import Context, Layer, MaxPool
 from pycnn.layers.base import Backward
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 Index = slice | tuple[slice, ...]
 Job = tuple[Index, Index]  # into x and into y

@@ -12,7 +12,7 @@ from pycnn.fast.threads import each, split
 from pycnn.fast.twin import Twin
 from pycnn.layers import Context, Layer
 from pycnn.layers.base import Backward, Gradients
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 
 class FastDense(Twin):

@@ -6,7 +6,7 @@ from pycnn.layers import LAYERS, BatchNorm, Context, Frozen, Layer
 from pycnn.layers.base import Backward, Gradients
 from pycnn.layers.chain import params_of
 from pycnn.layers.contract import checked_forward, learns, past_the_first
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 
 class Twin(Layer):

@@ -14,7 +14,7 @@ import numpy as np
 from pycnn.fast.filters import Filters, Learned, WayBack
 from pycnn.fast.grids import count_windows, matmul
 from pycnn.fast.patches import input_gradient
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 GAP = 16  # after each line: lines a power of two apart would compete for one place in the cache
 

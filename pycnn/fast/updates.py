@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from pycnn.fast.threads import each
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 NUMBER_BY_NUMBER = {  # by module, which leaves out their subclasses
     f"pycnn.trainers.{name}"

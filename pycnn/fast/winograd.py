@@ -24,7 +24,7 @@ from numpy.typing import DTypeLike
 from pycnn.fast.filters import Filters, Learned, WayBack
 from pycnn.fast.grids import ROW_JOB, matmul
 from pycnn.fast.threads import each, split
-from pycnn.support.arrays import Array, Shape
+from pycnn.support import Array, Shape
 
 POINTS = [0, 1, -1, 2, -0.5]  # and infinity; these round less than 0, 1, -1, 2, -2
 

@@ -13,12 +13,8 @@ from pycnn.datasets.tree import in_order
 from pycnn.inference.prediction import output_names, picture_shape, scores_in_turns
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.support.files import PathLike
-from pycnn.support.tables import format_table, visible
-from pycnn.tasks import TASKS, spell
-from pycnn.tasks.base import Measures
+from pycnn.support import Array, InputError, PathLike, format_table, visible
+from pycnn.tasks import TASKS, Measures, spell
 from pycnn.tasks.classes import as_probabilities
 
 

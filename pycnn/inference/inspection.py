@@ -10,8 +10,7 @@ from pycnn.net import Net
 from pycnn.net.inputs import as_numbers
 from pycnn.net.inside import named_visits
 from pycnn.net.watching import Visit, watch
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError
 
 
 def layer_outputs(net: Net, example: ArrayLike) -> list[tuple[str, Array]]:

@@ -16,12 +16,8 @@ from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import expanded, images_in
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-from pycnn.support.files import PathLike
-from pycnn.support.tables import visible
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Verdict
+from pycnn.support import Array, InputError, PathLike, Shape, visible
+from pycnn.tasks import TASKS, Verdict
 
 if TYPE_CHECKING:
     from PIL.Image import Image

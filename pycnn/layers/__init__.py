@@ -14,7 +14,7 @@ from pycnn.layers.normalization import LocalResponseNorm, Normalize
 from pycnn.layers.pool import AvgPool, GlobalAvgPool, Maxout, MaxPool
 from pycnn.layers.reshaping import Reshape, Upsample
 from pycnn.layers.treedense import TreeDense
-from pycnn.support.exports import exported_subclasses
+from pycnn.support import exported_subclasses
 
 __all__ = [  # noqa: RUF022 (in reading order)
     "Layer", "Param", "Buffer", "Context", "chain", "build_chain",

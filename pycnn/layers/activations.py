@@ -3,7 +3,7 @@
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 
 class ReLU(Layer):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support import Array, Generator, Shape
 
 # For any array a, "da" is its gradient: an array of a's shape, that says how fast the loss grows
 # with each number of a. A backward function takes dy, and returns dx and a list with one for each

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.layers.base import Backward, Buffer, Context, Layer, Param
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError, require_flag, require_number
+from pycnn.support import Array, Generator, InputError, Shape, require_flag, require_number
 
 
 @dataclass(kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pycnn.layers.base import Backward, Context, Gradients, Layer, Param
 from pycnn.layers.contract import checked_forward, past_the_first
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 
 def chain(layers: Sequence[Layer], x: Array, ctx: Context) -> tuple[Array, Backward]:

@@ -7,8 +7,7 @@ from pycnn.layers.base import Backward, Context, Layer
 from pycnn.layers.chain import chain, params_of
 from pycnn.layers.contract import as_layers
 from pycnn.layers.nesting import buffers_of, build_chain, built, walk
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, Generator, InputError, Shape
 
 
 @dataclass

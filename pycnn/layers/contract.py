@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Gradients, Layer
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError, warn
+from pycnn.support import Array, InputError, Shape, warn
 
 
 class ContractError(InputError, TypeError):

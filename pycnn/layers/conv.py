@@ -5,8 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
 from pycnn.layers.contract import require_pictures
 from pycnn.layers.windows import add_patches, cut_patches, require_window
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import require_flag, require_whole
+from pycnn.support import Array, Generator, Shape, require_flag, require_whole
 
 
 @dataclass

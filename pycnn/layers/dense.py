@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import require_whole
+from pycnn.support import Array, Generator, Shape, require_whole
 
 
 @dataclass

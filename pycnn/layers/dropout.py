@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
-from pycnn.support.arrays import Array
-from pycnn.support.errors import require_number
+from pycnn.support import Array, require_number
 
 
 @dataclass

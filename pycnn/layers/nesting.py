@@ -12,8 +12,7 @@ import numpy as np
 from pycnn.layers.base import Buffer, Context, Layer, Param
 from pycnn.layers.chain import params_of
 from pycnn.layers.contract import ContractError, checked_forward
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, Generator, InputError, Shape
 
 # The layers that `build_chain` leaves as they are, by id. A copy of one is not among them.
 built = WeakValueDictionary[int, Layer]()

@@ -6,8 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_number, require_whole
+from pycnn.support import Array, InputError, require_number, require_whole
 
 
 @dataclass

@@ -7,8 +7,7 @@ import numpy as np
 from pycnn.layers.base import Backward, Context, Layer
 from pycnn.layers.contract import require_pictures
 from pycnn.layers.windows import add_patches, cut_patches, require_window
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_whole
+from pycnn.support import Array, InputError, require_whole
 
 
 @dataclass

@@ -7,8 +7,7 @@ import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
 from pycnn.layers.contract import require_pictures
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError, require_whole
+from pycnn.support import Array, Generator, InputError, Shape, require_whole
 
 
 @dataclass

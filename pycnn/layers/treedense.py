@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, Generator, InputError, Shape
 
 
 @dataclass

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pycnn.layers.contract import require_pictures
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError, require_whole
+from pycnn.support import Array, InputError, Shape, require_whole
 
 
 def cut_patches(x: Array, size: int, stride: int, pad: int, fill: float = 0) -> Array:

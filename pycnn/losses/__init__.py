@@ -3,7 +3,7 @@
 from pycnn.losses.base import SVM, Loss, Regression, Softmax
 from pycnn.losses.perpixel import PerPixel
 from pycnn.losses.variants import BinaryCrossEntropy, CrossEntropy, ScaledRegression
-from pycnn.support.exports import exported_subclasses
+from pycnn.support import exported_subclasses
 
 __all__ = [  # noqa: RUF022 (in reading order)
     "Loss", "Softmax", "SVM", "Regression",

@@ -7,8 +7,7 @@ import numpy as np
 
 from pycnn.losses.base import Loss, Regression, Softmax
 from pycnn.losses.variants import CrossEntropy
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError
 
 
 @dataclass(init=False, repr=False)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.losses.base import Loss, Regression, Softmax, as_rows, log_probabilities
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_number
+from pycnn.support import Array, InputError, require_number
 
 
 @dataclass(kw_only=True)

@@ -22,10 +22,7 @@ from pycnn.losses import LOSSES, BinaryCrossEntropy, Loss, PerPixel, ScaledRegre
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.net.watching import survey
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-from pycnn.support.extras import require_extra
-from pycnn.support.files import PathLike, atomic_write
+from pycnn.support import Array, InputError, PathLike, Shape, atomic_write, require_extra
 from pycnn.version import __version__
 
 OPSET, IR_VERSION = 13, 7  # those of ONNX 1.8, so that old runtimes open the file too

@@ -11,8 +11,7 @@ from pycnn import presets
 from pycnn.layers import LAYERS, Concat, Conv, Layer, MaxPool
 from pycnn.layers.nesting import walk
 from pycnn.models import usercode
-from pycnn.support.arrays import Shape
-from pycnn.support.errors import InputError, require_one_of, warn
+from pycnn.support import InputError, Shape, require_one_of, warn
 
 
 def hidden_layers(text: str, custom: Sequence[type] = ()) -> list[Layer]:

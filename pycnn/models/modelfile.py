@@ -18,9 +18,16 @@ from pycnn.models.sizing import MAX_PARAMETERS, require_modest_net
 from pycnn.net import Net
 from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps
 from pycnn.net.holders import HasNet, as_net
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_number, require_one_of, require_whole
-from pycnn.support.files import PathLike, atomic_write, read_npz
+from pycnn.support import (
+    Array,
+    InputError,
+    PathLike,
+    atomic_write,
+    read_npz,
+    require_number,
+    require_one_of,
+    require_whole,
+)
 from pycnn.tasks import TASKS
 from pycnn.tasks.maskvalues import VALUE, numbered
 

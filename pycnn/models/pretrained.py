@@ -24,9 +24,7 @@ from pycnn.layers import (
 )
 from pycnn.net import Net
 from pycnn.net.building import arrays_of, count_steps
-from pycnn.support.errors import InputError, require_one_of, root_cause
-from pycnn.support.extras import require_extra
-from pycnn.support.files import PathLike
+from pycnn.support import InputError, PathLike, require_extra, require_one_of, root_cause
 
 NAMES = ("resnet18",)
 CREDIT = (

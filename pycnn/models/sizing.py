@@ -13,8 +13,7 @@ from pycnn.layers.contract import as_layers
 from pycnn.layers.nesting import walk, with_children
 from pycnn.net.building import forget_training, fresh_copy
 from pycnn.net.watching import Wrapper
-from pycnn.support.arrays import Array, Generator, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, Generator, InputError, Shape
 
 MAX_PARAMETERS = 200_000_000
 MAX_OUTPUTS = 50_000_000  # of one layer for one example, padding included

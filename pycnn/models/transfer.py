@@ -10,7 +10,7 @@ from pycnn.losses import CrossEntropy, PerPixel
 from pycnn.net import Net
 from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps, forget_training
 from pycnn.net.holders import HasNet, as_net
-from pycnn.support.errors import InputError, warn
+from pycnn.support import InputError, warn
 from pycnn.tasks import TASKS
 from pycnn.training.validation import bind_to_data
 

@@ -9,8 +9,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-from pycnn.support.errors import InputError, require_one_of
-from pycnn.support.files import PathLike
+from pycnn.support import InputError, PathLike, require_one_of
 
 PREFIX = "pycnn_user_"  # so that a file called random.py hides nothing
 _lock = threading.RLock()

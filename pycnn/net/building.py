@@ -19,8 +19,7 @@ from pycnn.layers.nesting import buffers_of, build_chain, built, children_of, ow
 from pycnn.losses import Loss
 from pycnn.net.memory import Footprint
 from pycnn.net.watching import survey
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError, require_one_of, require_whole, warn
+from pycnn.support import Array, InputError, Shape, require_one_of, require_whole, warn
 
 if TYPE_CHECKING:
     from pycnn.net import Net

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from pycnn.net.net import Net
-from pycnn.support.errors import InputError
+from pycnn.support import InputError
 
 
 class HasNet(Protocol):

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pycnn.losses import PerPixel, Regression
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, warn
+from pycnn.support import Array, InputError, warn
 
 if TYPE_CHECKING:
     from pycnn.net import Net

@@ -13,9 +13,7 @@ from pycnn.net.building import name_layers
 from pycnn.net.inputs import as_gradient, as_numbers
 from pycnn.net.memory import pieces
 from pycnn.net.watching import Visit, survey, watch
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError, require_one_of
-from pycnn.support.tables import format_table
+from pycnn.support import Array, InputError, Shape, format_table, require_one_of
 
 if TYPE_CHECKING:
     from pycnn.net import Net

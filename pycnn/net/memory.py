@@ -14,8 +14,7 @@ from pycnn.fast.threads import computing
 from pycnn.fast.twin import is_known, takes_statistics
 from pycnn.layers import Context, Layer
 from pycnn.net.watching import Visit
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError, Shape
 
 if TYPE_CHECKING:
     from pycnn.net import Net

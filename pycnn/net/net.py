@@ -12,8 +12,7 @@ from pycnn.layers.base import Backward, Context, Layer, Param
 from pycnn.layers.chain import chain, params_of
 from pycnn.losses import Loss, Softmax
 from pycnn.net import building, inputs, inside, memory
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_one_of
+from pycnn.support import Array, InputError, require_one_of
 
 
 class Net:

@@ -10,7 +10,7 @@ from pycnn.layers.base import Backward, Context, Gradients, Layer
 from pycnn.layers.chain import chain
 from pycnn.layers.contract import checked_forward
 from pycnn.layers.nesting import try_out, with_children
-from pycnn.support.arrays import Array, Shape
+from pycnn.support import Array, Shape
 
 
 @dataclass(eq=False)

@@ -12,8 +12,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from pycnn.plots.style import COLOURS, Figure, figure, label, legend, line_style, log_scale, styled
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError
 from pycnn.training.history import History, headline_of
 
 

@@ -10,8 +10,7 @@ from pycnn.net.holders import HasNet, as_net
 from pycnn.plots import style
 from pycnn.plots.style import Figure, figure, styled
 from pycnn.plots.tiles import show_picture
-from pycnn.support.arrays import Array
-from pycnn.support.errors import require_one_of
+from pycnn.support import Array, require_one_of
 
 MAX_PICTURES = 8
 

@@ -13,10 +13,8 @@ from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.plots.style import COLOURS, SLIDE, Figure, figure, label, styled
 from pycnn.plots.tiles import colour_bar, coloured, mosaic, show_picture
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Verdict
+from pycnn.support import Array, InputError
+from pycnn.tasks import TASKS, Verdict
 
 # What stays legible on a slide.
 MAX_FILTERS, MAX_INPUT_CHANNELS, MAX_LAYERS, MAX_UNITS = 64, 6, 10, 512

@@ -4,7 +4,7 @@ import numpy as np
 
 from pycnn.plots.curves import axis_name, axis_scale, finish_losses, smooth
 from pycnn.plots.style import Figure, figure, legend, line_style, log_scale, styled
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 from pycnn.tasks import TASKS
 from pycnn.training.history import History
 from pycnn.training.ranking import Comparison

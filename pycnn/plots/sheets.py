@@ -13,10 +13,8 @@ from pycnn.datasets import Dataset
 from pycnn.inference.prediction import Prediction
 from pycnn.plots.style import SLIDE, Figure, figure, label, legend, styled
 from pycnn.plots.tiles import show_picture
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Task
+from pycnn.support import Array, InputError
+from pycnn.tasks import TASKS, Task
 
 MAX_SAMPLED = 50  # classes: a slide has no room for more names
 

@@ -12,8 +12,7 @@ from pycnn.net import Net
 from pycnn.plots.inside import activation_panels
 from pycnn.plots.style import Figure, label, styled
 from pycnn.plots.tiles import show_picture
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError
 from pycnn.tasks.classes import Classes, as_probabilities
 
 SIDE, PEN, MAX_BARS = 280, 20, 10

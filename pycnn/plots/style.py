@@ -15,8 +15,7 @@ from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 
-from pycnn.support.errors import require_one_of
-from pycnn.support.files import PathLike, atomic_write
+from pycnn.support import PathLike, atomic_write, require_one_of
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999"]

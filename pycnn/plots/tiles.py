@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 SIGNED = colormaps["RdBu_r"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 from pycnn.plots.style import Figure
-from pycnn.support.errors import InputError, root_cause
+from pycnn.support import InputError, root_cause
 
 NO_WINDOW = (
     "no window can be opened: there is no display, or Python lacks tkinter "

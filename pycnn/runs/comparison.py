@@ -15,7 +15,7 @@ from pycnn.inference.evaluation import baseline
 from pycnn.layers import Layer
 from pycnn.runs.recipe import USUAL_NET, Recipe
 from pycnn.runs.tuning import TUNED, with_defaults
-from pycnn.support.errors import DivergedError, InputError, require_one_of, require_whole
+from pycnn.support import DivergedError, InputError, require_one_of, require_whole
 from pycnn.trainers import TRAINERS, Trainer
 from pycnn.training.history import History
 from pycnn.training.ranking import Candidate, Comparison

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pycnn.datasets.tree import RUN_FILES
-from pycnn.support.errors import InputError, warn
+from pycnn.support import InputError, warn
 
 
 def create(places: Iterable[Path], fill: Callable[[Path], None]) -> Path:

@@ -13,8 +13,7 @@ from pycnn.datasets import Dataset, Part
 from pycnn.datasets.copies import marked
 from pycnn.datasets.dataset import split
 from pycnn.inference.evaluation import in_file_order
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError
 
 
 def checksums(part: Part) -> Array:

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pycnn.datasets.tree import RUN_FILES, is_signed
-from pycnn.support.errors import InputError
-from pycnn.support.files import PathLike
+from pycnn.support import InputError, PathLike
 
 
 def name_of(data: str, what: str) -> str:

@@ -19,8 +19,7 @@ from pycnn.models.sizing import require_modest_net
 from pycnn.models.transfer import output_layer, transfer
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
-from pycnn.support.errors import InputError, require_number, require_one_of, require_whole
-from pycnn.support.files import PathLike
+from pycnn.support import InputError, PathLike, require_number, require_one_of, require_whole
 from pycnn.tasks import TASKS
 from pycnn.tasks.masks import count_classes
 from pycnn.trainers import TRAINERS, Setting, Trainer

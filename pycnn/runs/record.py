@@ -16,9 +16,7 @@ from pycnn.models.sizing import MAX_PARAMETERS
 from pycnn.net import Net
 from pycnn.net.building import arrays_of
 from pycnn.runs.recipe import Recipe
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.support.files import PathLike, atomic_write, read_npz
+from pycnn.support import Array, InputError, PathLike, atomic_write, read_npz
 from pycnn.trainers import TRAINERS, Trainer
 from pycnn.training.history import History
 from pycnn.version import __version__

@@ -16,12 +16,16 @@ from pycnn.net import Net
 from pycnn.runs.advice import closing_notes
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import LIST, Record, part_of, title_of, write_checkpoint, write_record
-from pycnn.support.arrays import Array
-from pycnn.support.errors import DivergedError, InputError, warn
-from pycnn.support.files import atomic_write
-from pycnn.support.interrupts import uninterrupted
-from pycnn.support.tables import visible
-from pycnn.tasks.base import Measures
+from pycnn.support import (
+    Array,
+    DivergedError,
+    InputError,
+    atomic_write,
+    uninterrupted,
+    visible,
+    warn,
+)
+from pycnn.tasks import Measures
 from pycnn.trainers import Trainer
 from pycnn.training.history import History, best_epoch, is_over
 from pycnn.training.logbook import Step, restore_best

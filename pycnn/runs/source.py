@@ -16,8 +16,7 @@ from pycnn.inference.prediction import picture_shape
 from pycnn.models.transfer import require_suited
 from pycnn.net import Net
 from pycnn.runs.record import LIST, Record, folder_of, hashes_of, part_of, read_record
-from pycnn.support.errors import InputError, require_one_of
-from pycnn.support.files import PathLike
+from pycnn.support import InputError, PathLike, require_one_of
 from pycnn.tasks import TASKS
 
 

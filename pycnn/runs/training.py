@@ -21,9 +21,7 @@ from pycnn.runs.record import hashes_of, new_record, read_checkpoint, read_learn
 from pycnn.runs.run import Run
 from pycnn.runs.source import DATA_OPTIONS, data_to_resume, load_data
 from pycnn.runs.tuning import with_defaults
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_one_of, warn
-from pycnn.support.files import PathLike
+from pycnn.support import Array, InputError, PathLike, require_one_of, warn
 from pycnn.tasks import TASKS
 from pycnn.trainers import Trainer
 from pycnn.training.logbook import Step

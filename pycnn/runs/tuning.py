@@ -9,7 +9,7 @@ from pycnn.losses import Softmax
 from pycnn.models.layerlist import is_preset
 from pycnn.net import Net
 from pycnn.runs.recipe import LOSSES, Recipe
-from pycnn.support.errors import require_number, require_whole, warn
+from pycnn.support import require_number, require_whole, warn
 from pycnn.tasks import TASKS
 from pycnn.trainers import TRAINERS
 from pycnn.trainers.muon import hidden_weights

@@ -1,1 +1,58 @@
 """Plumbing that the whole package uses: errors, array types, files, tables and signals."""
+
+from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support.errors import (
+    DivergedError,
+    InputError,
+    PycnnWarning,
+    prefixed,
+    reported,
+    require_flag,
+    require_number,
+    require_one_of,
+    require_whole,
+    root_cause,
+    warn,
+)
+from pycnn.support.exports import exported_subclasses
+from pycnn.support.extras import require_extra
+from pycnn.support.files import PathLike, atomic_write, map_npy, open_maybe_gzipped, read_npz
+from pycnn.support.interrupts import stopping_as_by_ctrl_c, uninterrupted
+from pycnn.support.runlength import RunLengths
+from pycnn.support.tables import csv_bytes, format_table, visible
+from pycnn.support.text import YES_OR_NO, in_one_spelling, natural_order, number, plain
+
+__all__ = [
+    "YES_OR_NO",
+    "Array",
+    "DivergedError",
+    "Generator",
+    "InputError",
+    "PathLike",
+    "PycnnWarning",
+    "RunLengths",
+    "Shape",
+    "atomic_write",
+    "csv_bytes",
+    "exported_subclasses",
+    "format_table",
+    "in_one_spelling",
+    "map_npy",
+    "natural_order",
+    "number",
+    "open_maybe_gzipped",
+    "plain",
+    "prefixed",
+    "read_npz",
+    "reported",
+    "require_extra",
+    "require_flag",
+    "require_number",
+    "require_one_of",
+    "require_whole",
+    "root_cause",
+    "stopping_as_by_ctrl_c",
+    "uninterrupted",
+    "visible",
+    "warn",
+]

@@ -1,11 +1,13 @@
 """What a net can learn from pictures, with one file for each task. Start with base.py."""
 
-from pycnn.tasks.base import Task
+from pycnn.tasks.base import Label, Measures, Names, Task, Verdict
 from pycnn.tasks.classes import Classes
 from pycnn.tasks.masks import Masks
 from pycnn.tasks.numbers import Numbers
 from pycnn.tasks.pictures import Pictures
 from pycnn.tasks.tags import Tags
+
+__all__ = ["FORMATS", "TASKS", "Label", "Measures", "Names", "Task", "Verdict", "spell"]
 
 TASKS: dict[str, Task] = {t.name: t for t in (Classes(), Numbers(), Tags(), Masks(), Pictures())}
 FORMATS = {name: spec for task in TASKS.values() for name, spec in task.formats.items()}

@@ -9,9 +9,7 @@ import numpy as np
 
 from pycnn.layers import Dense, Layer
 from pycnn.losses import Loss
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-from pycnn.support.text import YES_OR_NO
+from pycnn.support import YES_OR_NO, Array, InputError, Shape
 
 Measures = dict[str, float]
 Label = tuple[str, ...]  # as text: a class's name, some numbers, some tags, or a mask's file

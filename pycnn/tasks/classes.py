@@ -6,9 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from pycnn.losses import Loss, Softmax
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-from pycnn.support.text import natural_order
+from pycnn.support import Array, InputError, Shape, natural_order
 from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where, likeliest, ticked
 
 

@@ -8,9 +8,7 @@ import numpy as np
 
 from pycnn.layers import Conv, Layer
 from pycnn.losses import Loss, PerPixel, Softmax
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
-from pycnn.support.runlength import RunLengths
+from pycnn.support import Array, InputError, RunLengths, Shape
 from pycnn.tasks.base import Measures, Names, Task
 from pycnn.tasks.maskvalues import UNLABELLED
 

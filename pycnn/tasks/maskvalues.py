@@ -9,9 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.support.runlength import RunLengths
+from pycnn.support import Array, InputError, RunLengths
 
 COLOUR = 2**24
 UNLABELLED = -1  # the label of such a pixel, which counts in no loss and no metric

@@ -7,8 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from pycnn.losses import Loss, Regression, ScaledRegression
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError, Shape
 from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from pycnn.layers import Conv, Layer
 from pycnn.losses import PerPixel, Regression
-from pycnn.support.arrays import Array, Shape
-from pycnn.support.errors import InputError
+from pycnn.support import Array, InputError, Shape
 from pycnn.tasks.base import Measures, Names, Task
 
 

@@ -1,6 +1,6 @@
 """The abstract Trainer in base.py, and one file for each optimizer. Start with sgd.py."""
 
-from pycnn.support.exports import exported_subclasses
+from pycnn.support import exported_subclasses
 from pycnn.trainers.adadelta import Adadelta
 from pycnn.trainers.adagrad import Adagrad
 from pycnn.trainers.adam import Adam

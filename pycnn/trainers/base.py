@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pycnn.net import Net
-from pycnn.support.arrays import Array
-from pycnn.support.errors import DivergedError
+from pycnn.support import Array, DivergedError
 from pycnn.trainers import books, settings
 from pycnn.trainers.result import TrainResult
 from pycnn.trainers.settings import Setting

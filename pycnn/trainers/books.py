@@ -9,8 +9,7 @@ import numpy as np
 from pycnn.fast.threads import computing
 from pycnn.fast.updates import clear_tiny, in_jobs
 from pycnn.net.building import count_steps
-from pycnn.support.errors import DivergedError, InputError
-from pycnn.support.interrupts import uninterrupted
+from pycnn.support import DivergedError, InputError, uninterrupted
 from pycnn.trainers.settings import resolve
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Momentum, the optional last stage of several optimizers."""
 
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 from pycnn.trainers.base import Trainer
 
 

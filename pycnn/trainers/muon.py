@@ -7,8 +7,7 @@ import numpy as np
 
 from pycnn.layers import Param
 from pycnn.net import Net
-from pycnn.support.arrays import Array
-from pycnn.support.errors import require_whole, warn
+from pycnn.support import Array, require_whole, warn
 from pycnn.trainers.adam import Adam
 from pycnn.trainers.settings import Setting
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from pycnn.layers import Param
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pycnn.schedules import Schedule
-from pycnn.support.errors import (
+from pycnn.support import (
     InputError,
     require_flag,
     require_number,

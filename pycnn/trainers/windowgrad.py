@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 from pycnn.trainers.base import Trainer
 from pycnn.trainers.settings import Setting
 

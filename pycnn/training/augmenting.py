@@ -10,8 +10,7 @@ import numpy as np
 
 from pycnn.datasets import Part
 from pycnn.datasets.augmentation import augment
-from pycnn.support.arrays import Array, Generator
-from pycnn.support.errors import warn
+from pycnn.support import Array, Generator, warn
 
 # augment(images, rng) gives the new images. One that also takes `targets` is given any masks or
 # target pictures, and then returns both.

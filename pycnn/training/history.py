@@ -7,10 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, require_one_of
-from pycnn.support.files import PathLike, atomic_write
-from pycnn.support.tables import csv_bytes, format_table
+from pycnn.support import (
+    Array,
+    InputError,
+    PathLike,
+    atomic_write,
+    csv_bytes,
+    format_table,
+    require_one_of,
+)
 from pycnn.tasks import FORMATS, TASKS
 
 COLUMNS = ["step", "epoch", "loss", "val_loss", "val_accuracy"]  # that every file has

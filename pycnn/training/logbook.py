@@ -6,9 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pycnn.net.building import arrays_of
-from pycnn.support.arrays import Array
-from pycnn.support.errors import warn
-from pycnn.support.interrupts import uninterrupted
+from pycnn.support import Array, uninterrupted, warn
 from pycnn.trainers import Trainer, TrainResult
 from pycnn.training.history import History, best_epoch, headline_of, is_over, shown
 from pycnn.training.progress import LAYOUT, progress_bar

@@ -3,7 +3,7 @@
 import sys
 from typing import Any, TextIO
 
-from pycnn.support.tables import visible
+from pycnn.support import visible
 
 LAYOUT = "{desc} {percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}"
 

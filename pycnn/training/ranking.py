@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.support.tables import format_table
+from pycnn.support import format_table
 from pycnn.tasks import TASKS
 from pycnn.training.history import History, shown
 

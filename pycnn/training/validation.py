@@ -8,8 +8,7 @@ from pycnn.datasets import Dataset, Part
 from pycnn.datasets.dataset import split
 from pycnn.inference.prediction import scores_in_turns
 from pycnn.net import Net
-from pycnn.support.arrays import Array
-from pycnn.support.errors import DivergedError, InputError, require_whole
+from pycnn.support import Array, DivergedError, InputError, require_whole
 from pycnn.tasks import TASKS
 from pycnn.trainers import Trainer
 from pycnn.training.augmenting import warn_if_targets_stay

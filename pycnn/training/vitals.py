@@ -10,7 +10,7 @@ from pycnn.fast.threads import computing
 from pycnn.layers import BatchNorm, Param
 from pycnn.layers.chain import params_of
 from pycnn.layers.nesting import walk
-from pycnn.support.arrays import Array
+from pycnn.support import Array
 from pycnn.trainers import Trainer
 
 MEASUREMENTS = 60  # in a run, at most

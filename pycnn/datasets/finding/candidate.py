@@ -13,8 +13,7 @@ from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import Choice, LoadOptions
 from pycnn.datasets.table import LABEL_NAMES
 from pycnn.datasets.tree import File
-from pycnn.tasks import TASKS
-from pycnn.tasks.base import Label
+from pycnn.tasks import TASKS, Label
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import LoadOptions
 from pycnn.datasets.tree import File, Folder
-from pycnn.support.errors import InputError
+from pycnn.support import InputError
 
 PATTERNS = (
     r"(.+)-!-\d+",  # cat-!-12, from Teachable Machine

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Family, ImageTable, splits_in
 from pycnn.datasets.reading import LoadOptions
-from pycnn.support.errors import reported
+from pycnn.support import reported
 
 
 def candidates(

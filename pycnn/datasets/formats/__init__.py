@@ -11,8 +11,8 @@ from pycnn.datasets.formats import arrays, cifar, foreign, idx, pixeltable
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import File, Folder
-from pycnn.support.errors import InputError
-from pycnn.tasks.base import Names
+from pycnn.support import InputError
+from pycnn.tasks import Names
 
 Place = TypeVar("Place", File, str)
 Arrays = tuple[dict[str, Part], Names]  # the parts, with labels as they stand, and any classes

@@ -9,9 +9,7 @@ from pycnn.datasets.dataset import Part
 from pycnn.datasets.pixels import as_bytes
 from pycnn.datasets.reading import MAX_PIXELS, PIXEL_LIMIT, Reading, require_modest
 from pycnn.datasets.tree import File
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError, prefixed
-from pycnn.support.files import map_npy, read_npz
+from pycnn.support import Array, InputError, map_npy, prefixed, read_npz
 
 ROLES = {"x": "x|images?|imgs?|data", "y": "y|labels?|targets?"}
 HINT = "; if these are no classes, give --task numbers or --task tags"

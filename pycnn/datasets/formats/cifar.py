@@ -9,7 +9,7 @@ import numpy as np
 from pycnn.datasets.dataset import Part
 from pycnn.datasets.reading import require_modest
 from pycnn.datasets.tree import File
-from pycnn.support.errors import InputError
+from pycnn.support import InputError
 
 BATCH = re.compile(r"data_batch_\d+\.bin|test_batch\.bin")
 RECORD = 1 + 3 * 32 * 32

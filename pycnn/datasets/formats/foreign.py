@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pycnn.datasets.tree import File
-from pycnn.support.errors import InputError
+from pycnn.support import InputError
 
 CONVERT = "save its arrays with numpy.savez, as x_train and y_train"
 UNSAFE = "pycnn never opens pickles, as they can run code"

@@ -12,10 +12,8 @@ from pycnn.datasets.formats import foreign
 from pycnn.datasets.pixels import as_bytes
 from pycnn.datasets.reading import Reading, require_modest
 from pycnn.datasets.tree import AnyFile, File
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.support.files import open_maybe_gzipped
-from pycnn.tasks.base import Names
+from pycnn.support import Array, InputError, open_maybe_gzipped
+from pycnn.tasks import Names
 
 NAME = re.compile(r"(.*?)(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?", re.I)
 

@@ -19,9 +19,7 @@ from pycnn.datasets.pixels import as_bytes, square_shape
 from pycnn.datasets.reading import Reading, require_modest
 from pycnn.datasets.table import INDEX_NAMES, Table, is_text
 from pycnn.datasets.tree import AnyFile, File
-from pycnn.support.arrays import Array
-from pycnn.support.errors import InputError
-from pycnn.support.text import natural_order, number
+from pycnn.support import Array, InputError, natural_order, number
 from pycnn.tasks import TASKS
 
 
