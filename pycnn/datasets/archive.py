@@ -43,7 +43,7 @@ class Room:
         self.files += 1
         self.size -= size
         if self.files > MAX_FILES:
-            raise ValueError(f"it has too many files: the limit is {MAX_FILES:,}")
+            raise ValueError(f"it has too many files: the limit is {MAX_FILES:,}; unpack it first")
         if self.size < 0:
             raise ValueError(TOO_LARGE)
         return f"{self.folder}/{self.files}"
@@ -94,12 +94,10 @@ def _unpack(path: Path, name: str, room: Room, reading: Reading, depth: int = 1)
                 with content, Path(place).open("xb") as copy:
                     shutil.copyfileobj(content, copy)
                 entered.append(_enter(top, member, place))
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), name)) from error
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{name} is truncated or damaged: {error}") from error
     except (OSError, RuntimeError, ValueError) as error:  # such as a password, or a full disk
-        raise InputError(f"{name} cannot be unpacked ({error}); unpack it yourself") from error
+        raise InputError(f"cannot unpack {name}: {error}") from error
     shown = [(folder, last) for folder, last in entered if not last.startswith(".")]
     for folder, last in [] if any(is_image(last) for _, last in shown) else shown:
         if last.lower().endswith(SUFFIXES) and (stem := last.partition(".")[0]) not in folder:
@@ -128,7 +126,7 @@ def _zipped(file: IO[bytes]) -> Iterator[Member]:
     archive = zipfile.ZipFile(file, metadata_encoding="cp850")
     for member in archive.infolist():
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError("it is not compressed in the usual way")
+            raise ValueError("it is not compressed in the usual way; unpack it first")
         name = member.orig_filename
         if not member.flag_bits & 0x800:  # so zipfile took the code page of Windows' own tool
             with suppress(UnicodeError):  # macOS writes UTF-8 and does not say so

@@ -29,11 +29,12 @@ def marked(data: Dataset, notes: list[str]) -> Dataset:
     if labels.ndim > 1:  # no classes, so no two disagree
         labels = np.zeros(len(x))
     in_training, in_other_class = np.full((2, len(x)), -1)
-    for a, b in _pairs(x):
-        in_training[a[b < len(data.train)]] = b[b < len(data.train)]
-        in_other_class[a[labels[a] != labels[b]]] = b[labels[a] != labels[b]]
-
     start = len(data.train)
+    for a, b in _pairs(x):
+        in_training[a[b < start]] = b[b < start]
+        differ = labels[a] != labels[b]
+        in_other_class[a[differ]] = b[differ]
+
     for name, part in list(parts.items())[1:]:
         twins = in_training[start : start + len(part)]
         parts[name] = replace(part, copied=twins >= 0)
@@ -54,14 +55,12 @@ def marked(data: Dataset, notes: list[str]) -> Dataset:
 
 def _outlines(images: Array) -> Array:
     """A small grey version of each, with mean 0 and length 1: a product of two is a correlation."""
-    count, height, width, channels = images.shape
-    rows, columns = _averages(height), _averages(width).repeat(channels, axis=0)
-    x = np.empty((count, rows.shape[1] * columns.shape[1]), np.float32)
-    for some in np.array_split(np.arange(count), min(count, 1 + images.size // 2**18)):
-        narrow = images[some].reshape(-1, width * channels).astype(np.float32) @ columns
-        small = (rows.T @ narrow.reshape(len(some), height, -1)).reshape(len(some), -1)
-        small -= small.mean(axis=1, keepdims=True)
-        x[some] = small / np.maximum(np.linalg.norm(small, axis=1, keepdims=True), 1)
+    rows, columns = map(_averages, images.shape[1:3])
+    chunks = np.array_split(images, 1 + images.size // 2**20)  # floats take more room than bytes
+    small = [rows.T @ np.einsum("nhwc->nhw", a, dtype="f") @ columns for a in chunks]
+    x = np.concatenate(small).reshape(len(images), -1)
+    x -= x.mean(axis=1, keepdims=True)
+    x /= np.sqrt(np.vecdot(x, x)).clip(1)[:, None]
     return x
 
 
@@ -69,7 +68,8 @@ def _averages(length: int) -> Array:
     """The matrix that shrinks a line of pixels to SIDE at most."""
     side = min(length, SIDE)
     members = np.eye(side, dtype=np.float32)[np.arange(length) * side // length]
-    return np.asarray(members / members.sum(axis=0))
+    members /= members.sum(axis=0)
+    return members
 
 
 def _pairs(x: Array) -> Iterator[tuple[Array, Array]]:

@@ -20,8 +20,7 @@ from pycnn.support import (
     require_whole,
     visible,
 )
-from pycnn.tasks import TASKS, Label, Names
-from pycnn.tasks.masks import resized
+from pycnn.tasks import TASKS, Label, Names, resized
 from pycnn.tasks.maskvalues import MaskValues, meanings, numbered
 
 
@@ -43,7 +42,7 @@ class Part:
 
     def take(self, indices: Array) -> "Part":
         """A copy of some of the examples."""
-        files = None if self.files is None else np.array(self.files, object)[indices].tolist()
+        files = self.files and np.array(self.files, object)[indices].tolist()
         copied = None if self.copied is None else self.copied[indices]
         full = None if self.full_masks is None else self.full_masks[indices]
         return Part(self.images[indices], self.labels[indices], files, copied, full)
@@ -117,7 +116,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         names = self.classes or []
-        listed = visible(", ".join(names[:10])) + ", ..." * (len(names) > 10)
+        listed = visible(", ".join(names[:10])) + (", ..." if names[10:] else "")
         kind = self.task.replace("masks", "classes in masks")
         targets = f"{len(names):,} {kind}: {listed}" if names else "float targets"
         val = f", {len(self.val):,} to validate" if self.val else ""
@@ -145,8 +144,8 @@ class Dataset:
         """A hash that changes if any pixel, label or class name does."""
         digest = hashlib.sha256(repr((self.classes, self.shape)).encode())
         for part in (self.train, self.test):
-            digest.update(np.ascontiguousarray(part.images).data)
-            digest.update(np.ascontiguousarray(part.labels).data)
+            digest.update(part.images.ravel().data)
+            digest.update(part.labels.ravel().data)
         return digest.hexdigest()
 
 
@@ -155,13 +154,9 @@ def from_parts(
 ) -> Dataset:
     """A data set of arrays whose labels are as a user or a file gave them."""
     images = [_examples(part) for part in parts.values()]
-    for name, x in zip(parts, images, strict=True):
-        first = images[0]
-        if (first.shape[1:], first.dtype == np.uint8) != (x.shape[1:], x.dtype == np.uint8):
-            raise InputError(
-                f"the training examples are {first.dtype} of shape {first.shape[1:]}, "
-                f"but the {name} examples {x.dtype} of shape {x.shape[1:]}"
-            )
+    if len({(x.shape[1:], x.dtype == np.uint8) for x in images}) > 1:
+        kinds = (f"{x.dtype} of shape {x.shape[1:]}" for x in images)
+        raise InputError(f"the examples of {' and '.join(parts)} differ: {' and '.join(kinds)}")
     labels = [part.labels for part in parts.values()]
     task = task or ("numbers" if classes is None and labels[0].dtype.kind == "f" else "classes")
     require_one_of("task", task, TASKS)
@@ -197,10 +192,13 @@ def with_masks(data: Dataset, masks: list[RunLengths], reading: Reading) -> Data
 
 def cut(parts: dict[str, Part], classes: Names, task: str) -> Dataset:
     """A data set of these parts. If none is for testing, a fifth of the training part is."""
-    train, val, test = parts["train"], parts.get("val"), parts.get("test")
+    train = parts["train"]
+    test = parts.get("test")
     if test is None:
         train, test = map(train.take, split(train.labels, len(train) // 5))
-    return Dataset(train, test, classes, held_out="test" not in parts, val=val, task=task)
+    return Dataset(
+        train, test, classes, held_out="test" not in parts, val=parts.get("val"), task=task
+    )
 
 
 def list_bytes(data: Dataset) -> bytes:
@@ -221,7 +219,7 @@ def split(labels: Array, count: int) -> tuple[Array, Array]:
     with different seeds are judged on the same examples.
     """
     priority = _priorities(labels, first=1)
-    count = int(np.clip(count, np.sum(priority == 0), np.sum(priority < 1)))
+    count = np.clip(count, np.sum(priority == 0), np.sum(priority < 1))
     order = np.argsort(priority, kind="stable")
     return np.sort(order[count:]), np.sort(order[:count])
 

@@ -1,7 +1,6 @@
 """From a list of image files to a data set. Each is decoded straight into its place."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,15 +11,12 @@ from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.pixels import scale_for
 from pycnn.datasets.reading import Reading, require_modest
-from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import File, Folder, in_order
 from pycnn.support import Array, InputError, Shape
 from pycnn.tasks import TASKS, Task
 
 
-def decode(
-    top: Folder, found: Candidate, name_of: Callable[[File], str], reading: Reading
-) -> Dataset:
+def decode(top: Folder, found: Candidate, reading: Reading) -> Dataset:
     """Every image that can be read and is within the limit, in one shape.
 
     The validation split has no say in the shape or the classes, so that it can be left out.
@@ -45,17 +41,16 @@ def decode(
     if not reading.channels and all(grey):  # grey that was saved as RGB
         images = {name: x[..., :1].copy() for name, x in images.items()}
     parts = {
-        name: Part(images[name], part.labels, [name_of(row.file) for row in chosen[name]])
+        name: Part(images[name], part.labels, [top.name_of(row.file) for row in chosen[name]])
         for name, part in plan._parts.items()
     }
     kept = [row for some in chosen.values() for row in some]
-    texts = {name_of(r.file): (name_of(r.mask),) if r.mask else r.label for r in kept}
+    texts = {top.name_of(r.file): (top.name_of(r.mask),) if r.mask else r.label for r in kept}
     columns = [name or "label" for name in found.columns] if task.name == "numbers" else None
     data = replace(plan, **parts, columns=columns, _labels=texts)  # type: ignore[arg-type]
     if task.is_per_pixel:
-        tables = [*filter(is_table, top.all_files)]
         pairs = [(row.file, row.mask) for row in kept if row.mask]
-        data = with_masks(data, masks.decode(pairs, tables, reading), reading)
+        data = with_masks(data, masks.decode(pairs, top, reading), reading)
     return copies.marked(data, reading.notes)
 
 
@@ -89,15 +84,18 @@ def _common_shape(files: list[File], task: Task, reading: Reading) -> Shape:
         except InputError as error:
             reading.skipped[str(file)] = str(error)
     if extremes:
-        black, white = reading.pixel_min, reading.pixel_max = scale_for(extremes, reading)
+        reading.pixel_min, reading.pixel_max = scale_for(extremes, reading)
         reading.is_scale_settled = True
-        reading.notes.append(f"in images of over 8 bits, {black:,} is black and {white:,} is white")
+        reading.notes.append(
+            f"images of over 8 bits go from {reading.pixel_min:,} to {reading.pixel_max:,}"
+        )
     commonest = max(shapes, key=shapes.__getitem__, default=(32, 32))
     size = reading.size or task.default_size(*commonest[:2])
     if not reading.size and any(shape[:2] != size for shape in shapes):
         reading.notes.append(f"images are resized to {size[0]} x {size[1]}; --size changes that")
-    ratios = {shape: shape[0] * size[1] / (shape[1] * size[0]) for shape in shapes}
-    cut_short = sum(shapes[shape] for shape in shapes if not 0.65 <= ratios[shape] <= 1 / 0.65)
+    cut_short = sum(
+        n for (h, w, _), n in shapes.items() if not 0.65 < h / w * size[1] / size[0] < 1.54
+    )
     if reading.preparation == "crop" and cut_short > len(files) / 4:
         reading.notes.append(
             f"cropping loses over a third of {cut_short:,} of the {len(files):,} images; "

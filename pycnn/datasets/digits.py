@@ -17,13 +17,8 @@ STROKE = 0.11  # MNIST's usual pen width, as a share of the digit's height
 FAINTEST = 0.08  # ink is at least this much darker than its paper
 
 
-def prepare_digit(image: Image.Image) -> Array:
-    """(28, 28) bytes from a grey image; all 0 if it is blank."""
-    return redraw(image)[0]
-
-
 def redraw(image: Image.Image) -> tuple[Array, int]:
-    """As `prepare_digit`, and how many marks stand side by side: 0 if it is blank."""
+    """(28, 28) bytes from a grey image, and how many marks stand side by side: 0 if it is blank."""
     pixels = np.asarray(image)
     if _is_prepared(pixels):
         return pixels, 1
@@ -48,8 +43,8 @@ def are_digits(images: Array) -> bool:
 def _is_prepared(pixels: Array) -> bool:
     if pixels.shape != (SIDE, SIDE) or np.median(pixels) > 16 or pixels.max() < 128:
         return False
-    centred = bool(np.abs(_off_centre(pixels)).max() <= 1)
-    return centred and int(max(_cropped(pixels > 64).shape)) <= BOX + 2
+    is_centred = all(abs(_off_centre(pixels)) <= 1)
+    return is_centred and all(side <= BOX + 2 for side in _cropped(pixels > 64).shape)
 
 
 def _is_chalk(image: Image.Image) -> bool:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from pycnn.datasets.catalog import CIFAR10, REMOTE, Remote
+from pycnn.datasets.catalog import REMOTE, Remote
 from pycnn.datasets.reading import Progress
 from pycnn.datasets.tree import AnyFile, expanded
 from pycnn.support import InputError, open_maybe_gzipped
@@ -17,18 +17,15 @@ def fetch(name: str, progress: Progress) -> Path:
     """The folder or archive that holds a set, after downloading whatever it lacks."""
     remote = REMOTE[name]
     folder = expanded(os.environ.get("PYCNN_DATA") or "~/.cache/pycnn") / name
-    if remote is CIFAR10:
-        for unpacked in (folder, folder / "cifar-10-batches-bin"):
-            if unpacked.is_dir() and len([*unpacked.glob("*_batch*.bin")]) == 6:
-                return unpacked
+    if len([*folder.rglob("*_batch*.bin")]) == 6:  # CIFAR-10, unpacked by hand
+        return folder
     for file in remote.files:
-        copies = [
-            path for path in (folder / file.removesuffix(".gz"), folder / file) if path.exists()
-        ]
-        if not copies:
-            _download(remote, folder / file, progress)
-        elif not is_genuine(copies[0], remote, file):
-            raise InputError(f"{copies[0]} is not {name}'s: its checksum is wrong; delete it")
+        unzipped = folder / file.removesuffix(".gz")
+        path = unzipped if unzipped.exists() else folder / file
+        if not path.exists():
+            _download(remote, path, progress)
+        elif not is_genuine(path, remote, file):
+            raise InputError(f"{path} is not {name}'s: its checksum is wrong; delete it")
     return folder if remote.unpacked else folder / next(iter(remote.files))
 
 
@@ -55,7 +52,8 @@ def _download(remote: Remote, target: Path, progress: Progress) -> None:
         ) from error
     failures = []
     try:
-        for url in (host + target.name for host in remote.hosts):
+        for host in remote.hosts:
+            url = host + target.name
             failure = _try_host(url, draft, remote, progress)
             if target.exists():  # another process was quicker
                 return
@@ -83,10 +81,8 @@ def _try_host(url: str, draft: Path, remote: Remote, progress: Progress) -> str 
             break
     if failure or is_genuine(draft, remote, url.rpartition("/")[2]):
         return failure
-    with draft.open("a+b") as file:
-        file.seek(0)
-        is_page = b"<html" in file.read(999).lower()
-        file.truncate(0)
+    is_page = b"<html" in draft.read_bytes()[:999].lower()
+    draft.write_bytes(b"")
     if inherited:  # the fault may lie in the bytes from before
         return _try_host(url, draft, remote, progress)
     return "a web page, not the data" if is_page else "wrong checksum"
@@ -97,7 +93,7 @@ def _request(url: str, draft: Path, remote: Remote, progress: Progress) -> str |
     import http.client  # these are slow to import, and seldom needed
     import urllib.request
 
-    start, task = _size(draft), f"downloading {url.rpartition('/')[2]}"
+    start = _size(draft)
     request = urllib.request.Request(url, headers={"Range": f"bytes={start}-"} if start else {})
     try:
         with urllib.request.urlopen(request, timeout=TIMEOUT) as reply, draft.open("r+b") as file:
@@ -107,7 +103,7 @@ def _request(url: str, draft: Path, remote: Remote, progress: Progress) -> str |
             size = start + reply.length if reply.length else remote.max_bytes
             while file.tell() <= remote.max_bytes and (block := reply.read1(2**16)):
                 file.write(block)
-                progress(task, min(1, file.tell() / size))
+                progress(f"downloading {url.rpartition('/')[2]}", min(1, file.tell() / size))
             if reply.length and file.tell() <= remote.max_bytes:
                 return f"cut off after {file.tell():,} of {size:,} bytes"
     except (OSError, http.client.HTTPException) as error:

@@ -6,8 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,13 +35,13 @@ class Row(NamedTuple):
     line: str = ""  # of the table that it comes from, for messages
 
 
+@dataclass
 class Index:
     """The images in a folder, by their paths and by the last one, two or three names of those."""
 
-    def __init__(self, top: Folder, masks: set[File], reading: Reading) -> None:
-        self.top = top
-        self.masks = masks
-        self.reading = reading
+    top: Folder
+    masks: set[File]
+    reading: Reading
 
     @cached_property
     def files(self) -> dict[object, list[File]]:
@@ -88,11 +89,12 @@ class ImageTable(Table):
 
     def _count_images(self, column: int) -> int:
         header = self.names[column]
-        if self.has_numbers(column) and not IMAGE_HEADER.search(header):
+        if names.mask_words(header) or (
+            self.has_numbers(column) and not IMAGE_HEADER.search(header)
+        ):
             return 0
         index = self.index
-        cells = set(self.cells(column)[:5000]) if not names.MASK.search(header) else ()
-        found = (index.named(cell) or index.at(cell, self.file) for cell in cells)
+        found = (index.named(c) or index.at(c, self.file) for c in set(self.cells(column)[:5000]))
         return sum(not index.masks.issuperset(files) for files in found)
 
     def examples(
@@ -136,7 +138,7 @@ class ImageTable(Table):
     def other_images(self) -> tuple[File | None, ...]:
         """Those in its other columns of paths."""
         columns = filter(self.has_paths, self.others(self.image_column))
-        return tuple(file for column in columns for file in self.match(column))
+        return tuple(chain(*map(self.match, columns)))
 
     def match(self, column: int) -> list[File | None]:
         """The image that each cell of a column names, or None if it is missing."""

@@ -1,6 +1,7 @@
 """Loading a data set by its name or its path, in the shape that is asked for."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,9 +11,7 @@ from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, as_t
 from pycnn.datasets.sources import read_path
 from pycnn.datasets.tree import expanded
 from pycnn.support import InputError, PathLike, plain, require_one_of, require_whole
-from pycnn.tasks import TASKS
-from pycnn.tasks.masks import resized
-from pycnn.tasks.maskvalues import MaskValues
+from pycnn.tasks import TASKS, MaskValues, resized
 
 
 def load(
@@ -51,7 +50,7 @@ def load(
     >>> data.train.images.shape, len(data.test)
     ((60000, 28, 28, 1), 10000)
     """
-    sides = None if size is None else (size, size) if isinstance(size, int) else (size[0], size[1])
+    sides = (size, size) if isinstance(size, int) else size and (size[0], size[1])
     for side in sides or ():
         require_whole("size", side)
     require_one_of("preparation", preparation, ["resize", "crop", *["digit"] * (sides == (28, 28))])
@@ -60,16 +59,16 @@ def load(
     channels = channels or (1 if gray else None)
     if pixel_max is not None:
         require_whole("pixel_max", pixel_max)
-    reading = Reading(sides, channels, preparation, progress or Reading.progress, limit, pixel_max)
+    progress = progress or Reading.progress
+    reading = Reading(sides, channels, preparation, progress, limit, pixel_max, pixel_min)
     if task is not None:
         require_one_of("task", task, [name for name in TASKS if name != "pictures"])
     reading.options = LoadOptions(labels, as_texts(column), val, test, task, as_texts(ignore))
-    reading.pixel_min = pixel_min
     reading.mask_values = {str(value): name for value, name in (mask_values or {}).items()}
     data = read(name_or_path, reading)
     if data.train.labels.ndim == 1 and data.classes:
         _require_classes(name_or_path, data, data.classes)
-    elif len(data.train) < 2 or not len(data.test):
+    elif len(data.train) < 2 or not data.test:
         raise InputError(f"{name_or_path} has too few examples")
     elif data.classes is not None and len(data.classes) < 2:
         raise InputError(f"{name_or_path} has fewer than two kinds of {data.task}: {data.classes}")
@@ -86,8 +85,8 @@ def _require_classes(name_or_path: PathLike, data: Dataset, classes: list[str]) 
         )
     if counts.max() < 2:
         raise InputError(f"{name_or_path} has too few examples: a class needs at least three")
-    if unseen := set(data.test.labels.tolist()) - set(np.flatnonzero(counts).tolist()):
-        data.notes.append(f"only the test part has {', '.join(classes[i] for i in sorted(unseen))}")
+    if unseen := [classes[i] for i in np.setdiff1d(data.test.labels, data.train.labels)]:
+        data.notes.append(f"only the test split has {', '.join(unseen)}")
 
 
 def read(source: PathLike, reading: Reading) -> Dataset:
@@ -120,16 +119,14 @@ def read(source: PathLike, reading: Reading) -> Dataset:
 
 def known_name(source: PathLike) -> str | None:
     """The set that a string names. A folder called mnist is "./mnist"."""
-    name = isinstance(source, str) and source.lower().replace("_", "-").replace("-10", "10")
-    return name if name and name in catalog.NAMES else None
+    name = str(source).lower().replace("_", "-").replace("-10", "10")
+    return name if isinstance(source, str) and name in catalog.NAMES else None
 
 
 def _look_alikes(classes: list[str]) -> list[str]:
     """Notes on classes such as cat and Cat, from folders or lists, which are read to the letter."""
-    spellings: dict[str, list[str]] = {}
-    for name in classes:
-        spellings.setdefault(plain(name), []).append(repr(name))
-    return [f"{' and '.join(s)} are different classes" for s in spellings.values() if len(s) > 1]
+    pairs = pairwise(sorted(classes, key=plain))
+    return [f"{a!r} and {b!r} are different classes" for a, b in pairs if plain(a) == plain(b)]
 
 
 def _resized(part: Part, shape: tuple[int, ...], reading: Reading) -> Part:
@@ -137,7 +134,7 @@ def _resized(part: Part, shape: tuple[int, ...], reading: Reading) -> Part:
 
     images = np.empty((len(part), *shape), np.uint8)
     for i, image in enumerate(part.images):
-        reading.progress("resizing pictures", i / len(part))
+        reading.progress("resizing images", i / len(part))
         images[i] = pictures.prepare(image, shape, reading.preparation)
     if part.labels.ndim > 2:
         part = replace(part, labels=np.array([resized(mask, shape) for mask in part.labels]))

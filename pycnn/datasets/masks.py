@@ -10,11 +10,19 @@ from PIL import Image, ImageOps
 
 from pycnn.datasets import names, pictures
 from pycnn.datasets.reading import Reading
-from pycnn.datasets.table import Table
-from pycnn.datasets.tree import File
+from pycnn.datasets.table import Table, is_table
+from pycnn.datasets.tree import File, Folder
 from pycnn.support import Array, InputError, RunLengths, prefixed
-from pycnn.tasks import maskvalues
-from pycnn.tasks.maskvalues import as_number, from_channels, to_channels, values_in
+from pycnn.tasks.maskvalues import (
+    UNLABELLED,
+    VALUE,
+    as_number,
+    from_channels,
+    meanings,
+    to_channels,
+    unlabelled,
+    values_in,
+)
 
 
 @dataclass
@@ -28,25 +36,27 @@ class Stored:
     is_blurred: bool
 
 
-def decode(
-    pairs: list[tuple[File, File]], tables: list[File], reading: Reading
-) -> list[RunLengths]:
+def decode(pairs: list[tuple[File, File]], top: Folder, reading: Reading) -> list[RunLengths]:
     """The masks of these images. This also settles `reading.mask_values`."""
     stored = []
     for i, (image, mask) in enumerate(pairs):
         reading.progress("reading masks", i / len(pairs))
         stored.append(_read(image, mask))
     ignore = reading.options.ignore
-    named = [_names_in(table) for table in tables if pairs[0][1].folder.startswith(table.folder)]
+    named = [
+        _names_in(file)
+        for file in top.all_files
+        if is_table(file) and pairs[0][1].folder.startswith(file.folder)
+    ]
 
     def names_for(values: set[int]) -> dict[int, str]:
-        needed = values - maskvalues.unlabelled(values, ignore)
+        needed = values - unlabelled(values, ignore)
         known = dict.fromkeys(map(as_number, reading.mask_values), "")
         return next((each for each in (known, *named) if each.keys() >= needed), {})
 
     def misfit(masks: list[RunLengths]) -> tuple[bool, bool, int]:
         values = values_in(masks)
-        return not names_for(values), not maskvalues.unlabelled(values, ignore), len(values)
+        return not names_for(values), not unlabelled(values, ignore), len(values)
 
     masks = min([m.colours for m in stored], [m.numbers for m in stored], key=misfit)
     if any(m.is_blurred for m in stored) or not (ignore or names_for(values_in(masks))):
@@ -56,13 +66,13 @@ def decode(
         raise InputError(
             f"masks such as {pairs[0][1]} have {len(values):,} values; the limit is 256"
         )
-    counts = {len(values_in([m])) if m.values.max() < len(values_in([m])) else 0 for m in masks}
-    if min(counts) and max(counts) > 4 and len(counts) > 2:
+    own = {tuple(np.unique(mask.values)) for mask in masks}
+    if len(own) > 2 and len(values) > 4 and all(each[-1] == len(each) - 1 for each in own):
         reading.notes.append(
             "each mask's values count up from 0, so they may number its objects; "
             "if so, make all but 0 one value, or each number is learned as a class"
         )
-    reading.mask_values = maskvalues.meanings(masks, ignore, reading.mask_values, names_for(values))
+    reading.mask_values = meanings(masks, ignore, reading.mask_values, names_for(values))
     return masks
 
 
@@ -113,7 +123,7 @@ def _upright(image: File, file: File) -> tuple[Image.Image, bool]:
                 )
             if (mask.width > mask.height) != (size[0] > size[1]):
                 mask.getexif()[pictures.Tag.Orientation] = turn
-        upright = ImageOps.exif_transpose(mask) or mask
+        upright = ImageOps.exif_transpose(mask)
         if abs(upright.width / upright.height * size[1] / size[0] - 1) > 0.02:  # it may be smaller
             raise InputError(
                 f"{upright.height} x {upright.width}, but {image} is {size[1]} x {size[0]}"
@@ -124,7 +134,7 @@ def _upright(image: File, file: File) -> tuple[Image.Image, bool]:
 def _pixels(mask: Image.Image) -> Array:
     """A whole number for each pixel: its grey, its place in the palette, or its colour."""
     if mask.mode in ("P", "L", "F") or mask.mode.startswith("I"):
-        return np.asarray(np.nan_to_num(np.asarray(mask), nan=maskvalues.UNLABELLED), np.int32)
+        return np.asarray(np.nan_to_num(np.asarray(mask), nan=UNLABELLED), np.int32)
     rgba = np.asarray(mask.convert("RGBA"))
     alpha = rgba[..., 3]
     pixels = from_channels(rgba[..., :3]) * (alpha > 0)
@@ -173,7 +183,7 @@ def _names_in(file: File) -> dict[int, str]:
         rows = [table.header, *(cells for _, cells in islice(table.rows, 300))]
         for cells in rows:
             words = [cell.strip() for cell in cells if re.search(r"(?<!#)\b[^\W\d]", cell)]
-            texts = maskvalues.VALUE.findall(" ".join(c for c in cells if c.strip() not in words))
+            texts = VALUE.findall(" ".join(c for c in cells if c.strip() not in words))
             values = [*map(as_number, texts)]
             if len(values) > 2:  # red, green and blue, perhaps after a number
                 values[-3:] = [int(from_channels(np.array(values[-3:])))]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from pycnn.datasets.digits import prepare_digit
+from pycnn.datasets.digits import redraw
 from pycnn.datasets.pixels import scale_for
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.tree import AnyFile, File
@@ -21,11 +21,13 @@ FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
 DEEP_COLOUR = re.compile(r"'RGB[AX]?;16[BLN]'")
 CROP_SHARE = 0.95  # of the shorter side, as the pretrained ResNet-18 was tested
 
+ALONE = Reading()  # for an image that belongs to no data set
+
 Picture = AnyFile | Image.Image | Array
 Tag = ExifTags.Base
 
 
-def measure(path: AnyFile, reading: Reading | None = None) -> tuple[Shape, list[float]]:
+def measure(path: AnyFile, reading: Reading = ALONE) -> tuple[Shape, list[float]]:
     """(height, width, channels) from the header; and of a deep image, its extreme values."""
     with opened(path) as image:
         width, height = upright_size(image)
@@ -35,8 +37,8 @@ def measure(path: AnyFile, reading: Reading | None = None) -> tuple[Shape, list[
 
 def orientation(image: Image.Image) -> int:
     """Its EXIF orientation: 1 is upright, and from 5 to 8 the sides swap."""
-    turn = Image.Image.getexif(image).get(Tag.Orientation)  # PNG's own method would decode it
-    return int(turn) if turn and turn in range(2, 9) else 1
+    turn = Image.Image.getexif(image).get(Tag.Orientation, 1)  # PNG's own method would decode it
+    return int(turn) if turn in range(2, 9) else 1
 
 
 def upright_size(image: Image.Image) -> tuple[int, int]:
@@ -44,7 +46,7 @@ def upright_size(image: Image.Image) -> tuple[int, int]:
     return image.size[::-1] if orientation(image) > 4 and image.format != "TIFF" else image.size
 
 
-def read(path: AnyFile, least_side: int = 0, reading: Reading | None = None) -> Image.Image:
+def read(path: AnyFile, least_side: int = 0, reading: Reading = ALONE) -> Image.Image:
     """The image as `displayed`. A JPEG may shrink to `least_side`, which is far quicker."""
     with opened(path) as stored:
         if least_side:
@@ -52,30 +54,28 @@ def read(path: AnyFile, least_side: int = 0, reading: Reading | None = None) -> 
         return displayed(stored, reading)
 
 
-def displayed(stored: Image.Image, reading: Reading | None = None) -> Image.Image:
+def displayed(stored: Image.Image, reading: Reading = ALONE) -> Image.Image:
     """The image upright and opaque, as 8-bit grey or RGB."""
     if _is_deep(stored):
         values = _deep_values(stored)
-        black, white = scale_for(_extremes(stored, values, reading), reading or Reading())
+        black, white = scale_for(_extremes(stored, values, reading), reading)
         if values.ndim == 2 or white < 65535:  # Pillow itself scales colour of the full range
             scaled = (values - black) * (255 / (white - black))
             return Image.fromarray(np.rint(scaled).clip(0, 255).astype(np.uint8))
     stored.load()  # which turns a TIFF upright
-    picture = stored
-    if orientation(stored) != 1:
-        picture = ImageOps.exif_transpose(stored) or stored
+    picture = ImageOps.exif_transpose(stored) if orientation(stored) > 1 else stored
     if picture.has_transparency_data:
         picture = _flatten(picture.convert("RGBA"))
     return _in_mode(picture, "L" if Image.getmodebase(picture.mode) == "L" else "RGB")
 
 
 def prepare(
-    picture: Picture, shape: Shape, preparation: str = "resize", reading: Reading | None = None
+    picture: Picture, shape: Shape, preparation: str = "resize", reading: Reading = ALONE
 ) -> Array:
     """Bytes of `shape`: all of the picture, a "crop" of its middle, or a "digit" like MNIST's."""
     picture = as_image(picture, shape, preparation, reading)
     if preparation == "digit":
-        return prepare_digit(picture)[..., None]
+        return redraw(picture)[0][..., None]
     size = shape[1], shape[0]
     if picture.size != size:
         box = _middle(picture.size, size) if preparation == "crop" else None
@@ -83,9 +83,7 @@ def prepare(
     return np.asarray(picture).reshape(shape)
 
 
-def as_image(
-    picture: Picture, shape: Shape, preparation: str, reading: Reading | None
-) -> Image.Image:
+def as_image(picture: Picture, shape: Shape, preparation: str, reading: Reading) -> Image.Image:
     """The picture as `displayed`, and with the channels of `shape`."""
     if isinstance(picture, Path | File):
         picture = read(picture, 2 * max(shape) if preparation == "crop" else 0, reading)
@@ -102,11 +100,10 @@ def _in_mode(picture: Image.Image, mode: str) -> Image.Image:
 
 def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float, float, float]:
     """The box that is left when a picture is scaled to cover size / 0.95, and cut to `size`."""
-    old, new = np.array(whole), np.array(size)
+    old, new = np.array([whole, size])
     scaled = np.floor(old * (np.floor(new / CROP_SHARE) / old).max() + 1e-9)
     start = np.rint((scaled - new) / 2)
-    (left, top), (right, bottom) = start * old / scaled, (start + new) * old / scaled
-    return left, top, right, bottom
+    return tuple(np.ravel([start, start + new] * old / scaled))
 
 
 def _is_deep(image: Image.Image) -> bool:
@@ -137,15 +134,15 @@ def _swapped(args: Any) -> Any:
     return _swapped(args[0]), *args[1:]
 
 
-def _extremes(image: Image.Image, values: Array, reading: Reading | None) -> list[float]:
+def _extremes(image: Image.Image, values: Array, reading: Reading) -> list[float]:
     """A net that was trained on bytes sees a 16-bit PNG as a viewer shows it, up to 65,535."""
-    is_as_viewed = reading and reading.pixel_max and image.format != "TIFF" and values.max() > 255
-    return [float(values.min()), 65535 if is_as_viewed else float(values.max())]
+    is_as_viewed = reading.pixel_max and image.format != "TIFF" and values.max() > 255
+    return [values.min(), 65535 if is_as_viewed else values.max()]
 
 
 def _flatten(picture: Image.Image) -> Image.Image:
     """Lay a transparent picture on white, or on black if its ink is light."""
-    grey, alpha = np.asarray(picture.convert("L"), np.float32), np.asarray(picture.getchannel("A"))
+    grey, alpha = np.asarray(picture.convert("LA"), np.float32).T
     light = (grey * alpha).sum() > 128 * alpha.sum()
     ground = Image.new("RGBA", picture.size, "black" if light else "white")
     return Image.alpha_composite(ground, picture)

@@ -39,13 +39,13 @@ def scale_for(extremes: list[float], reading: Reading) -> tuple[int, int]:
 def as_bytes(parts: list[Array], reading: Reading) -> list[Array]:
     """All the parts of a data set as (N, H, W, C) bytes, on one scale from 0 to 255."""
     parts = [_as_pictures(x, reading) for x in parts]
-    darkest, brightest = np.min([x.min() for x in parts]), np.max([x.max() for x in parts])
+    darkest = np.min([*map(np.min, parts)])
+    brightest = np.max([*map(np.max, parts)])
     if not 0 <= darkest <= brightest <= 255:
         raise InputError(f"expected pixels in 0..255 or 0..1, found {darkest} to {brightest}")
     fractions = brightest <= 1 and all(x.dtype.kind in "bf" for x in parts)
-    white = reading.pixel_max = 1 if fractions else white_for(float(brightest), reading.pixel_max)
-    if white > 255:  # expected by a net that learned from deep pictures
-        white = 255
+    white = reading.pixel_max = 1 if fractions else white_for(brightest, reading.pixel_max)
+    white = min(white, 255)  # a net that was trained on deep images expects more
     if white < 255 and not fractions:
         reading.notes.append(f"the pixels are taken to go from 0 to {white}, and scaled to 0..255")
     elif white == 255 and 0 < brightest <= 16:
@@ -87,6 +87,6 @@ def _as_pictures(x: Array, reading: Reading) -> Array:
 
 def _scaled(x: Array, white: int) -> Array:
     scaled = np.empty(x.shape, np.uint8)
-    for i in range(0, len(x), 256):  # a few at a time, as floats take more room
-        scaled[i : i + 256] = np.rint(x[i : i + 256] * np.float32(255 / white)).clip(0, 255)
+    for row, image in zip(scaled, x, strict=True):  # one at a time, as floats take more room
+        row[:] = np.rint(image * np.float32(255 / white)).clip(0, 255)
     return scaled

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pycnn.support import InputError, PathLike, Shape, visible
-from pycnn.tasks.maskvalues import MaskValues
+from pycnn.tasks import MaskValues
 
 MAX_PIXELS = 4 * 2**30
 PIXEL_LIMIT = "4 GiB of decoded pixels"
@@ -51,7 +51,7 @@ class DoubtError(InputError):
         lines = [self.cause]
         for gives, options in self.choices:
             given = [f", {name}={value!r}" for name, value in vars(options).items() if value]
-            lines += [visible(f"  {gives}:"), visible(f"    load({self.data!r}{''.join(given)})")]
+            lines += [visible(f"  {gives}:"), f"    load({self.data!r}{''.join(given)})"]
         lines.append("Any layout loads from a table of file,label,part: give it as labels=FILE.")
         return "\n".join(lines)
 

@@ -1,6 +1,5 @@
 """From a path, and what the user has said, to a data set of arrays or of image files."""
 
-import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +12,7 @@ from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.reading import DoubtError, LoadOptions, Reading
 from pycnn.datasets.table import IrrelevantTableError, is_table
-from pycnn.datasets.tree import File, Folder, Given, expanded, files_at, look
+from pycnn.datasets.tree import File, Folder, Given, expanded, files_at, folder_of, look, relative
 from pycnn.support import InputError, PathLike, prefixed
 from pycnn.tasks import TASKS
 
@@ -30,70 +29,57 @@ def read_path(path: Path, reading: Reading) -> Dataset:
     root = path if isinstance(source, Folder) else path.parent
     paths = {"labels": options.labels, "val": options.val, "test": options.test}
     given = {flag: _at(flag, path, root, reading) for flag, path in paths.items() if path}
-    top, found = _find(source, given, reading)
-    given.pop("labels", None)
-    if isinstance(found, Candidate):
-        return _from_files(top, found, given, reading)
+    splits = {split: given[split] for split in given if split != "labels"}
+    try:
+        if found := _find(source, given, reading):
+            return _from_files(*found, splits, reading)
+    except DoubtError:
+        with suppress(InputError):  # the images may be only a few illustrations beside arrays
+            data = _from_arrays(source, splits, reading)
+            if len(data.train) > len(files_at(source)) > 0:
+                return data
+        raise
+    return _from_arrays(source, splits, reading)
 
-    parts, classes = found
-    for split, place in given.items():
-        other = _find(place, {}, reading)[1]
-        if isinstance(other, Candidate):
-            raise InputError(f"{place} holds image files, but {source} holds arrays")
-        parts[split] = other[0].get(split) or other[0]["train"]
-    uses = _uses(parts, options)
+
+def _from_arrays(source: File | Folder, splits: Given, reading: Reading) -> Dataset:
+    parts, classes = formats.read(source, reading)
+    for split, place in splits.items():
+        other = formats.read(place, reading)[0]
+        parts[split] = other.get(split) or other["train"]
+    uses = _uses(parts, reading.options)
     parts = {uses[split]: parts[split] for split in uses if split in parts}
     with prefixed(f"{source}: "):
-        return from_parts(parts, classes, options.task or "classes", reading)
+        return from_parts(parts, classes, reading.options.task or "classes", reading)
 
 
 def _at(flag: str, given: PathLike, root: Path, reading: Reading) -> File | Folder:
     """What is at a path that the user gave. Within the data, it is spelled as the data's are."""
     path = expanded(given)
-    inside = Path(_relative(path, root))
+    inside = Path(relative(path, root))
     if found := look(path if ".." in inside.parts else root / inside, reading):
         return found
     raise InputError(f"--{flag}: there is no file or folder {given}")
 
 
-def _find(
-    source: File | Folder, given: Given, reading: Reading
-) -> tuple[Folder, Candidate | formats.Arrays]:
-    """Image files, unless they are only a few illustrations beside data in another form."""
+def _find(source: File | Folder, given: Given, reading: Reading) -> tuple[Folder, Candidate] | None:
+    """The labelled image files of a folder or a table; None if it holds data in another form."""
     if isinstance(source, Folder):
-        is_binary = any(map(formats.is_binary, source.files))
-        if "labels" not in given and (is_binary or not source.all_images):
-            return source, formats.read_folder(source, reading)
-        try:
+        if "labels" in given or (
+            source.all_images and not any(map(formats.is_binary, source.files))
+        ):
             return source, find(source, given, reading)
-        except DoubtError:
-            with suppress(InputError):
-                arrays = formats.read_folder(source, reading)
-                if sum(map(len, arrays[0].values())) > len(source.all_images):
-                    return source, arrays
-            raise
-
-    def beside() -> Folder:
-        found = look(Path(source.folder), replace(reading, skipped={}))
-        return found if isinstance(found, Folder) else Folder(source.folder)
-
-    if formats.idx.NAME.fullmatch(source.name):
-        return Folder(""), formats.idx.read(beside().files, reading, source.name)
-    if is_table(source) and formats.pixeltable.count_pixels(source) <= 60:  # more are no tags
+    elif is_table(source) and formats.pixeltable.count_pixels(source) <= 60:  # more are no tags
         with suppress(IrrelevantTableError):
-            top = beside()
+            top = folder_of(source, reading)
             told = replace(reading, options=replace(reading.options, labels=str(source)))
             return top, find(top, {"labels": source} | given, told)
-    return Folder(""), formats.read_file(source, reading)
+    return None
 
 
 def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -> Dataset:
     """Add the splits that the user gave, name what cannot be used, and decode the rest."""
     from pycnn.datasets.decoding import decode
-
-    def name_of(file: File) -> str:
-        is_inside = file.folder in top.splits
-        return str(file).removeprefix(top.path) if is_inside else _relative(str(file), top.path)
 
     task = TASKS[str(found.options.task)]
     skipped = reading.skipped
@@ -121,7 +107,7 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
             )
         elif task.name == "classes" and row.label not in known:
             skipped[str(row.file)] = "of a class that only the validation split has"
-    return decode(top, replace(found, rows=kept), name_of, reading)
+    return decode(top, replace(found, rows=kept), reading)
 
 
 def _rows_at(place: File | Folder, found: Candidate, reading: Reading) -> list[Row]:
@@ -132,13 +118,13 @@ def _rows_at(place: File | Folder, found: Candidate, reading: Reading) -> list[R
         return rows
     options = replace(found.options, labels=None, val=None, test=None)
     try:
-        other = _find(place, {}, replace(reading, classes=found.counts, options=options))[1]
+        other = _find(place, {}, replace(reading, classes=found.counts, options=options))
     except DoubtError as error:
         raise InputError(f"{error.cause}; it needs labels like {found.options.labels}'s") from error
-    if not isinstance(other, Candidate):
-        raise InputError(f"{place} holds arrays, but {found.options.labels} holds image files")
-    reading.skipped |= other.skipped
-    return other.rows
+    if not other:
+        raise InputError(f"{place} names no image files, as {found.options.labels} does")
+    reading.skipped |= other[1].skipped
+    return other[1].rows
 
 
 def _uses(splits: Collection[str], options: LoadOptions) -> dict[str, str]:
@@ -158,14 +144,3 @@ def _name_unused(folder: Folder, used: set[File | None], reading: Reading) -> No
     for inner in folder.folders:
         if inner.all_images or not inner.folders:  # one without images may have been a class
             _name_unused(inner, used, reading)
-
-
-def _relative(path: PathLike, start: PathLike) -> str:
-    """The way from a folder to a path, which on Windows may be on another drive."""
-    path = Path(path).absolute()
-    start = Path(start).absolute()
-    if path.is_relative_to(start) and ".." not in path.relative_to(start).parts:
-        return path.relative_to(start).as_posix()
-    with suppress(ValueError):
-        path = Path(os.path.relpath(path.resolve(), start.resolve()))
-    return path.as_posix()

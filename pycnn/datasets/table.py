@@ -5,10 +5,11 @@ import io
 import itertools
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import mode
 
 from pycnn.datasets import names
 from pycnn.datasets.reading import Reading
@@ -68,11 +69,9 @@ class Table:
             raise IrrelevantTableError(f"{file} has no rows of data")
         if self.has_header:
             self.header = [name.strip() for name in start.pop(0)[1][: widths.pop(0)]]
-            self.top = start[0]
         else:  # the commonest width is the right one, should the first row be short
-            width = Counter(widths).most_common(1)[0][0]
-            self.header = [str(i + 1) for i in range(width)]
-            self.top = start[widths.index(width)]
+            self.header = [str(i + 1) for i in range(mode(widths))]
+        self.top = start[widths.index(mode(widths))]  # a typical row
         self.file = file
         self.rows = itertools.chain(start, rows)
         self.lines: list[Line] = []
@@ -83,8 +82,9 @@ class Table:
 
     def find(self, column: str) -> int:
         """The column that has this name, or this number from 1."""
-        for known in (self.header, self.names, [str(i + 1) for i in range(len(self.names))]):
-            if (name := column.strip() if known is self.header else column.lower()) in known:
+        numbers = [str(i + 1) for i in range(len(self.names))]
+        for name, known in [(column, self.header), (column.lower(), self.names), (column, numbers)]:
+            if name in known:
                 return known.index(name)
         listed = ", ".join(self.header[:30])
         raise InputError(f"{self.file} has no column {column!r}; its columns are {listed}")
@@ -92,8 +92,11 @@ class Table:
     def others(self, images: int | None) -> list[int]:
         """The columns that might be labels, beside the one that has the images."""
         never = INDEX_NAMES | SPLIT_NAMES | REMARKS
-        others = [i for i, name in enumerate(self.names) if i != images and name not in never]
-        return [i for i in others if not self._marked_split(i)]
+        return [
+            i
+            for i, name in enumerate(self.names)
+            if i != images and name not in never and not self._marked_split(i)
+        ]
 
     def cell(self, cells: list[str], column: int) -> str:
         """A row's cell, which is empty if the row stops short of it."""
@@ -186,8 +189,8 @@ def whole(cell: str) -> int | None:
 
 def is_text(cells: list[str]) -> bool:
     """Whether at least half of the filled cells are not numbers."""
-    words = sum(number(cell.replace(",", "")) is None for cell in cells if cell.strip())
-    return 2 * words >= sum(bool(cell.strip()) for cell in cells)
+    are_words = [number(cell.replace(",", "")) is None for cell in cells if cell.strip()]
+    return 2 * sum(are_words) >= len(are_words)
 
 
 def _rows(file: AnyFile, reading: Reading) -> Iterator[Line]:
@@ -256,16 +259,17 @@ def _json(text: io.TextIOWrapper) -> Iterator[Line]:
     if POLYGONS.search(content) and content.lstrip().startswith("{") and not is_lines:
         raise ValueError(NEEDS_MASKS)
     found = [*map(json.loads, content.strip().split("\n"))] if is_lines else json.loads(content)
-    records: list[dict[str, list[str]]] = []
+    records = []
     if isinstance(found, dict):
         found = [{"file": name, "label": value} for name, value in found.items()]
     for record in found if isinstance(found, list) else []:
-        records.append({})
+        cells = defaultdict(list)
         for name, value in leaves("label", record):
-            records[-1].setdefault(name, []).append(value)
-    header = list(dict.fromkeys(name for record in records for name in record))[:200]
+            cells[name].append(value)
+        records.append(cells)
+    header = list(dict.fromkeys(itertools.chain(*records)))[:200]
     yield 0, header
-    yield from enumerate((["|".join(r.get(name, [])) for name in header] for r in records), 1)
+    yield from enumerate((["|".join(r[name]) for name in header] for r in records), 1)
 
 
 def _is_header(cells: list[str]) -> bool:

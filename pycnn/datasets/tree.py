@@ -6,10 +6,11 @@ Paths are strings with forward slashes, since on Windows a Path takes A and a fo
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pycnn.datasets import archive, names
 from pycnn.datasets.reading import Entries, Reading
@@ -49,8 +50,11 @@ AnyFile = File | Path
 class Split(NamedTuple):
     """What a folder such as seg_train/ is for, and the `family` that it shares with seg_test/."""
 
-    name: str = "train"
-    family: object = None
+    name: str
+    family: object
+
+
+TRAINING = Split("train", None)  # of a folder that lies in no split
 
 
 @dataclass(eq=False)
@@ -93,7 +97,7 @@ class Folder:
         A folder is a split if its name differs from a sibling's only by words such as train and
         test, and one of them is train. So a class may be called train or test_tube.
         """
-        splits = {self.path: Split()}
+        splits = {self.path: TRAINING}
         for parent in self.walk():
             families = defaultdict(set)
             for folder in parent.folders:
@@ -108,7 +112,13 @@ class Folder:
 
     def split_of(self, file: File) -> str:
         """The split in whose folder a file lies, or else "train"."""
-        return self.splits[file.folder].name if file.folder in self.splits else "train"
+        return self.splits.get(file.folder, TRAINING).name
+
+    def name_of(self, file: File) -> str:
+        """A file's path from this folder."""
+        if file.folder in self.splits:
+            return str(file).removeprefix(self.path)
+        return relative(str(file), self.path)
 
     def with_folders(self, given: "Given") -> "Folder":
         """The same, with those of the given folders that lie outside it."""
@@ -136,6 +146,11 @@ def look(path: Path, reading: Reading) -> Folder | File | None:
     if isinstance(found, str):
         return File(_as_folder(path.parent), _printable(path.name), found)
     return None if found is None else _folder(_as_folder(path), found)
+
+
+def folder_of(file: File, reading: Reading) -> Folder:
+    """The folder that holds a file."""
+    return cast(Folder, look(Path(file.folder), replace(reading, skipped={})))
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -192,16 +207,24 @@ def _printable(name: str) -> str:
 
 def is_signed(path: AnyFile) -> bool:
     """Whether this file starts as pycnn's plots, masks and tables of predictions do."""
-    if path.suffix.lower() not in (".png", ".csv"):
-        return False
-    try:
-        with Path(path).open("rb") as file:
+    start = b""
+    if path.suffix.lower() in (".png", ".csv"):
+        with suppress(OSError), Path(path).open("rb") as file:  # its reader will report an error
             start = file.read(256)
-    except OSError:  # whoever reads the file will say why
-        return False
     return b"Creator\0pycnn" in start or b"file,label,confidence\r\n" in start[:26]
 
 
 def expanded(path: PathLike) -> Path:
     """The path with ~ spelled out. Unlike Path.expanduser, it lets an unknown ~user stand."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def relative(path: PathLike, start: PathLike) -> str:
+    """The way from a folder to a path, which on Windows may be on another drive."""
+    path = Path(path).absolute()
+    start = Path(start).absolute()
+    if path.is_relative_to(start) and ".." not in path.relative_to(start).parts:
+        return path.relative_to(start).as_posix()
+    with suppress(ValueError):
+        path = Path(os.path.relpath(path.resolve(), start.resolve()))
+    return path.as_posix()

@@ -2,12 +2,24 @@
 
 from pycnn.tasks.base import Label, Measures, Names, Task, Verdict
 from pycnn.tasks.classes import Classes
-from pycnn.tasks.masks import Masks
+from pycnn.tasks.masks import Masks, resized
+from pycnn.tasks.maskvalues import MaskValues
 from pycnn.tasks.numbers import Numbers
 from pycnn.tasks.pictures import Pictures
 from pycnn.tasks.tags import Tags
 
-__all__ = ["FORMATS", "TASKS", "Label", "Measures", "Names", "Task", "Verdict", "spell"]
+__all__ = [
+    "FORMATS",
+    "TASKS",
+    "Label",
+    "MaskValues",
+    "Measures",
+    "Names",
+    "Task",
+    "Verdict",
+    "resized",
+    "spell",
+]
 
 TASKS: dict[str, Task] = {t.name: t for t in (Classes(), Numbers(), Tags(), Masks(), Pictures())}
 FORMATS = {name: spec for task in TASKS.values() for name, spec in task.formats.items()}

@@ -5,8 +5,12 @@ from PIL import Image, ImageDraw
 
 from pycnn import predict
 from pycnn.datasets import load
-from pycnn.datasets.digits import are_digits, prepare_digit, redraw
+from pycnn.datasets.digits import are_digits, redraw, redraw
 from tests.helpers import stripes, write_npz, write_picture
+
+
+def prepare_digit(image):
+    return redraw(image)[0]
 
 
 def photograph(digit, rng):

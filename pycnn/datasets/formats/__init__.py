@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
 
 from pycnn.datasets import names
 from pycnn.datasets.catalog import CIFAR10
@@ -10,11 +9,10 @@ from pycnn.datasets.dataset import Part
 from pycnn.datasets.formats import arrays, cifar, foreign, idx, pixeltable
 from pycnn.datasets.reading import Reading
 from pycnn.datasets.table import is_table
-from pycnn.datasets.tree import File, Folder
+from pycnn.datasets.tree import File, Folder, folder_of
 from pycnn.support import InputError
 from pycnn.tasks import Names
 
-Place = TypeVar("Place", File, str)
 Arrays = tuple[dict[str, Part], Names]  # the parts, with labels as they stand, and any classes
 
 
@@ -23,8 +21,12 @@ def is_binary(file: File) -> bool:
     return any(kind.fullmatch(file.name) for kind in (idx.NAME, cifar.BATCH))
 
 
-def read_file(file: File, reading: Reading) -> Arrays:
-    """An .npz file or a table."""
+def read(file: File | Folder, reading: Reading) -> Arrays:
+    """An .npz file, a table, one of a set's IDX files, or a folder."""
+    if isinstance(file, Folder):
+        return _read_folder(file, reading)
+    if idx.NAME.fullmatch(file.name):
+        return idx.read(folder_of(file, reading).files, reading, file.name)
     if file.suffix == ".npz":
         return arrays.from_npz(file, reading), None
     if is_table(file, "txt"):
@@ -36,12 +38,12 @@ def read_file(file: File, reading: Reading) -> Arrays:
     )
 
 
-def read_folder(folder: Folder, reading: Reading) -> Arrays:
+def _read_folder(folder: Folder, reading: Reading) -> Arrays:
     """The files of one kind that lie least deep."""
     if files := _nearest(filter(is_binary, folder.all_files)):
-        if any(idx.NAME.fullmatch(file.name) for file in files):
-            return idx.read([f for f in folder.all_files if f.folder == files[0].folder], reading)
-        return cifar.read(files), CIFAR10.classes
+        if all(file.suffix == ".bin" for file in files):
+            return cifar.read(files), CIFAR10.classes
+        return idx.read(files, reading)
     # A competition's sample submission has made-up labels.
     tables = [
         f for f in folder.all_files if is_table(f, "csv") and "submission" not in f.name.lower()
@@ -49,8 +51,8 @@ def read_folder(folder: Folder, reading: Reading) -> Arrays:
     if not any(map(pixeltable.count_pixels, tables)):
         if files := _nearest(file for file in folder.all_files if file.suffix == ".npy"):
             return arrays.from_npy(files, reading), None
-        if files := _nearest(file for file in folder.all_files if file.suffix == ".npz"):
-            return read_file(_only(files), reading)
+        for file in _nearest((f for f in folder.all_files if f.suffix == ".npz"), only_one=True):
+            return read(file, reading)
         foreign.refuse(folder.all_files)
     if not tables:
         raise InputError(
@@ -66,20 +68,16 @@ def read_folder(folder: Folder, reading: Reading) -> Arrays:
         split: [t for t in tables if split_of(t) == split] for split in ("train", "test", "val")
     }
     found = found if found["train"] else {"train": tables}
-    chosen = {split: _only(_nearest(some)) for split, some in found.items() if some}
+    chosen = {split: _nearest(some, only_one=True)[0] for split, some in found.items() if some}
     reading.notes += [f"{file} is not used" for file in tables if file not in chosen.values()]
     return pixeltable.read(chosen, reading), None
 
 
-def _nearest(files: Iterable[File]) -> list[File]:
+def _nearest(files: Iterable[File], *, only_one: bool = False) -> list[File]:
     """Those that lie least deep, which must be in one folder."""
     found = sorted(files, key=lambda file: file.folder.count("/"))
     found = [file for file in found if file.folder.count("/") == found[0].folder.count("/")]
-    _only(list(dict.fromkeys(file.folder for file in found)) or [""])
+    for other in found[1:]:
+        if only_one or other.folder != found[0].folder:
+            raise InputError(f"{found[0]} and {other} both hold data; name the one that you want")
     return found
-
-
-def _only(places: list[Place]) -> Place:
-    if places[1:]:
-        raise InputError(f"{places[0]} and {places[1]} both hold data; name the one that you want")
-    return places[0]

@@ -16,8 +16,7 @@ RECORD = 1 + 3 * 32 * 32
 
 
 def read(files: list[File]) -> dict[str, Part]:
-    """The batches among these files."""
-    files = [file for file in files if BATCH.fullmatch(file.name)]
+    """The files must be batches."""
     require_modest(files[0].folder, (sum(map(getsize, files)),))
     batches = defaultdict(list)
     for file in files:

@@ -15,7 +15,9 @@ from pycnn.datasets.tree import AnyFile, File
 from pycnn.support import Array, InputError, open_maybe_gzipped
 from pycnn.tasks import Names
 
-NAME = re.compile(r"(.*?)(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?", re.I)
+NAME = re.compile(
+    r"(?i)(.*?)(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.](?:ubyte|int)(?:\.gz)?"
+)
 
 
 def read(beside: list[File], reading: Reading, chosen: str = "") -> tuple[dict[str, Part], Names]:
@@ -31,21 +33,20 @@ def read(beside: list[File], reading: Reading, chosen: str = "") -> tuple[dict[s
     images: dict[str, Array] = {}
     labels = []
     for split in ("train", "test"):
-        pair = [files[name].get(f"{split} {kind}") for kind in ("images", "labels")]
-        if pair[0] and pair[1]:
-            x = images[split] = read_array(pair[0], sum(map(np.size, images.values())))
-            y = read_array(pair[1])
+        x_file = files[name].get(f"{split} images")
+        y_file = files[name].get(f"{split} labels")
+        if x_file and y_file:
+            foreign.refuse([y_file])  # such as QMNIST's
+            x = images[split] = read_array(x_file, sum(map(np.size, images.values())))
+            y = read_array(y_file)
             if x.ndim < 3 or y.shape != x.shape[:1]:
                 raise InputError(
-                    f"the counts of images and labels differ: {pair[0]} has shape {x.shape}, "
-                    f"{pair[1]} {y.shape}"
+                    f"the counts of images and labels differ: {x_file} has shape {x.shape}, "
+                    f"{y_file} {y.shape}"
                 )
             labels.append(y)
-        elif any(pair):
-            foreign.refuse(file for file in beside if "idx2" in file.name)
-            raise InputError(
-                f"{pair[0] or pair[1]} has no {'labels' if pair[0] else 'images'} file"
-            )
+        elif x_file or y_file:
+            raise InputError(f"{x_file or y_file} has no {'labels' if x_file else 'images'} file")
     scaled = as_bytes([*images.values()], reading)
 
     classes = None
@@ -57,7 +58,7 @@ def read(beside: list[File], reading: Reading, chosen: str = "") -> tuple[dict[s
         labels = [y - 1 for y in labels]
         classes = list("abcdefghijklmnopqrstuvwxyz")
     # IDX files have no class names, but Fashion-MNIST is known by its test labels' checksum.
-    elif pair[1] and download.is_genuine(pair[1], catalog.FASHION, "t10k-labels-idx1-ubyte.gz"):
+    elif y_file and download.is_genuine(y_file, catalog.FASHION, "t10k-labels-idx1-ubyte.gz"):
         classes = catalog.FASHION.classes
     return dict(zip(images, map(Part, scaled, labels), strict=True)), classes
 

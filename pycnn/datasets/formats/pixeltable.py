@@ -5,11 +5,9 @@ Each pixel has a column, as in Kaggle's digits, or all are in one cell between s
 
 import itertools
 import re
-from array import array
 from collections import Counter
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
@@ -56,9 +54,7 @@ def read(paths: dict[str, File], reading: Reading) -> dict[str, Part]:
     labels = task.labels_in(["label"], labels, places.__getitem__)
     for i, place in enumerate(places):
         if not (labels[i] and splits[i]):
-            reading.skipped[place] = (
-                "not for train, val or test" if labels[i] else "without a label"
-            )
+            reading.skipped[place] = "without a label, or not for train, val or test"
             splits[i] = None
     if "emnist" in paths["train"].name.lower():
         reading.notes.append(
@@ -81,8 +77,8 @@ def read_rows(path: AnyFile, reading: Reading) -> tuple[Array, Table]:
     label, columns, count = _layout(table, reading)
     pick = itemgetter(*columns)
     others = sorted(set(range(len(table.names))).difference(columns), key=lambda i: i != label)
-    pixels: array[Any] = array("B")
-    first_fraction = ""
+    rows = []
+    fraction = ""  # the place of the first
     for line, cells in table.rows:
         where = f"{path}, line {line}"
         if len(cells) <= max(columns) or "".join(cells[len(table.names) :]).strip():
@@ -90,15 +86,14 @@ def read_rows(path: AnyFile, reading: Reading) -> tuple[Array, Table]:
         values = _numbers(where, pick(cells) if columns[1:] else pick(cells).split())
         if len(values) != count:
             raise InputError(f"{where}: expected {count} pixels, found {len(values)}")
-        if not first_fraction and not isinstance(values, bytes):
-            first_fraction = where
-            pixels = array("f", pixels)
-        pixels.extend(values)
-        require_modest(path, (len(pixels), pixels.itemsize))
+        if values.dtype != np.uint8:
+            fraction = fraction or where
+        rows.append(values)
+        require_modest(path, (len(rows), values.nbytes))
         table.lines.append((line, [table.cell(cells, i) for i in others]))
-    found = np.asarray(pixels).reshape(-1, count)
-    if first_fraction and found.max() > 1:
-        raise InputError(f"{first_fraction}: a pixel is a fraction, though others go past 1")
+    found = np.array(rows)
+    if fraction and found.max() > 1:
+        raise InputError(f"{fraction}: a pixel is a fraction, though others go past 1")
     table.names = [table.names[i] for i in others]
     table.named_label = None if label is None else 0
     return found, table
@@ -161,10 +156,10 @@ def _unnamed_label(path: AnyFile, first: int, last: int, reading: Reading) -> in
     return last if is_last else first
 
 
-def _numbers(where: str, cells: Sequence[str]) -> bytes | list[float]:
+def _numbers(where: str, cells: Sequence[str]) -> Array:
     """Bytes if every pixel is whole."""
     try:
-        return bytes(map(int, cells))
+        return np.frombuffer(bytes(map(int, cells)), np.uint8)
     except ValueError:  # written as 255.0 or 0.5, or wrong
         values = []
     for cell in cells:
@@ -172,4 +167,4 @@ def _numbers(where: str, cells: Sequence[str]) -> bytes | list[float]:
             found = repr(cell[:20]) if cell.strip() else "an empty cell"
             raise InputError(f"{where}: expected a pixel 0..255 or 0..1, found {found}")
         values.append(value)
-    return bytes(map(int, values)) if all(map(float.is_integer, values)) else values
+    return np.array(values, np.uint8 if all(map(float.is_integer, values)) else np.float32)
