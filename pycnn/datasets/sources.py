@@ -25,9 +25,8 @@ def read_path(path: Path, reading: Reading) -> Dataset:
             f"no file, folder or data set is called '{path}'; "
             f"the data sets are {', '.join(catalog.NAMES)}"
         )
-    options = reading.options
     root = path if isinstance(source, Folder) else path.parent
-    paths = {"labels": options.labels, "val": options.val, "test": options.test}
+    paths = {flag: getattr(reading.options, flag) for flag in ("labels", "val", "test")}
     given = {flag: _at(flag, path, root, reading) for flag, path in paths.items() if path}
     splits = {split: given[split] for split in given if split != "labels"}
     try:
@@ -56,8 +55,8 @@ def _from_arrays(source: File | Folder, splits: Given, reading: Reading) -> Data
 def _at(flag: str, given: PathLike, root: Path, reading: Reading) -> File | Folder:
     """What is at a path that the user gave. Within the data, it is spelled as the data's are."""
     path = expanded(given)
-    inside = Path(relative(path, root))
-    if found := look(path if ".." in inside.parts else root / inside, reading):
+    inside = relative(path, root)
+    if found := look(path if inside.startswith("..") else root / inside, reading):
         return found
     raise InputError(f"--{flag}: there is no file or folder {given}")
 
@@ -97,8 +96,10 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
         reading.notes.append(f"labels are read from {found.options.labels}")
     _name_unused(top, {file for row in rows.values() for file in (row.file, row.mask)}, reading)
 
-    uses = _uses({row.split for row in rows.values()}, reading.options)
-    kept = [row._replace(split=uses[row.split]) for row in rows.values()]
+    # A split whose images are all ignored is no split. Without training images, `decode` says why.
+    kept = [row for row in rows.values() if row.split == "train" or str(row.file) not in skipped]
+    uses = _uses({row.split for row in kept}, reading.options)
+    kept = [row._replace(split=uses[row.split]) for row in kept]
     known = {row.label for row in kept if row.split != "val"}
     for row in kept:
         if not task.fits(row.label, found.columns):

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from pycnn import predict
 from pycnn.datasets import load
-from pycnn.datasets.digits import are_digits, redraw, redraw
+from pycnn.datasets.digits import are_digits, redraw
 from tests.helpers import stripes, write_npz, write_picture
 
 

@@ -296,3 +296,12 @@ def test_many_numbers_in_file_names_may_be_no_classes():
     houses = [str(number) for number in range(20)]
     write("set/{c}_room{i}.png", houses)
     assert_as_written(take(offered("set", "look like numbers"), "task='classes'"), houses)
+
+
+def test_ignoring_the_folder_that_holds_the_test_split_leaves_none():
+    write("set/{c}/{i}.png")
+    write("set/more/train/{c}/{i}.png", grey=STRAY)
+    write("set/more/test/{c}/{i}.png", grey=STRAY)
+    assert_as_written(load("set", labels="set", ignore="more"))
+    with pytest.raises(InputError, match=r"no train image can be used.*which is ignored"):
+        load("set", labels="set", ignore=["more", "cat", "dog"])
