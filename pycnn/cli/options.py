@@ -14,12 +14,11 @@ from pycnn.net.building import INITS
 from pycnn.presets import NAMES
 from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES
 from pycnn.runs.tuning import TUNED
-from pycnn.tasks import TASKS
+from pycnn.tasks import FILE_TASKS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
-FILE_TASKS = [name for name in TASKS if name != "pictures"]  # which comes from arrays alone
 TRAINER_HELP = f"{', '.join(TUNED)}, or FILE.py:NAME."
 NET_HELP = f'{", ".join(NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
 

@@ -35,7 +35,7 @@ def marked(data: Dataset, notes: list[str]) -> Dataset:
         differ = labels[a] != labels[b]
         in_other_class[a[differ]] = b[differ]
 
-    for name, part in list(parts.items())[1:]:
+    for name, part in [*parts.items()][1:]:
         twins = in_training[start : start + len(part)]
         parts[name] = replace(part, copied=twins >= 0)
         if len(found := np.flatnonzero(twins >= 0)):
@@ -55,10 +55,11 @@ def marked(data: Dataset, notes: list[str]) -> Dataset:
 
 def _outlines(images: Array) -> Array:
     """A small grey version of each, with mean 0 and length 1: a product of two is a correlation."""
-    rows, columns = map(_averages, images.shape[1:3])
-    chunks = np.array_split(images, 1 + images.size // 2**20)  # floats take more room than bytes
-    small = [rows.T @ np.einsum("nhwc->nhw", a, dtype="f") @ columns for a in chunks]
-    x = np.concatenate(small).reshape(len(images), -1)
+    N, H, W, C = images.shape
+    rows = _averages(H).T
+    columns = _averages(W).repeat(C, axis=0)
+    chunks = np.array_split(images.reshape(N, H, W * C), 1 + images.size // 2**18)  # for memory
+    x = np.concatenate([rows @ (chunk @ columns) for chunk in chunks]).reshape(N, -1)
     x -= x.mean(axis=1, keepdims=True)
     x /= np.sqrt(np.vecdot(x, x)).clip(1)[:, None]
     return x
@@ -68,8 +69,7 @@ def _averages(length: int) -> Array:
     """The matrix that shrinks a line of pixels to SIDE at most."""
     side = min(length, SIDE)
     members = np.eye(side, dtype=np.float32)[np.arange(length) * side // length]
-    members /= members.sum(axis=0)
-    return members
+    return np.asarray(members / members.sum(axis=0))
 
 
 def _pairs(x: Array) -> Iterator[tuple[Array, Array]]:

@@ -37,7 +37,7 @@ def decode(top: Folder, found: Candidate, reading: Reading) -> Dataset:
         for row in set(rows).difference(*chosen.values()):  # so that once more is enough
             _decoded([row], shape, reading)
 
-    grey = (np.array_equal(x[..., 1:], x[..., :-1]) for n in ("train", "test") for x in images[n])
+    grey = (np.all(x == x[..., :1]) for name in ("train", "test") for x in images[name])
     if not reading.channels and all(grey):  # grey that was saved as RGB
         images = {name: x[..., :1].copy() for name, x in images.items()}
     parts = {

@@ -11,7 +11,7 @@ from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, as_t
 from pycnn.datasets.sources import read_path
 from pycnn.datasets.tree import expanded
 from pycnn.support import InputError, PathLike, plain, require_one_of, require_whole
-from pycnn.tasks import TASKS, MaskValues, resized
+from pycnn.tasks import FILE_TASKS, TASKS, MaskValues, resized
 
 
 def load(
@@ -61,8 +61,7 @@ def load(
         require_whole("pixel_max", pixel_max)
     progress = progress or Reading.progress
     reading = Reading(sides, channels, preparation, progress, limit, pixel_max, pixel_min)
-    if task is not None:
-        require_one_of("task", task, [name for name in TASKS if name != "pictures"])
+    require_one_of("task", task or "classes", FILE_TASKS)
     reading.options = LoadOptions(labels, as_texts(column), val, test, task, as_texts(ignore))
     reading.mask_values = {str(value): name for value, name in (mask_values or {}).items()}
     data = read(name_or_path, reading)

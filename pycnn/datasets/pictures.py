@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pycnn.datasets.digits import redraw
 from pycnn.datasets.pixels import scale_for
 from pycnn.datasets.reading import Reading
-from pycnn.datasets.tree import AnyFile, File
+from pycnn.datasets.tree import AnyFile
 from pycnn.support import Array, InputError, Shape, prefixed, require_extra
 
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
@@ -85,11 +84,11 @@ def prepare(
 
 def as_image(picture: Picture, shape: Shape, preparation: str, reading: Reading) -> Image.Image:
     """The picture as `displayed`, and with the channels of `shape`."""
-    if isinstance(picture, Path | File):
+    if isinstance(picture, np.ndarray):
+        picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
+    if isinstance(picture, AnyFile):
         picture = read(picture, 2 * max(shape) if preparation == "crop" else 0, reading)
     else:
-        if isinstance(picture, np.ndarray):
-            picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
         picture = displayed(picture, reading)
     return _in_mode(picture, "L" if shape[2] == 1 else "RGB")
 

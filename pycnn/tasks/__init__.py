@@ -9,6 +9,7 @@ from pycnn.tasks.pictures import Pictures
 from pycnn.tasks.tags import Tags
 
 __all__ = [
+    "FILE_TASKS",
     "FORMATS",
     "TASKS",
     "Label",
@@ -22,6 +23,7 @@ __all__ = [
 ]
 
 TASKS: dict[str, Task] = {t.name: t for t in (Classes(), Numbers(), Tags(), Masks(), Pictures())}
+FILE_TASKS = [name for name in TASKS if name != "pictures"]  # those whose labels come from files
 FORMATS = {name: spec for task in TASKS.values() for name, spec in task.formats.items()}
 
 

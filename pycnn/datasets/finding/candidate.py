@@ -68,7 +68,7 @@ class Candidate:
         for row, label in zip(self.rows, labels, strict=True):
             if row.file in rows and rows[row.file].label != label:
                 label = rows[row.file].label + label  # of an image in several rows
-            rows[row.file] = Row(row.file, label, *row[2:])
+            rows[row.file] = row if label is row.label else row._replace(label=label)
         return replace(self, rows=[*rows.values()], options=replace(self.options, task=task))
 
     def _likely_tasks(self) -> list[str]:

@@ -1,7 +1,6 @@
 """Data that pycnn knows by its files' names but does not read, and what to do about it."""
 
 import re
-from collections.abc import Iterable
 
 from pycnn.datasets.tree import File
 from pycnn.support import InputError
@@ -26,9 +25,8 @@ KINDS = {
 }
 
 
-def refuse(paths: Iterable[File]) -> None:
+def refuse(files: list[File]) -> None:
     """Say what one of these files is, if any is of a known kind."""
-    files = list(paths)
     for pattern, kind in KINDS.items():
         for path in files:
             if re.fullmatch(pattern, path.name.lower()):
