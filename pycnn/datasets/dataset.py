@@ -76,9 +76,8 @@ class Dataset:
         if self.task in ("classes", "numbers"):  # these two need not be named
             object.__setattr__(self, "task", "numbers" if self.classes is None else "classes")
 
-    @classmethod
+    @staticmethod
     def from_arrays(
-        cls,
         images: ArrayLike,
         labels: ArrayLike,
         test_images: ArrayLike | None = None,
@@ -101,9 +100,9 @@ class Dataset:
         parts = {"train": Part(np.asarray(images), np.asarray(labels))}
         if test_images is not None or test_labels is not None:
             parts["test"] = Part(np.asarray(test_images), np.asarray(test_labels))
-        names = None if classes is None else [str(name) for name in classes]
+        names = None if classes is None else [*map(str, classes)]
         reading = Reading(options=LoadOptions(ignore=as_texts(ignore)))
-        return cls(**vars(from_parts(parts, names, task, reading)))
+        return from_parts(parts, names, task, reading)
 
     @property
     def _parts(self) -> dict[str, Part]:

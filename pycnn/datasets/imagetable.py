@@ -226,7 +226,8 @@ def open_tables(
         splits = {table.split: table for table in group[::-1] if table.split}
         for table in group:
             if table.split == "train":
-                families.append(splits | {"train": table} | named)
+                own = {"train": table}  # first, so that an image in two splits is held out
+                families.append(own | splits | own | named)
             elif not table.split or "train" not in splits:
                 families.append({"train": table} | named)
     return families, unreadable[:5]

@@ -52,7 +52,7 @@ def decode(pairs: list[tuple[File, File]], top: Folder, reading: Reading) -> lis
     def names_for(values: set[int]) -> dict[int, str]:
         needed = values - unlabelled(values, ignore)
         known = dict.fromkeys(map(as_number, reading.mask_values), "")
-        return next((each for each in (known, *named) if each.keys() >= needed), {})
+        return next((each for each in (*named, known) if each.keys() >= needed), {})
 
     def misfit(masks: list[RunLengths]) -> tuple[bool, bool, int]:
         values = values_in(masks)

@@ -28,7 +28,8 @@ def read_path(path: Path, reading: Reading) -> Dataset:
     root = path if isinstance(source, Folder) else path.parent
     paths = {flag: getattr(reading.options, flag) for flag in ("labels", "val", "test")}
     given = {flag: _at(flag, path, root, reading) for flag, path in paths.items() if path}
-    splits = {split: given[split] for split in given if split != "labels"}
+    splits = dict(given)
+    splits.pop("labels", None)
     try:
         if found := _find(source, given, reading):
             return _from_files(*found, splits, reading)
@@ -89,7 +90,7 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
         rows |= {row.file: row._replace(split=split) for row in _rows_at(place, found, reading)}
     for value in reading.options.ignore if task.name != "masks" else ():
         ignored = [str(row.file) for row in rows.values() if value in row.label]
-        if not ignored:
+        if not (ignored or reading.classes):
             raise InputError(f"--ignore {value}: no image has that label")
         skipped |= dict.fromkeys(ignored, f"labelled {value}, which is ignored")
     if not found.is_by_name:
@@ -141,7 +142,7 @@ def _name_unused(folder: Folder, used: set[File | None], reading: Reading) -> No
         return
     for file in folder.images:
         if file not in used:
-            reading.skipped.setdefault(str(file), "without a label")
+            reading.skipped.setdefault(str(file), "without a label, or in no list of splits")
     for inner in folder.folders:
         if inner.all_images or not inner.folders:  # one without images may have been a class
             _name_unused(inner, used, reading)

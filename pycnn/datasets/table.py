@@ -135,11 +135,14 @@ class Table:
         return splits
 
     def _marked_split(self, column: int) -> str | None:
-        """The split of a yes/no column such as is_test. Beside tags, "train" is only a tag."""
+        """The split of a yes/no column such as is_test.
+
+        Beside tags, "train" is only a tag. And "valid" may only say that a row is good.
+        """
         name = self.names[column]
         split = names.split_in(name.removeprefix("is"))
         is_marked = split and (name.startswith("is") or self.named_label not in (None, column))
-        return split if is_marked and self.is_yes_or_no(column) else None
+        return split if is_marked and name != "valid" and self.is_yes_or_no(column) else None
 
     def is_yes_or_no(self, column: int) -> bool:
         """Whether nine tenths of a column's cells are such as 1, 0, -1, True or no."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from pycnn import datasets
 from pycnn.datasets import Dataset
 from pycnn.datasets.dataset import cut
 from pycnn.datasets.loading import known_name
-from pycnn.datasets.reading import DoubtError, LoadOptions, Progress, Several
+from pycnn.datasets.reading import DoubtError, LoadOptions, Progress, Several, as_texts
 from pycnn.datasets.tree import expanded
 from pycnn.inference.evaluation import in_file_order, load_for, renumbered
 from pycnn.inference.prediction import picture_shape
@@ -119,6 +120,8 @@ def data_for(
         _, data = own
         data.notes.append(f"{source} is the run's own data, so its test part is scored")
         return data
+    if record and said and not said.ignore and net.task != "masks":  # a mask's values are the net's
+        said = replace(said, ignore=as_texts(record.get("ignore")))
     if record and said and not (said.column or said.labels):  # as in training
         said = replace(said, column=tuple(map(str, record.get("column") or ())))
     return load_for(net, source, progress, said)
@@ -146,7 +149,7 @@ def data_to_resume(
 
 def _changed(record: Record) -> str:
     misread = ", or pycnn now reads this data differently than the version that began the run"
-    return f"the data has changed since this run began{misread * (record['format'] < 3)}"
+    return f"the data has changed since this run began{misread * (record['format'] < 4)}"
 
 
 def _own_data(
@@ -200,19 +203,28 @@ def _as_recorded(
 
 def _versions(source: Source, record: Record, net: Net, progress: Progress) -> Iterator[Dataset]:
     """The data as it loads now, and then as the version that began the run may have loaded it."""
-    data = replace(source.load(progress, net), columns=net.columns)
-    if net.classes and data.classes != net.classes:  # a limit may leave a tag without an image
+
+    def as_trained_on(data: Dataset) -> Dataset:
+        # Before format 3, a run took its validation examples from the training split.
+        data = replace(data, columns=net.columns, val=data.val if record["format"] > 2 else None)
+        if not net.classes or data.classes == net.classes:
+            return data
+        # A limit may leave a tag without an image.
         parts = {name: renumbered(data, part, net.classes) for name, part in data._parts.items()}
-        data = replace(data, **parts, classes=net.classes)  # type: ignore[arg-type]
-    if record["format"] > 2:
-        yield data
+        return replace(data, **parts, classes=net.classes)  # type: ignore[arg-type]
+
+    yield as_trained_on(data := source.load(progress, net))
+    if record["format"] > 3:
         return
-    # Before format 3, a run took its validation examples from the training split.
-    yield replace(data, val=None)
-    # It met every broken file before it applied a limit, and 0.1 took 65,535 for white in TIFFs.
-    if data.pixel_max > 255 and record["format"] == 1:
-        net.pixel_max = 65535
-    data = replace(source, limit=None).load(progress, net)
+    # 65,535 was white in every 16-bit PNG file, and in format 1 also in TIFF files.
+    full_range = copy(net)
+    full_range.pixel_max = 65535
+    yield as_trained_on(source.load(progress, full_range))
+    if record["format"] > 2:
+        return
+    # It met every broken file before it applied a limit.
+    is_full = data.pixel_max > 255 and record["format"] == 1
+    data = replace(source, limit=None).load(progress, full_range if is_full else net)
     # It knew no splits in lists, or inside class folders.
     pooled = cut({"train": in_file_order(*data._parts.values())}, data.classes, data.task)
     for each in (data, replace(data, train=pooled.train, test=pooled.test, held_out=True)):

@@ -2,6 +2,7 @@
 
 import colorsys
 import re
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from pycnn.layers import Conv, Layer
 from pycnn.losses import Loss, PerPixel, Softmax
 from pycnn.support import Array, InputError, RunLengths, Shape
-from pycnn.tasks.base import Measures, Names, Task
+from pycnn.tasks.base import Label, Measures, Names, Task, Where
 from pycnn.tasks.maskvalues import UNLABELLED
 
 
@@ -26,6 +27,11 @@ class Masks(Task):
     formats: ClassVar = {"iou": ".3f", "accuracy": ".2%"}
     defaults: ClassVar = {"net": "unet", "epochs": 20, "least_batch": 8}
     figures, sheet = ("side_by_side", "confusion"), "paired"
+
+    def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
+        if not columns[0]:
+            raise InputError("the name of a folder or a file is no mask")
+        return rows
 
     def checked(self, parts: list[Array], shape: Shape, names: Names) -> tuple[list[Array], Names]:
         parts = [y[..., 0] if y.shape[3:] == (1,) else y for y in parts]

@@ -43,26 +43,33 @@ def values_in(masks: Iterable[RunLengths]) -> set[int]:
 
 
 def unlabelled(values: Collection[int], ignore: Collection[str]) -> set[int]:
-    """The values that --ignore names; without it 255 and negative ones, if all else is under 64."""
-    if ignore:
-        return {as_number(text) for text in ignore if VALUE.fullmatch(text)}.intersection(values)
+    """The values that --ignore names; and 255 and negative ones, if all others are under 64."""
+    named = {as_number(text) for text in ignore if VALUE.fullmatch(text)}.intersection(values)
     others = [value for value in values if 0 <= value != 255]
-    return set(values).difference(others) if len(others) > 1 and max(others) < 64 else set()
+    has_gaps = "none" not in ignore and len(others) > 1 and max(others) < 64
+    return named | set(values).difference(others) if has_gaps else named
 
 
 def meanings(
     masks: list[RunLengths], ignore: Collection[str], known: MaskValues, names: Mapping[int, str]
 ) -> MaskValues:
-    """A meaning for each value. The `known` ones keep theirs, and `names` are a table's."""
+    """A meaning for each value. `names` are a table's, and `known` meanings are a trained net's.
+
+    Those hold, unless the table has the net's classes, perhaps at other values.
+    """
     values = values_in(masks)
     found = dict(known)
     spellings = {as_number(text): text for text in known}
     left_out = unlabelled(values, ignore)
+    has_known_classes = not set(names.values()).isdisjoint(known.values())
     for value in sorted(values):
         colour = "#{:02x}{:02x}{:02x}".format(*to_channels(np.array(value)))
         text = spellings.get(value, colour if max(values) >= COLOUR else str(value))
-        found.setdefault(text, None if value in left_out else names.get(value, text))
-        if (ignore and value in left_out) or found[text] in ignore:
+        name = names.get(value, text)
+        found.setdefault(text, None if value in left_out else name)
+        if has_known_classes and (found[text] or name in known.values()):
+            found[text] = name
+        if value in unlabelled([value], ignore) or found[text] in ignore:
             found[text] = None
     for text in ignore:
         is_value = VALUE.fullmatch(text) and as_number(text) in [*values, *spellings]

@@ -203,3 +203,21 @@ def test_on_a_terminal_a_doubt_is_a_question(cli, monkeypatch):
     assert (status, found["train"], found["test"]) == (0, 20, 6)
     assert "1. 2 classes: ant 10, bee 10" in err
     assert "Next time, add: --labels" in err and "--test set/essai" in err
+
+
+def test_a_class_that_a_run_ignored_is_ignored_in_new_data(cli):
+    write_folders("set", ["ant", "bee", "junk"])
+    cli("train", "set", "--ignore", "junk", "--net", "linear", "--epochs", 1, "--out", "run")
+    for names in (["ant", "bee", "junk"], ["ant", "bee"]):
+        status, out, _ = cli("evaluate", "run", write_folders(f"new{len(names)}", names, each=4))
+        assert status == 0 and "of 8 examples" in out
+
+
+def test_a_released_run_keeps_65535_for_white_in_png_files():
+    for name in ("ant", "bee", "cow"):
+        for i in range(4):
+            write_picture(f"set/{name}/{i}.png", np.tile(np.uint16([0, 200]), (12, 6)))
+            write_picture(f"seen/{name}/{i}.png", np.tile(np.uint8([0, 1]), (12, 6)))
+    record = released_run("run", "set", load("seen"), format=3, val_hash=None)
+    data = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
+    assert np.unique(data.train.images).tolist() == [0, 1]

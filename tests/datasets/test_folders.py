@@ -123,7 +123,7 @@ def test_a_picture_past_pillows_limit_is_refused(monkeypatch):
 
 
 def test_one_class_is_refused():
-    with pytest.raises(InputError, match="two or more classes"):
+    with pytest.raises(InputError, match="no classes"):
         load(write_folders(names=["ant"]))
 
 

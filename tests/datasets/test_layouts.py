@@ -111,7 +111,7 @@ def test_classes_of_several_words_are_asked_about():
 
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    [("{c}/{i}.png", "two or more classes"), ("{c}_cat_{i}.png", "may be no classes")],
+    [("{c}/{i}.png", "no classes"), ("{c}_cat_{i}.png", "may be no classes")],
 )
 def test_parts_alone_are_not_classes(pattern, cause):
     write(f"set/{pattern}", ["train", "test"])

@@ -363,3 +363,17 @@ def test_a_namesake_outside_the_tables_own_folder_is_not_meant():
     write("set/spare/p0.png", ["cat"], STRAY)
     listed("set/labels.csv", "p{i}.png,{c}", "file,label")
     assert_as_written(load("set"))
+
+
+def test_a_column_called_valid_is_no_split():
+    write("set/{i}.png")
+    listed("set/labels.csv", "{i}.png,{c},{k}", "file,label,valid")
+    assert_as_written(load("set"))
+
+
+def test_an_image_in_the_lists_of_two_splits_is_held_out():
+    write("set/{c}/p{i}.png", count=5)
+    listed("set/train.txt", "{c}/p{i}.png", count=5)
+    Path("set/val.txt").write_text("cat/p0.png\ndog/p9.png", encoding="utf-8")
+    data = load("set")
+    assert (len(data.train), data.test.files) == (8, ["cat/p0.png", "dog/p9.png"])

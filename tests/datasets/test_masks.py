@@ -8,10 +8,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageFilter
 
+import pycnn
 from pycnn import InputError
 from pycnn.datasets import load
 from tests.datasets.trees import offered, take
-from tests.helpers import write_picture
+from tests.helpers import write_folders, write_picture
 
 
 def write_pairs(picture, mask, values=(0, 255), **options):
@@ -242,3 +243,32 @@ def test_polygons_get_a_short_message():
 def test_masks_may_be_smaller_than_their_images():
     write_set(lambda i: THIRDS[::2, ::2])
     assert_masks(load("set"), ["0", "1", "2"], THIRDS)
+
+
+def test_new_data_may_give_the_nets_classes_other_values():
+    write_set(
+        lambda i: THIRDS * (THIRDS != 2) + 2 * (np.indices(THIRDS.shape)[0] == 23).astype("u1")
+    )
+    table = Path("set/masks/_classes.csv")
+    table.write_text("value,name\n0,road\n1,car\n2,sky", encoding="utf-8")
+    run = pycnn.train("set", net="Conv(2, 1)", epochs=1, progress=False)
+    table.write_text("value,name\n0,road\n1,sky\n2,car", encoding="utf-8")
+    pixels = pycnn.evaluate(run, "set").confusion.sum(axis=1)
+    assert dict(zip(run.net.classes, pixels / 320, strict=True)) == {"road": 15, "car": 1, "sky": 8}
+
+
+def test_ignoring_one_value_leaves_255_unlabelled():
+    write_set(lambda i: np.where(np.eye(24, 32), 255, THIRDS).astype(np.uint8))
+    assert load("set", ignore=2).classes == ["0", "1"]
+    assert load("set", ignore=[2, "none"]).classes == ["0", "1", "255"]
+
+
+def test_a_list_of_masks_needs_no_task(cli):
+    write_set(lambda i: THIRDS)
+    assert cli("data", "set", "--csv", "list.csv").status == 0
+    assert load("set", labels="list.csv").fingerprint() == load("set").fingerprint()
+
+
+def test_class_folders_are_no_masks():
+    with pytest.raises(InputError, match="no masks"):
+        load(write_folders(), task="masks")

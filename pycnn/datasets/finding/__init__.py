@@ -41,10 +41,10 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
 
     def question(doubt: str) -> DoubtError:
         cause = "\n".join([f"{source or top}: {doubt}", *dict.fromkeys(unreadable)])
-        return DoubtError(cause, str(top), [*_choices(found, chosen)])
+        return DoubtError(cause, str(top), [*dict.fromkeys(_choices(found, chosen))])
 
     if not found:
-        raise question(f"pycnn cannot find two or more {options.task or 'classes'} in it")
+        raise question(f"pycnn finds no {options.task or 'classes'} in it that a net can use")
     if not chosen:
         raise question("no layout holds two thirds of its images")
     # Candidates under a tenth of its size have no say.

@@ -54,9 +54,9 @@ def _label_columns(table: ImageTable, options: LoadOptions) -> list[tuple[list[i
         return [([*map(table.find, options.column)], task)]
     columns = table.others(table.image_column)
     paths = [*filter(table.has_paths, columns)]
-    if task == "masks":
-        return [([i], task) for i in paths]
     named = table.named_label
+    if task == "masks" or named in paths:
+        return [([i], "masks") for i in paths]
     if named is not None and (task != "numbers" or table.has_numbers(named)):
         return [([named], task)]
     yes_or_no = [i for i in columns if task != "numbers" and table.is_yes_or_no(i)]

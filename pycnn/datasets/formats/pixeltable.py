@@ -164,7 +164,6 @@ def _numbers(where: str, cells: Sequence[str]) -> Array:
         values = []
     for cell in cells:
         if (value := number(cell)) is None or not 0 <= value <= 255:
-            found = repr(cell[:20]) if cell.strip() else "an empty cell"
-            raise InputError(f"{where}: expected a pixel 0..255 or 0..1, found {found}")
+            raise InputError(f"{where}: expected a pixel 0..255 or 0..1, found {cell[:20]!r}")
         values.append(value)
     return np.array(values, np.uint8 if all(map(float.is_integer, values)) else np.float32)
