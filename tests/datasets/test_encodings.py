@@ -52,6 +52,7 @@ def test_a_column_has_one_decimal_mark(header, cells, values):
     ("cells", "cause"),
     [
         (["950", '"1,011"', '"1,072"'], "line 3: 1,011 could be 1011 or 1.011"),
+        (["1 011", "2 500", "3 000"], "line 2: expected a number .* found '1 011'"),
         (["0.5", '"0,5"', "7"], "line 3: expected a number with the decimal mark"),
     ],
 )

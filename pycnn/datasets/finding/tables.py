@@ -68,7 +68,7 @@ def _label_columns(table: ImageTable, options: LoadOptions) -> list[tuple[list[i
     numeric = [*filter(table.has_numbers, varying)]
     if len(numeric) > 1 and task in (None, "numbers"):
         choices.append((numeric, "numbers"))
-    singles = [([i], task) for i in (numeric if task == "numbers" else varying)]
+    singles = [([i], task) for i in (numeric if task == "numbers" and numeric else varying)]
     return choices if table.is_list and choices else choices + singles[:8]  # a list is pycnn's own
 
 
