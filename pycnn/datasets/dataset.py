@@ -101,8 +101,7 @@ class Dataset:
         if test_images is not None or test_labels is not None:
             parts["test"] = Part(np.asarray(test_images), np.asarray(test_labels))
         names = None if classes is None else [*map(str, classes)]
-        reading = Reading(options=LoadOptions(ignore=as_texts(ignore)))
-        return from_parts(parts, names, task, reading)
+        return from_parts(parts, names, task, Reading(options=LoadOptions(ignore=as_texts(ignore))))
 
     @property
     def _parts(self) -> dict[str, Part]:

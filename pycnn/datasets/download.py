@@ -17,7 +17,7 @@ def fetch(name: str, progress: Progress) -> Path:
     """The folder or archive that holds a set, after downloading whatever it lacks."""
     remote = REMOTE[name]
     folder = expanded(os.environ.get("PYCNN_DATA") or "~/.cache/pycnn") / name
-    if len([*folder.rglob("*_batch*.bin")]) == 6:  # CIFAR-10, unpacked by hand
+    if name == "cifar10" and len([*folder.rglob("*_batch*.bin")]) == 6:  # unpacked by hand
         return folder
     for file in remote.files:
         unzipped = folder / file.removesuffix(".gz")

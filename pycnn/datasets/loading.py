@@ -50,17 +50,18 @@ def load(
     >>> data.train.images.shape, len(data.test)
     ((60000, 28, 28, 1), 10000)
     """
-    sides = (size, size) if isinstance(size, int) else size and (size[0], size[1])
+    sides = None if size is None else (size, size) if isinstance(size, int) else (size[0], size[1])
     for side in sides or ():
         require_whole("size", side)
     require_one_of("preparation", preparation, ["resize", "crop", *["digit"] * (sides == (28, 28))])
     if channels not in (None, 1, 3):
         raise InputError(f"channels must be 1 or 3, not {channels!r}")
     channels = channels or (1 if gray else None)
-    if pixel_max is not None:
+    if pixel_max is not None or pixel_min:  # a black level needs a white one
         require_whole("pixel_max", pixel_max)
-    progress = progress or Reading.progress
-    reading = Reading(sides, channels, preparation, progress, limit, pixel_max, pixel_min)
+    reading = Reading(
+        sides, channels, preparation, progress or Reading.progress, limit, pixel_max, pixel_min
+    )
     require_one_of("task", task or "classes", FILE_TASKS)
     reading.options = LoadOptions(labels, as_texts(column), val, test, task, as_texts(ignore))
     reading.mask_values = {str(value): name for value, name in (mask_values or {}).items()}

@@ -26,7 +26,7 @@ Picture = AnyFile | Image.Image | Array
 Tag = ExifTags.Base
 
 
-def measure(path: AnyFile, reading: Reading = ALONE) -> tuple[Shape, list[float]]:
+def measure(path: AnyFile, reading: Reading) -> tuple[Shape, list[float]]:
     """(height, width, channels) from the header; and of a deep image, its extreme values."""
     with opened(path) as image:
         width, height = upright_size(image)

@@ -100,7 +100,7 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
     # A split whose images are all ignored is no split. Without training images, `decode` says why.
     kept = [row for row in rows.values() if row.split == "train" or str(row.file) not in skipped]
     uses = _uses({row.split for row in kept}, reading.options)
-    kept = [r if uses[r.split] == r.split else r._replace(split=uses[r.split]) for r in kept]
+    kept = [row._replace(split=uses[row.split]) for row in kept]
     known = {row.label for row in kept if row.split != "val"}
     for row in kept:
         if not task.fits(row.label, found.columns):

@@ -17,22 +17,9 @@ from pycnn.datasets.tree import AnyFile
 from pycnn.support import YES_OR_NO, InputError, in_one_spelling, number, open_maybe_gzipped
 from pycnn.tasks import Label
 
-# Of several such columns, the first in this order is the label.
-LABEL_NAMES = (
-    "label",
-    "labels",
-    "class",
-    "target",
-    "digit",
-    "y",
-    "tags",
-    "choice",
-    "choices",
-    "category",
-    "class_name",
-    "classid",
-    "class_id",
-)
+# The label is the first column with one of these names. The rarer ones count only without the rest.
+RARER_NAMES = {"tags", "choice", "choices", "category", "class_name", "classid", "class_id"}
+LABEL_NAMES = {"label", "labels", "class", "target", "digit", "y", *RARER_NAMES}
 INDEX_NAMES = {"", "unnamed: 0", "index", "id", "imageid"}
 SPLIT_NAMES = {"usage", "split", "set", "subset", "part", "partition", "phase"}
 SPLIT_NAMES |= {"data set", "dataset"}
@@ -77,8 +64,9 @@ class Table:
         self.lines: list[Line] = []
         self.names = [name.lower() for name in self.header]
         self.is_list = (self.names[0], self.names[-1]) == ("file", "part")  # as pycnn writes one
-        named = [name for name in LABEL_NAMES if name != "y" or "x" not in self.names]
-        self.named_label = next((self.names.index(n) for n in named if n in self.names), None)
+        wanted = LABEL_NAMES - {"y"} if "x" in self.names else LABEL_NAMES
+        named = [i for i, name in enumerate(self.names) if name in wanted]
+        self.named_label = min(named, key=lambda i: self.names[i] in RARER_NAMES, default=None)
 
     def find(self, column: str) -> int:
         """The column that has this name, or this number from 1."""
@@ -89,7 +77,7 @@ class Table:
         listed = ", ".join(self.header[:30])
         raise InputError(f"{self.file} has no column {column!r}; its columns are {listed}")
 
-    def others(self, images: int | None) -> list[int]:
+    def others(self, images: int) -> list[int]:
         """The columns that might be labels, beside the one that has the images."""
         never = INDEX_NAMES | SPLIT_NAMES | REMARKS
         return [

@@ -74,7 +74,7 @@ def to_arrays(net: Net) -> dict[str, Array]:
         "preparation": net.preparation,
         "pixel_max": net.pixel_max,
         "pixel_min": net.pixel_min,
-        "mask_values": net.mask_values,
+        "mask_values": net.mask_values if _values_fit(net) else {},  # classes may have been renamed
         "steps": net.steps,
         "multipliers": {p.name: [getattr(p, name) for name in MULTIPLIERS] for p in net.params},
     }
@@ -132,9 +132,16 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
     if net.task == "masks" and net.classes and not net.mask_values:
         are_values = all(map(VALUE.fullmatch, net.classes))
         net.mask_values = {n if are_values else str(i): n for i, n in enumerate(net.classes)}
-    if net.mask_values and sorted(numbered(net.mask_values)[0]) != sorted(net.classes or []):
+    if net.mask_values and not _values_fit(net):
         raise InputError("its mask values do not give its classes")
     return net
+
+
+def _values_fit(net: Net) -> bool:
+    """Whether the net's mask values stand for just its classes."""
+    return bool(net.mask_values) and sorted(numbered(net.mask_values)[0]) == sorted(
+        net.classes or []
+    )
 
 
 @contextmanager

@@ -141,6 +141,10 @@ def test_values_far_below_zero_are_kept():
     for name in ["a/0", "a/1", "a/2", "b/0", "b/1", "b/2"]:
         write_picture(f"set/{name}.tif", scan)
     assert_allclose(load("set").train.images[0, ..., 0], (scan + 1000) / 2000 * 255, atol=1)
+    window = load("set", pixel_min=-500, pixel_max=500).train.images[0, ..., 0]
+    assert_allclose(window, [[0, 128], [255, 255]], atol=1)
+    with pytest.raises(InputError, match="pixel_max"):
+        load("set", pixel_min=-500)
 
 
 def test_a_tiff_with_several_pages_is_left_out_and_named():

@@ -181,7 +181,7 @@ def test_a_rotated_tiff_is_upright(compression, dtype, scale):
     path = write_picture(
         "a.tif", np.rot90(upright) * scale, tiffinfo={274: 6}, compression=compression
     )
-    assert pictures.measure(path)[0] == (4, 3, 1)
+    assert pictures.measure(path, pictures.ALONE)[0] == (4, 3, 1)
     assert_array_equal(pictures.read(path), upright)
 
 

@@ -377,3 +377,12 @@ def test_an_image_in_the_lists_of_two_splits_is_held_out():
     Path("set/val.txt").write_text("cat/p0.png\ndog/p9.png", encoding="utf-8")
     data = load("set")
     assert (len(data.train), data.test.files) == (8, ["cat/p0.png", "dog/p9.png"])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("class,label", "{c},{i}"), ("category,target", "{i},{c}")]
+)
+def test_the_label_is_the_first_column_with_a_usual_name(header, row):
+    write("set/{i}.png")
+    listed("set/labels.csv", f"{{i}}.png,{row}", f"file,{header}")
+    assert_as_written(load("set"))

@@ -63,3 +63,11 @@ def test_the_score_is_that_of_the_masks_that_predict_writes(cli):
     assert scored["iou"] == pytest.approx(np.mean(both / either))
     assert scored["accuracy"] == pytest.approx(both.sum() / (8 * 29 * 32))
     assert cli("evaluate", "run", "--json").json()["measures"] == scored
+
+
+def test_a_net_whose_classes_were_renamed_is_saved_and_opened():
+    data = pycnn.Dataset.from_arrays(*bars("masks", 20), task="masks")
+    net = pycnn.train(data, net="Conv(2, 1)", epochs=1, progress=False).net
+    net.classes = ["ground", "row", "column"]
+    pycnn.save(net, "net.npz")
+    assert pycnn.load("net.npz").classes == ["ground", "row", "column"]

@@ -67,7 +67,8 @@ def _read_folder(folder: Folder, reading: Reading) -> Arrays:
     found = {
         split: [t for t in tables if split_of(t) == split] for split in ("train", "test", "val")
     }
-    found = found if found["train"] else {"train": tables}
+    if not found["train"]:
+        found = {"train": tables}
     chosen = {split: _nearest(some, only_one=True)[0] for split, some in found.items() if some}
     reading.notes += [f"{file} is not used" for file in tables if file not in chosen.values()]
     return pixeltable.read(chosen, reading), None
