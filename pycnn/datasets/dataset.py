@@ -48,7 +48,7 @@ class Part:
         return Part(self.images[indices], self.labels[indices], files, copied, full)
 
     @property
-    def truth(self) -> Array:
+    def ground_truth(self) -> Array:
         """The labels that predictions are scored against."""
         return self.labels if self.full_masks is None else self.full_masks
 

@@ -42,21 +42,23 @@ class Evaluation:
         return visible(f"<Evaluation: {'; '.join([*facts, *self.notes])}>")
 
     @property
-    def truth(self) -> Array:
+    def ground_truth(self) -> Array:
         """The labels that the predictions are scored against."""
         return self.labels if self.full_masks is None else self.full_masks
 
     @cached_property
     def measures(self) -> Measures:
         """The task's measures by name, the headline first."""
-        return TASKS[self.task].measures(self.predicted, self.truth)
+        return TASKS[self.task].measures(self.predicted, self.ground_truth)
 
     @property
     def measures_without_copies(self) -> Measures | None:
         """Those of the examples that training had no copy of, if there are both kinds."""
         if self.copied is None or self.copied.all() or not self.copied.any():
             return None
-        return TASKS[self.task].measures(self.predicted[~self.copied], self.truth[~self.copied])
+        return TASKS[self.task].measures(
+            self.predicted[~self.copied], self.ground_truth[~self.copied]
+        )
 
     @property
     def accuracy(self) -> float:
@@ -66,7 +68,7 @@ class Evaluation:
     @property
     def confusion(self) -> Array:
         """Counts by [true class, predicted class]."""
-        return TASKS[self.task].confusion(self.predicted, self.truth, len(self.classes))
+        return TASKS[self.task].confusion(self.predicted, self.ground_truth, len(self.classes))
 
     @property
     def per_class(self) -> dict[str, float]:
@@ -95,7 +97,7 @@ class Evaluation:
 
     def table(self) -> str:
         """A line for each class, tag or column, and one for all."""
-        return format_table(TASKS[self.task].table(self.predicted, self.truth, self.classes))
+        return format_table(TASKS[self.task].table(self.predicted, self.ground_truth, self.classes))
 
 
 def score_lines(scored: Evaluation) -> list[str]:
@@ -117,7 +119,7 @@ def baseline(data: Dataset, part: Part) -> Measures:
     """The measures on this part of a guess that is made from the training labels alone."""
     task = TASKS[data.task]
     return task.measures(
-        np.broadcast_to(task.guess(data.train.labels), part.labels.shape), part.truth
+        np.broadcast_to(task.guess(data.train.labels), part.labels.shape), part.ground_truth
     )
 
 
@@ -163,7 +165,9 @@ def renumbered(data: Dataset, part: Part, names: list[str]) -> Part:
     task = TASKS[data.task]
     places = [names.index(name) if name in names else -1 for name in data.classes or []]
     labels = task.renumbered(part.labels, places, len(names))
-    full = None if part.full_masks is None else task.renumbered(part.truth, places, len(names))
+    full = (
+        None if part.full_masks is None else task.renumbered(part.ground_truth, places, len(names))
+    )
     return replace(part, labels=labels, full_masks=full)
 
 
@@ -196,16 +200,14 @@ def in_file_order(*parts: Part) -> Part:
     """The examples of all these splits, in the order in which a list of files is loaded."""
     every = reduce(joined, parts)
     places = [in_order(file) for file in every.files or []]
-    return (
-        every.take(np.array(sorted(range(len(places)), key=places.__getitem__)))
-        if places
-        else every
-    )
+    if not places:  # arrays have no names to sort by
+        return every
+    return every.take(np.array(sorted(range(len(places)), key=places.__getitem__)))
 
 
 def joined(a: Part, b: Part) -> Part:
     """The examples of both."""
     files = None if a.files is None or b.files is None else a.files + b.files
-    full = None if a.full_masks is None else np.concatenate([a.truth, b.truth])
+    full = None if a.full_masks is None else np.concatenate([a.ground_truth, b.ground_truth])
     images = np.concatenate([a.images, b.images])
     return Part(images, np.concatenate([a.labels, b.labels]), files, full_masks=full)

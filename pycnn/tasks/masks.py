@@ -29,7 +29,7 @@ class Masks(Task):
     figures, sheet = ("side_by_side", "confusion"), "paired"
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
-        if not columns[0]:
+        if not columns[0]:  # so these texts come from no table
             raise InputError("the name of a folder or a file is no mask")
         return rows
 
@@ -69,11 +69,7 @@ class Masks(Task):
         return counts.reshape(count, count)
 
     def measures(self, answers: Array, labels: Array) -> Measures:
-        true, both, either = _overlaps(self.confusion(answers, labels))
-        if not true.any():
-            raise InputError("the masks to score on have no labelled pixel; see --ignore")
-        iou = both[either > 0] / either[either > 0]
-        return {"iou": float(iou.mean()), "accuracy": float(both.sum() / true.sum())}
+        return _metrics(self.confusion(answers, labels))
 
     def errors(self, answers: Array, labels: Array) -> Array:
         return super().errors(np.where(labels == UNLABELLED, labels, answers), labels)
@@ -91,12 +87,13 @@ class Masks(Task):
         return [f"{pixels / labels.size:.2%}" for pixels in count_classes(labels, count)]
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
-        true, both, either = _overlaps(self.confusion(answers, labels))
+        confusion = self.confusion(answers, labels)
+        true, both, either = _overlaps(confusion)
         rows = [["class", "pixels", "iou", "accuracy"]]
         for i in np.flatnonzero(either):
             found = f"{both[i] / true[i]:.2%}" if true[i] else ""
             rows.append([names[i], f"{true[i]:,}", f"{both[i] / either[i]:.3f}", found])
-        iou, accuracy = self.measures(answers, labels).values()
+        iou, accuracy = _metrics(confusion).values()
         return [*rows, ["all", f"{true.sum():,}", f"{iou:.3f}", f"{accuracy:.2%}"]]
 
     def caption(self, label: Array, names: list[str]) -> str:
@@ -139,6 +136,14 @@ def count_classes(labels: Array, least: int = 0) -> Array:
 
 def _largest(label: Array | RunLengths) -> int:
     return int((label.values if isinstance(label, RunLengths) else label).max())
+
+
+def _metrics(confusion: Array) -> Measures:
+    true, both, either = _overlaps(confusion)
+    if not true.any():
+        raise InputError("the masks to score on have no labelled pixel; see --ignore")
+    iou = both[either > 0] / either[either > 0]
+    return {"iou": float(iou.mean()), "accuracy": float(both.sum() / true.sum())}
 
 
 def _overlaps(confusion: Array) -> tuple[Array, Array, Array]:

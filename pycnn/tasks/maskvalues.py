@@ -44,10 +44,16 @@ def values_in(masks: Iterable[RunLengths]) -> set[int]:
 
 def unlabelled(values: Collection[int], ignore: Collection[str]) -> set[int]:
     """The values that --ignore names; and 255 and negative ones, if all others are under 64."""
-    named = {as_number(text) for text in ignore if VALUE.fullmatch(text)}.intersection(values)
+    left_out = _values_among(ignore).intersection(values)
     others = [value for value in values if 0 <= value != 255]
-    has_gaps = "none" not in ignore and len(others) > 1 and max(others) < 64
-    return named | set(values).difference(others) if has_gaps else named
+    if "none" not in ignore and len(others) > 1 and max(others) < 64:
+        left_out |= set(values).difference(others)
+    return left_out
+
+
+def _values_among(texts: Collection[str]) -> set[int]:
+    """Of the texts that --ignore gives, those that are values and not names."""
+    return {as_number(text) for text in texts if VALUE.fullmatch(text)}
 
 
 def meanings(
@@ -69,7 +75,7 @@ def meanings(
         found.setdefault(text, None if value in left_out else name)
         if has_known_classes and (found[text] or name in known.values()):
             found[text] = name
-        if value in unlabelled([value], ignore) or found[text] in ignore:
+        if value in _values_among(ignore) or found[text] in ignore:
             found[text] = None
     for text in ignore:
         is_value = VALUE.fullmatch(text) and as_number(text) in [*values, *spellings]

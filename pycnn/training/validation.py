@@ -47,7 +47,7 @@ def validate(trainer: Trainer, part: Part, task: str) -> dict[str, float]:
         raise DivergedError(trainer.t)
     if answered.size != part.labels.size:  # a loss of one's own may take any targets
         return {"val_loss": loss}
-    measures = TASKS[task].measures(answered.reshape(part.labels.shape), part.truth)
+    measures = TASKS[task].measures(answered.reshape(part.labels.shape), part.ground_truth)
     return {f"val_{name}": value for name, value in ({"loss": loss} | measures).items()}
 
 

@@ -30,6 +30,7 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     families, unreadable = open_tables(top, given, masks, reading)
     found += tables.candidates(families[:1] if source else families, options, unreadable)
     found += folders.candidates(top, str(source), masks, held_out, options)
+    # With --labels, only the candidates from that table or folder remain.
     found = [
         e for e in found if _fits(e, reading) and (e.options.labels == str(source) or not source)
     ]
@@ -105,6 +106,7 @@ def _choices(found: list[Candidate], chosen: Candidate | None) -> Iterator[Choic
         offered, key=lambda e: (e.is_by_name and any(o.disputes(e) for o in offered), -len(e.rows))
     )
     for each in [e for e in offered if 100 * len(e.rows) >= len(offered[0].rows)][:12]:
+        # The likeliest is also offered with others of its classes as the test and val splits.
         paths = [other.options.labels for other in each.same_classes(offered)][:2]
         for order in permutations(paths) if paths and each is offered[0] else ():
             yield each.choice(**dict(zip(("test", "val"), order, strict=False)))

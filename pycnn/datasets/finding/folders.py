@@ -47,6 +47,7 @@ def candidates(
                 if file not in held_out
             ]
             own = replace(options, labels=str(folder), column=column)
+            # It needs rows. For WORDS it needs a class of several words, or it would be a repeat.
             if any("_" in row.label[0] or not column for row in rows):
                 drafts.append((folder, top.splits[folder.path], Candidate(layout, rows, own)))
 
@@ -61,11 +62,13 @@ def candidates(
             best = max(same, key=draft.count_shared, default=None)
             if best and draft.count_shared(best):
                 draft.rows += best.rows
-        for inner in folder.folders:
+        for (
+            inner
+        ) in folder.folders:  # a split is a doubtful class, and so is cat/ with a dog/ in it
             inside = {each.name for each in inner.walk()} - {inner.name}
             if top.splits[inner.path] != split or inside & draft.counts.keys():
                 draft.suspects += (inner.name,)
-        with suppress(InputError):  # the task is numbers, and these names are none
+        with suppress(InputError):  # the task is numbers or masks, and these names are none
             yield from draft.for_each_task()
 
 

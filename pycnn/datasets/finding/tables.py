@@ -26,6 +26,7 @@ def candidates(
                 draft.doubt = f"{table.file} has several columns that could be the label"
             with reported(errors.append):
                 for each in _with_rows(draft, family).for_each_task():
+                    # Its command needs --column, unless --task tags finds these columns by itself.
                     if draft.doubt and not (indexes[1:] and each.options.task == "tags"):
                         each.options = replace(each.options, column=columns)
                     yield each
@@ -77,6 +78,7 @@ def with_listed_splits(chosen: Candidate, families: list[Family]) -> Candidate:
     if any(row.split != "train" for row in chosen.rows):
         return chosen
     lists = [splits_in(family) for family in families]
+    # A list counts if it puts these images in two splits or more.
     lists = [splits for splits in lists if len({*map(splits.get, chosen.labels)} - {None}) > 1]
     splits = min(lists, key=lambda splits: len(splits.keys() ^ chosen.labels.keys()), default={})
     rows = [row._replace(split=splits[row.file]) for row in chosen.rows if row.file in splits]

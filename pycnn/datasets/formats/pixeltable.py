@@ -1,4 +1,4 @@
-"""Tables with a row for each picture, and perhaps its label.
+"""Tables with a row for each image, and perhaps its label.
 
 Each pixel has a column, as in Kaggle's digits, or all are in one cell between spaces (FER2013).
 """
@@ -22,7 +22,7 @@ from pycnn.tasks import TASKS
 
 
 def count_pixels(path: File) -> int:
-    """How many numbers a table's first row has, if they could be a picture; or else 0."""
+    """How many numbers a table's first row has, if they could be an image; or else 0."""
     try:
         pieces = " ".join(Table(path, Reading()).top[1]).split()
     except InputError:
