@@ -15,6 +15,7 @@ def apart(tmp_path, monkeypatch):
     """Each test works in an empty folder, with no display and no download cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYCNN_DATA", str(tmp_path / ".cache"))
+    monkeypatch.setattr("pycnn.runs.outputs.WRITTEN", tmp_path / ".cache/written.txt")
     monkeypatch.setenv("MPLBACKEND", "agg")
     yield
     pycnn.set_threads(None)

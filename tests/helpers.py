@@ -65,10 +65,10 @@ def why_no_pretrained_net():
     return None
 
 
-def stripes(count=60, classes=3, shape=(12, 12, 1)):
+def stripes(count=60, classes=3, shape=(12, 12, 1), seed=0):
     """Noisy pictures in which the class says which row is bright."""
     labels = np.arange(count) % classes
-    images = np.random.default_rng(0).integers(0, 90, (count, *shape), np.uint8)
+    images = np.random.default_rng(seed).integers(0, 90, (count, *shape), np.uint8)
     images[np.arange(count), labels * shape[0] // classes] = 250
     return images, labels
 
@@ -106,9 +106,9 @@ def write_picture(path, pixels, **options):
     return Path(path)
 
 
-def write_folders(root="pictures", names=("ant", "bee"), each=10, shape=(12, 12, 1)):
+def write_folders(root="pictures", names=("ant", "bee"), each=10, shape=(12, 12, 1), seed=0):
     for i, (image, label) in enumerate(
-        zip(*stripes(each * len(names), len(names), shape), strict=True)
+        zip(*stripes(each * len(names), len(names), shape, seed), strict=True)
     ):
         write_picture(Path(root, names[label], f"{i}.png"), image)
     return root
@@ -197,3 +197,8 @@ def numeric_gradient(f, a, nudge=1e-6):
         a[i] = value - nudge
         found[i], a[i] = (above - f()) / (2 * nudge), value
     return found
+
+
+def noise(seed, shape=(12, 12)):
+    """Random bytes, which are a copy of no other seed's."""
+    return np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)

@@ -93,7 +93,7 @@ LESSONS = {
 def quicker(mnist, monkeypatch):
     """No figure is drawn, and MNIST is read once and has a fifth of its test pictures."""
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-    test = replace(mnist.test, images=mnist.test.images[::5], labels=mnist.test.labels[::5])
+    test = mnist.test.take(np.arange(0, len(mnist.test), 5))
     read_path = loading.read_path
 
     def read(path, reading):

@@ -10,7 +10,7 @@ from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.checks.starters import starter
 from pycnn.cli import console, options
 from pycnn.models import usercode
-from pycnn.runs.outputs import require_harmless_output
+from pycnn.runs.outputs import guarded, require_free
 from pycnn.support import InputError, Shape, atomic_write, csv_bytes, visible
 
 WORK = re.compile(r"\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b", re.IGNORECASE)  # what may hold code
@@ -18,13 +18,12 @@ WORK = re.compile(r"\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b", re.IGNORECASE)  # what
 
 @click.command()
 @click.argument("name", type=options.one_of(ASSIGNMENTS))
-def assignment(name: str) -> None:
+@options.force
+def assignment(name: str, force: bool) -> None:
     """Write NAME.py, a layer, loss or optimizer whose formulas are yours to fill in."""
-    try:
-        with Path(f"{name}.py").open("x", encoding="utf-8") as file:
-            file.write(starter(name))
-    except FileExistsError:
-        raise InputError(f"{name}.py exists already; for a new one, rename it first") from None
+    path = Path(f"{name}.py")
+    require_free([path], force)
+    path.write_text(starter(name), "utf-8")
     console.result(f"{name}.py")
     console.note(f"Fill it in, and then run: pycnn check {name}.py --assignment {name}")
 
@@ -55,6 +54,7 @@ def assignment(name: str) -> None:
     metavar="SECONDS",
     help=f"The time limit for each file that is marked. Default: {marking.TIMEOUT}.",
 )
+@options.force
 @options.as_json
 def check(
     target: str,
@@ -63,6 +63,7 @@ def check(
     assignment: str | None,
     csv: Path | None,
     timeout: float | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Check layers, losses and trainers: yours, pycnn's, or a folder of students'.
@@ -79,7 +80,8 @@ def check(
     if against or assignment or csv or as_json or timeout is not None or folder:
         files = _files_to_mark(target, against, csv) if target else {"pycnn": ""}
         seconds = marking.TIMEOUT if timeout is None else timeout
-        passed = _mark(marking.Marker(against, assignment, shape, seconds), files, csv, as_json)
+        with guarded([csv], force):
+            passed = _mark(marking.Marker(against, assignment, shape, seconds), files, csv, as_json)
     else:
         passed = _check_here(target, shape)
     if not passed:
@@ -106,12 +108,10 @@ def _files_to_mark(target: str, against: Path | None, csv: Path | None) -> dict[
     files = {name: path for name, path in found.items() if WORK.search(Path(name).name)}
     if not files:
         raise InputError(f"{target} holds no Python file to mark")
-    inputs = [Path(usercode.file_of(f) if usercode.is_reference(f) else f) for f in files.values()]
-    for path in inputs:
-        path.stat()  # a name that is mistyped is an error, not a mark
+    for file in files.values():  # a name that is mistyped is an error, not a mark
+        Path(usercode.file_of(file) if usercode.is_reference(file) else file).stat()
     if csv:
         csv.parent.stat()
-        require_harmless_output(csv, [*inputs, against] if against else inputs)
     if others := [name for name in found if name not in files]:
         console.note(visible(f"note: left out, as they are not Python files: {', '.join(others)}"))
     return files

@@ -1,6 +1,7 @@
 """The command that compares trainers, learning rates and nets."""
 
 import contextlib
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ from pycnn.cli import console, options
 from pycnn.datasets import Dataset
 from pycnn.models.usercode import classes_in
 from pycnn.runs import comparison
-from pycnn.runs.outputs import fresh_folder, name_of
+from pycnn.runs.folder import create
+from pycnn.runs.outputs import name_of, numbered, require_free
 from pycnn.runs.recipe import USUAL_NET, Recipe
 from pycnn.runs.source import DATA_OPTIONS, load_data
+from pycnn.runs.training import with_splits
 from pycnn.runs.tuning import TUNED
 from pycnn.support import atomic_write, csv_bytes
 from pycnn.training.ranking import Candidate, Comparison
@@ -29,18 +32,22 @@ RACE_LIMIT, RACE_EPOCHS = 8000, 4  # so that all trainers and three seeds take a
 @options.together(options.recipe, options.source, options.threads)
 @options.together(options.out("runs/DATA-compare-N"), options.code, options.as_json)
 def compare(
-    data: str, out: Path | None, code: tuple[str, ...], as_json: bool, **flags: Any
+    data: str, out: Path | None, force: bool, code: tuple[str, ...], as_json: bool, **flags: Any
 ) -> None:
     """Race trainers, learning rates or nets, from the same weights and on the same batches.
 
     With none named, all the trainers race. Unless --limit and --epochs say otherwise,
     a large data set is cut to 8,000 examples and 4 epochs.
     """
+    if out:  # these are never listed as safe to replace: they are the results of many runs
+        require_free([out / name for name in ("ranking.csv", "curves.png", "rates.png")], force)
     for_data = {name: flags.pop(name) for name in DATA_OPTIONS}
     for_data["limit"] = RACE_LIMIT if for_data["limit"] is None else for_data["limit"]
     custom = classes_in(options.code_files(code, *flags["nets"], *flags["trainers"]))
-    flags["source"] = trained = Recipe(source=flags["source"]).trained_net(custom)
+    trained = Recipe(source=flags["source"]).trained_net(custom)
     source, loaded = load_data(data, trained, console.progress, **for_data)
+    loaded = with_splits(loaded, trained, flags["source"], console.progress)
+    flags["source"] = trained
     console.notes_on(loaded)
     if flags["epochs"] is None and len(loaded.train) >= RACE_LIMIT:
         flags["epochs"] = RACE_EPOCHS
@@ -49,7 +56,9 @@ def compare(
     )
     flags["nets"], flags["rates"] = flags["nets"] or [USUAL_NET], flags["rates"] or [None]
 
-    folder = fresh_folder(out, name_of(source.data, "compare"), "ranking.csv")
+    folder = out or create(numbered(name_of(source.data, "compare")), fill=lambda _: None)
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()  # a folder that takes no files should fail now
     try:
         race = comparison.compare(loaded, on_run=_on_run, custom=custom, **flags)
         _write_race(race, folder, Path(data).name, loaded)

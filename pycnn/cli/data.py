@@ -9,8 +9,8 @@ import numpy as np
 from pycnn.cli import console, options
 from pycnn.datasets import Dataset
 from pycnn.datasets.dataset import list_bytes
-from pycnn.runs.outputs import name_of, require_harmless_output
-from pycnn.runs.source import Source
+from pycnn.runs.outputs import guarded, name_of
+from pycnn.runs.source import Source, anchored
 from pycnn.runs.tuning import suited_augment
 from pycnn.support import atomic_write
 from pycnn.training.augmenting import Augmentation, augmented
@@ -23,15 +23,32 @@ from pycnn.training.augmenting import Augmentation, augmented
 )
 @options.together(options.source, options.augment, options.out("runs/DATA-data"), options.as_json)
 def data(
-    csv: Path | None, augment: str | None, out: Path | None, as_json: bool, **flags: Any
+    csv: Path | None,
+    augment: str | None,
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Say what DATA holds and what was skipped, and draw a sheet of samples."""
     from pycnn import plots
 
     source, say = Source(**flags), console.note if as_json else console.result
-    if csv:
-        require_harmless_output(csv, filter(None, [source.data, source.labels]))
-    loaded = source.load(console.progress)
+    name = Path(anchored(source.data)).name
+    samples = (out or Path("runs", name_of(name, "data"))) / "samples.png"
+    with guarded([csv, samples], force):
+        loaded = source.load(console.progress)
+        _report(loaded, as_json)
+        if csv:
+            with atomic_write(csv) as file:
+                file.write(list_bytes(loaded))
+            say(f"list: {csv}")
+        title = f"{name}: training examples{', augmented' if augment else ''}"
+        sheet = plots.samples(_augmented(loaded, augment) if augment else loaded, title=title)
+        say(f"samples: {plots.save(sheet, samples)}")
+
+
+def _report(loaded: Dataset, as_json: bool) -> None:
     console.notes_on(loaded, most=50)
     if as_json:
         parts = {"train": loaded.train, "val": loaded.val, "test": loaded.test}
@@ -42,16 +59,6 @@ def data(
         console.result_json({**about, **sizes, "skipped": skipped})
     else:
         console.result(loaded.summary())
-    if csv:
-        with atomic_write(csv) as file:
-            file.write(list_bytes(loaded))
-        say(f"list: {csv}")
-
-    name = Path(source.anchored().data).name
-    title = f"{name}: training examples{', augmented' if augment else ''}"
-    sheet = plots.samples(_augmented(loaded, augment) if augment else loaded, title=title)
-    folder = out or Path("runs", name_of(name, "data"))
-    say(f"samples: {plots.save(sheet, folder / 'samples.png')}")
 
 
 def _augmented(data: Dataset, mode: str) -> Dataset:

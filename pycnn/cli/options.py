@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from pycnn.datasets.splitting import SPLITS
 from pycnn.fast.threads import set_threads
 from pycnn.models import usercode
 from pycnn.net.building import INITS
@@ -66,8 +67,9 @@ def _settings(texts: tuple[str, ...]) -> dict[str, Any]:
 
 
 def out(default: str) -> Callable[[Command], Command]:
-    """--out, and where files go without it."""
-    return click.option("--out", type=PATH, metavar="DIR", help=f"Default: {default}.")
+    """--out, and where files go without it; and --force."""
+    folder = click.option("--out", type=PATH, metavar="DIR", help=f"Default: {default}.")
+    return together(folder, force)
 
 
 def one_of(names: Any) -> click.Choice[str]:
@@ -76,6 +78,7 @@ def one_of(names: Any) -> click.Choice[str]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+force = click.option("--force", is_flag=True, help="Replace files that are in the way.")
 code = click.option(
     "--code",
     multiple=True,
@@ -110,6 +113,11 @@ said = together(
     ),
     click.option("--val", metavar="PATH", help="The validation part."),
     click.option("--test", metavar="PATH", help="The test part."),
+    click.option(
+        "--group",
+        metavar="NAME",
+        help="The column, such as a patient's id, whose images stay in one split; or none.",
+    ),
 )
 source = together(
     said,
@@ -118,6 +126,12 @@ source = together(
     ),
     click.option("--gray", "--grey", is_flag=True, help="Drop the pictures' colour."),
     click.option("--limit", type=int, metavar="N", help="Train on a stratified N examples."),
+    click.option(
+        "--split",
+        type=one_of(SPLITS),
+        default="blocks",
+        help="Default: blocks of neighbours, with copies and groups together. Random flatters.",
+    ),
 )
 augment = click.option(
     "--augment",

@@ -16,9 +16,9 @@ from pycnn.inference.prediction import predict
 from pycnn.models import modelfile
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
-from pycnn.runs.outputs import require_harmless_output
+from pycnn.runs.outputs import guarded
 from pycnn.runs.record import folder_of, read_history, read_record, title_of
-from pycnn.runs.source import data_for
+from pycnn.runs.recorded import data_for
 from pycnn.support import Array, InputError, format_table, require_one_of
 from pycnn.tasks import TASKS
 
@@ -31,7 +31,8 @@ from pycnn.tasks import TASKS
     type=options.PATH,
     help="A .png, .svg or .pdf file, or a folder. Default: RUN/loss.png; for several, curves.png.",
 )
-def plot(runs: tuple[Path, ...], out: Path | None) -> None:
+@options.force
+def plot(runs: tuple[Path, ...], out: Path | None, force: bool) -> None:
     """Draw the loss curves of one run, or of several together."""
     from pycnn import plots
 
@@ -42,11 +43,9 @@ def plot(runs: tuple[Path, ...], out: Path | None) -> None:
         out = folders[0] / "loss.png" if record else Path("curves.png")
     elif out.is_dir() or not out.suffix[1:].isalpha():
         out /= "loss.png"
-    if out.name != "loss.png":  # a run's own curves are there to be redrawn
-        records = filter(None, map(read_record, folders))
-        require_harmless_output(out, filter(None, (each["data"] for each in records)))
     title = title_of(record) if record else "Training and validation"
-    console.result(str(plots.save(plots.loss_curves(histories, title=title), out)))
+    with guarded([out], force, folders[0] if record else None, own="loss.png"):
+        console.result(str(plots.save(plots.loss_curves(histories, title=title), out)))
 
 
 @click.command()
@@ -61,18 +60,34 @@ def show(
     image: Path | None,
     data: str | None,
     out: Path | None,
+    force: bool,
     code: tuple[str, ...],
     **said: Any,
 ) -> None:
     """Draw a net's answers beside the truth, its filters, activations, saliency and vitals."""
     from pycnn import plots
-    from pycnn.plots.results import RESULTS
 
     net, record = modelfile.load(run, custom=classes_in(code)), read_record(run)
+    folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
+    names = [*TASKS[net.task].figures, "filters", "activations", "saliency", "grad_cam", "vitals"]
+    with guarded([folder / f"{name}.png" for name in names], force, folder_of(run), own="show"):
+        figures = _figures(net, run, image, data, LoadOptions(**said))
+        if record:
+            figures["vitals"] = plots.vitals(read_history(run))
+        for name, figure in figures.items():
+            console.result(str(plots.save(figure, folder / f"{name}.png")))
+
+
+def _figures(
+    net: Net, run: Path, image: Path | None, data: str | None, said: LoadOptions
+) -> dict[str, Any]:
+    from pycnn import plots
+    from pycnn.plots.results import RESULTS
+
     picture = _pictures(net, image) if image else None
     figures = {"filters": plots.filters(net)}
     try:
-        scored = evaluate(net, data_for(net, run, data, console.progress, LoadOptions(**said)))
+        scored = evaluate(net, data_for(net, run, data, console.progress, said))
         figures |= {name: RESULTS[name](scored) for name in TASKS[scored.task].figures}
         picture = scored.examples() if picture is None else picture
     except InputError as error:
@@ -86,15 +101,7 @@ def show(
         with contextlib.suppress(InputError):  # a net of dense layers has no regions
             if not net.columns:  # and there is no evidence "for" a number
                 figures["grad_cam"] = plots.grad_cam(net, picture)
-    if record:
-        figures["vitals"] = plots.vitals(read_history(run))
-    folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
-    files = {folder / f"{name}.png": figure for name, figure in figures.items()}
-    inputs = [path for path in (image, data, (record or {}).get("data")) if path]
-    for file in files:
-        require_harmless_output(file, inputs)
-    for file, figure in files.items():
-        console.result(str(plots.save(figure, file)))
+    return figures
 
 
 def _pictures(net: Net, path: Path) -> Array:
@@ -107,7 +114,7 @@ def _pictures(net: Net, path: Path) -> Array:
 @click.command()
 @click.argument("name", required=False)
 @options.together(options.out("runs/demos"), options.threads)
-def demo(name: str | None, out: Path | None) -> None:
+def demo(name: str | None, out: Path | None, force: bool) -> None:
     """Run a short demonstration; without a NAME, list them."""
     if name is None:
         return console.result(format_table(list(demos.DEMOS.items()), left=2))
@@ -115,8 +122,9 @@ def demo(name: str | None, out: Path | None) -> None:
     module = importlib.import_module(f"pycnn.demos.{name.lower()}")
     (folder := out or Path("runs", "demos")).mkdir(parents=True, exist_ok=True)
     console.note(f"The code is {module.__file__}")
-    for path in module.main(folder):
-        console.result(str(path))
+    with guarded([folder / f"{name.lower()}.{kind}" for kind in ("png", "gif", "txt")], force):
+        for path in module.main(folder):
+            console.result(str(path))
 
 
 @click.command()

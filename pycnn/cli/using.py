@@ -8,16 +8,17 @@ import numpy as np
 
 from pycnn.cli import console, options
 from pycnn.datasets.reading import LoadOptions
+from pycnn.datasets.tree import images_in
 from pycnn.inference import evaluation, prediction
 from pycnn.inference.prediction import Prediction
 from pycnn.models import modelfile, pretrained
 from pycnn.models.export import export as write_onnx
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
-from pycnn.runs.outputs import require_harmless_output
-from pycnn.runs.record import read_record
-from pycnn.runs.source import data_for
-from pycnn.support import InputError, PathLike, atomic_write, csv_bytes, format_table
+from pycnn.runs.outputs import guarded
+from pycnn.runs.record import folder_of
+from pycnn.runs.recorded import data_for
+from pycnn.support import InputError, atomic_write, csv_bytes, format_table
 from pycnn.tasks import TASKS, Verdict
 
 MANY_CLASSES = 20  # with more, the runners-up are shown too
@@ -43,10 +44,10 @@ def evaluate(
     if not as_json:
         return console.result("\n".join([scored.table(), "", *evaluation.score_lines(scored)]))
     found = {**scored.measures, "examples": len(scored.labels)}
+    if scored.is_training_score:
+        found["is_training_score"] = True
     by_class = {"per_class": scored.per_class} if "accuracy" in found else {}
     beside = {"measures": scored.measures, "baseline_measures": scored.baseline_measures}
-    if clean := scored.measures_without_copies:
-        beside["measures_without_copies"] = clean
     console.result_json({**found, **by_class, **beside})
 
 
@@ -59,7 +60,7 @@ def evaluate(
 )
 @click.option("--out", type=options.PATH, metavar="DIR", help="Write each mask as DIR/NAME.png.")
 @click.option("--no-prepare", is_flag=True, help="Only resize; do not crop, or redraw a digit.")
-@options.together(options.threads, options.code, options.as_json)
+@options.together(options.force, options.threads, options.code, options.as_json)
 def predict(
     run: Path,
     files: tuple[Path, ...],
@@ -67,46 +68,44 @@ def predict(
     seen: Path | None,
     out: Path | None,
     no_prepare: bool,
+    force: bool,
     code: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Give a net's answers for pictures, folders of them, or the rows of a table."""
-    trained_on = [record["data"]] if (record := read_record(run)) else []
-    inputs: list[PathLike] = [*files, *code, *filter(None, trained_on)]
-    for output in filter(None, (csv, seen)):
-        require_harmless_output(output, inputs)
     net = modelfile.load(run, custom=classes_in(code))
     if pretrained.is_named(run):
         console.note(f"note: {pretrained.CREDIT}")
-    found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
-    if net.preparation == "digit" and not no_prepare:
-        console.note(
-            "note: pictures are redrawn as MNIST's digits are, unless they look so already; "
-            "--seen FILE.png shows them, and --no-prepare stops it"
-        )
-    for item in found:
-        if item.problem:
-            console.note(f"{item.file} is {item.problem}")
-        elif item.note:
-            console.note(f"note: {item.file}: {item.note}")
-    if not (usable := [item for item in found if item.picture is not None]):
-        raise InputError("there is no picture to classify")
+    with guarded([csv, seen, *(_mask_files(files, out) if out else ())], force, folder_of(run)):
+        found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
+        if net.preparation == "digit" and not no_prepare:
+            console.note(
+                "note: pictures are redrawn as MNIST's digits are, unless they look so already; "
+                "--seen FILE.png shows them, and --no-prepare stops it"
+            )
+        for item in found:
+            if item.problem:
+                console.note(f"{item.file} is {item.problem}")
+            elif item.note:
+                console.note(f"note: {item.file}: {item.note}")
+        if not (usable := [item for item in found if item.picture is not None]):
+            raise InputError("there is no picture to classify")
 
-    task, names = TASKS[net.task], prediction.output_names(net)
-    rows: list[dict[str, object]] = []
-    for p in usable:
-        answer = np.zeros(len(names)) if p.answer is None else p.answer
-        cells = task.row(Verdict(p.label or "", p.confidence, p.top), answer, names)
-        rows.append({"file": p.file} | (dict.fromkeys(cells) if p.problem else cells))  # if blank
-    if out:
-        _write_pictures(net, usable, out, inputs)
-    if csv:
-        with atomic_write(csv) as file:
-            file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
-    if seen:
-        from pycnn import plots
+        task, names = TASKS[net.task], prediction.output_names(net)
+        rows: list[dict[str, object]] = []
+        for p in usable:
+            answer = np.zeros(len(names)) if p.answer is None else p.answer
+            cells = task.row(Verdict(p.label or "", p.confidence, p.top), answer, names)
+            rows.append({"file": p.file} | (dict.fromkeys(cells) if p.problem else cells))  # blank
+        if out:
+            _write_masks(net, usable, out)
+        if csv:
+            with atomic_write(csv) as file:
+                file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
+        if seen:
+            from pycnn import plots
 
-        plots.save(plots.predictions(found), seen)
+            plots.save(plots.predictions(found), seen)
     many = len(names) > MANY_CLASSES and any(p.confidence for p in usable)
     if as_json:
         for row, p in zip(rows, usable, strict=True) if many else ():
@@ -125,8 +124,14 @@ def predict(
         console.result(format_table([["file", ", ".join(list(rows[0])[1:])], *answers], left=2))
 
 
-def _write_pictures(net: Net, found: list[Prediction], out: Path, inputs: list[PathLike]) -> None:
-    """Each answer at its picture's own size. Nothing is written unless all can be."""
+def _mask_files(inputs: tuple[Path, ...], out: Path) -> list[Path]:
+    """Where --out would write the mask of each of these images, or of those in these folders."""
+    images = [file for path in inputs for file in (images_in(path) if path.is_dir() else [path])]
+    return [out / f"{image.stem}.png" for image in images]
+
+
+def _write_masks(net: Net, found: list[Prediction], out: Path) -> None:
+    """Each prediction at its image's own size. Nothing is written unless all can be."""
     from PIL import Image, PngImagePlugin
 
     task = TASKS[net.task]
@@ -138,8 +143,6 @@ def _write_pictures(net: Net, found: list[Prediction], out: Path, inputs: list[P
     for p in found:
         if (other := files.setdefault(out / f"{Path(p.file).stem}.png", p)) is not p:
             raise InputError(f"{other.file} and {p.file} would have the same name in {out}")
-    for file in files:
-        require_harmless_output(file, inputs)
     for file, p in files.items():
         picture = Image.fromarray(task.file_pixels(np.asarray(p.answer), values).squeeze())
         size = p.size[::-1] if p.size else picture.size
@@ -156,11 +159,11 @@ def _write_pictures(net: Net, found: list[Prediction], out: Path, inputs: list[P
     metavar="FILE.onnx",
     help="Default: RUN/model.onnx, or beside a model file.",
 )
-@options.code
-def export(run: Path, out: Path | None, code: tuple[str, ...]) -> None:
+@options.together(options.force, options.code)
+def export(run: Path, out: Path | None, force: bool, code: tuple[str, ...]) -> None:
     """Write a run's net or a model file as ONNX, for other programs to run."""
     net = modelfile.load(run, custom=classes_in(code))
     out = out or (run / "model.onnx" if run.is_dir() else run.with_suffix(".onnx"))
-    require_harmless_output(out)  # a model file may have any name
-    write_onnx(net, out)
+    with guarded([out], force, folder_of(run), own="model.onnx"):
+        write_onnx(net, out)
     console.result(str(out))

@@ -1,86 +1,98 @@
-"""Copies and near copies: pictures whose small versions correlate almost perfectly.
+"""Near copies: image files that were saved again, resized, mirrored or turned by quarters.
 
-Comparing all pairs would take quadratic time. So the pictures are halved again and again, each
-time along a random direction, and compared within the small groups that remain. A cut seldom
-parts two copies, and the search is done several times over.
+Each image is shrunk to a grey thumbnail. Then:
+
+1. Search. A coarse key, which is the same for all eight orientations of an image, finds each
+   image's likeliest copy. Comparing all pairs would take quadratic time. So the images are halved
+   again and again along random directions, and compared within the small buckets that remain.
+   A cut seldom separates two copies, and the search is repeated with other directions.
+2. Confirm. In one of the orientations, the whole thumbnails must correlate almost perfectly, and
+   must not differ much at any one spot.
+
+Both steps first subtract the set's mean, so that a fixed background makes no two images alike.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from pycnn.datasets.dataset import Dataset
+from pycnn.datasets.groups import Pair, connect
+from pycnn.datasets.splitting import classes_of
 from pycnn.support import Array
 
-SIDE, ALIKE = 16, 0.987  # re-saved, resized or brightened copies correlate more at this side
-FEW, GROUP, ROUNDS = 2048, 128, 6  # of a few pictures, all pairs are compared
+SIDE = 32  # of a thumbnail
+MIN_CORRELATION = 0.97
+MAX_SPOT = 0.05  # the largest difference at one pixel, between thumbnails of length 1
+BUCKET = 128  # images, at most
+ROUNDS = 6
 
 
-def marked(data: Dataset, notes: list[str]) -> Dataset:
-    """The data with `copied` set in its val and test parts. What is found is added to `notes`."""
-    parts = data._parts
-    if min(data.shape[:2]) < 8:  # then many differ by too little
-        return data
-    x = np.concatenate([_outlines(part.images) for part in parts.values()])
-    files = [file for part in parts.values() for file in part.files or []]
-    labels = np.concatenate([part.labels for part in parts.values()])
-    if labels.ndim > 1:  # no classes, so no two disagree
-        labels = np.zeros(len(x))
-    in_training, in_other_class = np.full((2, len(x)), -1)
-    start = len(data.train)
-    for a, b in _pairs(x):
-        in_training[a[b < start]] = b[b < start]
-        differ = labels[a] != labels[b]
-        in_other_class[a[differ]] = b[differ]
+def near_copies(thumbnails: Array, labels: Array, notes: list[str]) -> list[Pair]:
+    """Pairs that link each image to its near copies with the same label.
 
-    for name, part in [*parts.items()][1:]:
-        twins = in_training[start : start + len(part)]
-        parts[name] = replace(part, copied=twins >= 0)
-        if len(found := np.flatnonzero(twins >= 0)):
-            notes.append(
-                f"{len(found):,} of the {len(part):,} {'validation' if name == 'val' else name} "
-                f"pictures have a copy or near copy in training, such as "
-                f"{files[start + found[0]]} and {files[twins[found[0]]]}"
+    If they would join over half of a class into one group, that class gets none, and a note.
+    """
+    label_numbers = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+    pairs = [*_confirmed(_candidates(_keys(thumbnails), label_numbers), thumbnails)]
+    groups = connect(pairs, range(len(labels)))
+    classes = classes_of(labels)
+    is_huge = np.bincount(groups)[groups] > np.maximum(1, np.bincount(classes)[classes] / 2)
+    is_too_alike = np.isin(classes, classes[is_huge])
+    if count := is_too_alike.sum():
+        notes.append(f"{count:,} images are too alike to tell near copies; only exact ones count")
+    return [pair for pair in pairs if not is_too_alike[pair[0]]]
+
+
+def _confirmed(candidates: Array, thumbnails: Array) -> Iterator[Pair]:
+    """A copy differs by a little noise all over, whereas a spot stands out from the rest."""
+    mean = thumbnails.mean(axis=0, dtype=np.float32)
+    for start in range(0, len(candidates), 256):  # a few at a time, for memory
+        pairs = candidates[start : start + 256]
+        first = _normalized(thumbnails[pairs[:, 0]] - mean)
+        for turned in _orientations(thumbnails[pairs[:, 1]]):
+            second = _normalized(turned - mean)
+            difference = np.abs(first - second)
+            has_spot = difference.max(axis=1) > (0.01 + 15 * difference.mean(axis=1)).clip(
+                0, MAX_SPOT
             )
-        start += len(part)
-    if len(found := np.flatnonzero(in_other_class >= 0)):
-        notes.append(
-            f"{len(found):,} pictures have a copy or near copy in another class, such as "
-            f"{files[found[0]]} and {files[in_other_class[found[0]]]}"
-        )
-    return replace(data, val=parts.get("val"), test=parts["test"])
+            yield from pairs[(np.vecdot(first, second) > MIN_CORRELATION) & ~has_spot].tolist()
 
 
-def _outlines(images: Array) -> Array:
-    """A small grey version of each, with mean 0 and length 1: a product of two is a correlation."""
-    N, H, W, C = images.shape
-    rows = _averages(H).T
-    columns = _averages(W).repeat(C, axis=0)
-    chunks = np.array_split(images.reshape(N, H, W * C), 1 + images.size // 2**18)  # for memory
-    x = np.concatenate([rows @ (chunk @ columns) for chunk in chunks]).reshape(N, -1)
-    x -= x.mean(axis=1, keepdims=True)
-    x /= np.sqrt(np.vecdot(x, x)).clip(1)[:, None]
-    return x
+def _keys(thumbnails: Array) -> Array:
+    """An 8 x 8 version of each, with the values sorted that its orientations have at each place."""
+    coarse = thumbnails.reshape(-1, 8, SIDE // 8, 8, SIDE // 8).sum(axis=(2, 4), dtype=np.float32)
+    keys = np.stack([x[:, :4, :4] for x in _orientations(coarse)], axis=-1)
+    keys.sort()
+    keys = _normalized(keys)  # so that a brighter copy has the same key
+    return _normalized(keys - keys.mean(axis=0))
 
 
-def _averages(length: int) -> Array:
-    """The matrix that shrinks a line of pixels to SIDE at most."""
-    side = min(length, SIDE)
-    members = np.eye(side, dtype=np.float32)[np.arange(length) * side // length]
-    return np.asarray(members / members.sum(axis=0))
-
-
-def _pairs(x: Array) -> Iterator[tuple[Array, Array]]:
-    """The numbers of pictures that are alike, each pair both ways round."""
+def _candidates(keys: Array, labels: Array) -> Array:
+    """(pairs, 2): each image with the likeliest copy among the earlier images of its bucket."""
     rng = np.random.default_rng(0)
-    halvings = math.ceil(math.log2(len(x) / GROUP)) if len(x) > FEW else 0
-    for _ in range(ROUNDS if halvings else 1):
-        groups = [np.arange(len(x))]
-        for along in (x @ rng.standard_normal((x.shape[1], halvings), np.float32)).T:
-            groups = [half for g in groups for half in np.array_split(g[np.argsort(along[g])], 2)]
-        for group in groups:
-            some = x[group]
-            a, b = np.divmod(np.flatnonzero(some @ some.T > ALIKE), len(group))
-            yield group[a[a != b]], group[b[a != b]]
+    halvings = math.ceil(math.log2(1 + len(keys) / BUCKET))
+    found = []
+    for _ in range(ROUNDS):
+        buckets = [np.arange(len(keys))]
+        for along in rng.standard_normal((halvings, keys.shape[1]), np.float32) @ keys.T:
+            buckets = [half for b in buckets for half in np.array_split(b[np.argsort(along[b])], 2)]
+        for bucket in filter(len, map(np.sort, buckets)):
+            correlations = np.tril(keys[bucket] @ keys[bucket].T, -1)
+            correlations *= labels[bucket, None] == labels[bucket]
+            pairs = np.stack([bucket, bucket[correlations.argmax(axis=1)]], axis=1)
+            found.append(pairs[correlations.max(axis=1) > MIN_CORRELATION])
+    return np.unique(np.concatenate(found), axis=0)
+
+
+def _orientations(images: Array) -> list[Array]:
+    """The four quarter turns of the images, and of their mirror images."""
+    return [np.rot90(x, turns, (1, 2)) for x in (images, images.mT) for turns in range(4)]
+
+
+def _normalized(images: Array) -> Array:
+    """Rows with mean 0 and length 1, so that the product of two is their correlation."""
+    x = images.reshape(len(images), -1)
+    x -= x.mean(axis=1, keepdims=True)
+    x /= np.sqrt(np.vecdot(x, x)).clip(1e-6)[:, None]
+    return x

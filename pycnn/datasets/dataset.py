@@ -3,11 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycnn.datasets.reading import LoadOptions, Reading, Several, as_texts
+from pycnn.datasets.groups import Pair, connect, hash_of, pairs_with_same
+from pycnn.datasets.reading import LoadOptions, Reading, Several
+from pycnn.datasets.splitting import SPLITS, at_random, classes_of, in_blocks, priorities
 from pycnn.datasets.table import literal
 from pycnn.support import (
     Array,
@@ -16,9 +19,11 @@ from pycnn.support import (
     Shape,
     csv_bytes,
     format_table,
+    natural_order,
     require_one_of,
     require_whole,
     visible,
+    warn,
 )
 from pycnn.tasks import TASKS, Label, Names, resized
 from pycnn.tasks.maskvalues import MaskValues, meanings, numbered
@@ -31,8 +36,10 @@ class Part:
     images: Array
     labels: Array
     files: list[str] | None = None  # each picture's path within the data; None for arrays
-    copied: Array | None = None  # for each example, whether training has a copy or near copy
     full_masks: Array | None = None  # the masks at their own size, as RunLengths, for scoring
+    hashes: Array | None = None  # of each example's file, or of its row in an array
+    groups: Array | None = None  # a number that related examples share; see groups.py
+    is_validation: Array | None = None  # which examples a run holds out, once it has chosen them
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,9 +50,17 @@ class Part:
     def take(self, indices: Array) -> "Part":
         """A copy of some of the examples."""
         files = self.files and np.array(self.files, object)[indices].tolist()
-        copied = None if self.copied is None else self.copied[indices]
-        full = None if self.full_masks is None else self.full_masks[indices]
-        return Part(self.images[indices], self.labels[indices], files, copied, full)
+        return Part(**{name: a[indices] for name, a in self._arrays.items()}, files=files)
+
+    def held_out(self, count: int) -> Array:
+        """For each example, whether it is among about `count` to hold out."""
+        if self.groups is None:
+            return at_random(self.labels, count)
+        return in_blocks(self.labels, self.groups, count)
+
+    @property
+    def _arrays(self) -> dict[str, Any]:
+        return {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
 
     @property
     def ground_truth(self) -> Array:
@@ -70,7 +85,10 @@ class Dataset:
     columns: list[str] | None = None  # what the table calls the numbers
     pixel_min: int = 0  # the number that stood for black
     mask_values: MaskValues = field(default_factory=dict)  # the class of each value in its masks
+    split: str = "blocks"  # or "random", whose scores include whatever has leaked
     _labels: dict[str, Label] = field(default_factory=dict)  # each file's, as text
+    _group_ids: dict[str, str] = field(default_factory=dict)  # each file's, if a table gave them
+    _tables: dict[str, int] = field(default_factory=dict)  # the hash of each table of labels
 
     def __post_init__(self) -> None:
         if self.task in ("classes", "numbers"):  # these two need not be named
@@ -86,12 +104,13 @@ class Dataset:
         classes: Sequence[str] | None = None,
         task: str | None = None,
         ignore: Several = None,
+        split: str = "blocks",
     ) -> "Dataset":
         """Labels are words, whole numbers (indices into `classes`, if given) or float targets.
 
         For the `task` "tags" they are (N, tags) of 0 and 1, for "masks" (N, H, W) of whole numbers,
         and for "pictures" (N, H, W, C). Without test arrays, a fifth becomes the test split.
-        `ignore` is the value of unlabelled pixels in masks.
+        `ignore` is the value of unlabelled pixels in masks, and `split` is as for `load`.
 
         >>> data = Dataset.from_arrays(np.zeros((10, 8, 8), np.uint8), ["dog", "cat"] * 5)
         >>> data.classes, data.shape, len(data.train), len(data.test)
@@ -101,7 +120,8 @@ class Dataset:
         if test_images is not None or test_labels is not None:
             parts["test"] = Part(np.asarray(test_images), np.asarray(test_labels))
         names = None if classes is None else [*map(str, classes)]
-        return from_parts(parts, names, task, Reading(options=LoadOptions(ignore=as_texts(ignore))))
+        reading = Reading(options=LoadOptions(ignore=ignore), split=split)  # type: ignore[arg-type]
+        return from_parts(parts, names, task, reading)
 
     @property
     def _parts(self) -> dict[str, Part]:
@@ -132,11 +152,24 @@ class Dataset:
 
     def limit(self, count: int) -> "Dataset":
         """The same data with a stratified `count` of the training examples, at most."""
-        require_whole("limit", count, least=2 * len(np.unique(_groups(self.train.labels))))
+        require_whole("limit", count, least=2 * len(np.unique(classes_of(self.train.labels))))
         if count >= len(self.train):
             return self
-        order = np.argsort(_priorities(self.train.labels, first=2), kind="stable")
+        order = np.argsort(priorities(self.train.labels, first=2), kind="stable")
         return replace(self, train=self.train.take(np.sort(order[:count])))
+
+    def related_to(self, hashes: Array, part: Part) -> Array:
+        """For each example of one of its splits, whether its group has one of these hashes.
+
+        A random split is meant to show what leaks do, so it relates nothing.
+        """
+        if part.hashes is None or self.split == "random":
+            return np.zeros(len(part), bool)
+        if part.groups is None:
+            return np.isin(part.hashes, hashes)
+        grouped = (p._arrays for p in self._parts.values() if p.groups is not None)
+        known = [each["groups"][np.isin(each["hashes"], hashes)] for each in grouped]
+        return np.isin(part.groups, np.concatenate(known))
 
     def fingerprint(self) -> str:
         """A hash that changes if any pixel, label or class name does."""
@@ -159,7 +192,10 @@ def from_parts(
     task = task or ("numbers" if classes is None and labels[0].dtype.kind == "f" else "classes")
     require_one_of("task", task, TASKS)
     labels, classes = TASKS[task].checked(labels, images[0].shape[1:], classes)
-    data = cut(dict(zip(parts, map(Part, images, labels), strict=True)), classes, task)
+    for name, x, y in zip(parts, images, labels, strict=True):
+        hashes = np.array([hash_of(row.tobytes()) for row in x], np.uint64)
+        parts[name] = Part(x, y, hashes=hashes)
+    data = cut(parts, classes, task, reading)
     if task != "masks":
         if reading.options.ignore:
             raise InputError("ignore is for masks, and for the labels of image files")
@@ -188,59 +224,79 @@ def with_masks(data: Dataset, masks: list[RunLengths], reading: Reading) -> Data
     return replace(data, **parts, classes=classes, mask_values=reading.mask_values)  # type: ignore[arg-type]
 
 
-def cut(parts: dict[str, Part], classes: Names, task: str) -> Dataset:
-    """A data set of these parts. If none is for testing, a fifth of the training part is."""
+def cut(
+    parts: dict[str, Part],
+    classes: Names,
+    task: str,
+    reading: Reading,
+    copies: Sequence[Pair] = (),
+    related: Sequence[Pair] = (),
+) -> Dataset:
+    """A data set of these splits. If none is for testing, a fifth of the training split is.
+
+    The pairs of near `copies` and of otherwise `related` examples count through all the splits.
+    Data that a trained net is to be scored on is not cut.
+    """
+    require_one_of("split", reading.split, SPLITS)
+    if reading.split != "random":
+        parts = _grouped(parts, reading, copies, related)
     train = parts["train"]
-    test = parts.get("test")
-    if test is None:
-        train, test = map(train.take, split(train.labels, len(train) // 5))
-    return Dataset(
-        train, test, classes, held_out="test" not in parts, val=parts.get("val"), task=task
-    )
+    test = parts.get("test", train)
+    if "test" not in parts and not reading.classes:
+        is_test = train.held_out(len(train) // 5)
+        test = train.take(is_test)
+        train = train.take(~is_test)
+    about = {"held_out": "test" not in parts, "val": parts.get("val"), "split": reading.split}
+    return Dataset(train, test, classes, reading.notes, task=task, **about)  # type: ignore[arg-type]
+
+
+def _grouped(
+    parts: dict[str, Part], reading: Reading, copies: Sequence[Pair], related: Sequence[Pair]
+) -> dict[str, Part]:
+    """The splits with their groups, and without training copies of held-out examples."""
+    train = parts["train"]
+    hashes = np.concatenate([part._arrays["hashes"] for part in parts.values()])
+    if len(np.unique(hashes)) <= len(np.unique(classes_of(train.labels))):
+        return parts  # one example, repeated, for each class: any score will be a training score
+    files = [file for part in parts.values() for file in part.files or []]
+    place_of = {file: place for place, file in enumerate(natural_order(files))}
+    places = [place_of[file] for file in files] or range(len(hashes))
+    copies = [*copies, *pairs_with_same(hashes.tolist())]
+    groups = connect([*copies, *related], places)
+    originals = connect(copies, places)
+    is_leak = np.isin(originals[: len(train)], originals[len(train) :])
+    if reading.classes or is_leak.all():
+        # Nothing is left out here. The groups show `evaluate` what a net has seen in training.
+        each = np.split(groups, np.cumsum([*map(len, parts.values())]))
+        return {name: replace(parts[name], groups=g) for name, g in zip(parts, each, strict=False)}
+
+    train = replace(train, groups=groups[: len(train)])
+    if is_leak.any():
+        reading.notes.append(
+            f"{is_leak.sum():,} of the {len(train):,} training examples are left out, "
+            "as copies of validation or test examples"
+        )
+        train = train.take(~is_leak)
+    if is_leak.mean() > 0.1:
+        warn("over a tenth of the training split is copies of held-out examples, and is left out")
+    return parts | {"train": train}
 
 
 def list_bytes(data: Dataset) -> bytes:
-    """The data's pictures as a CSV file, which `load` takes back as its `labels`."""
+    """The data's images as a CSV file, which `load` takes back as its `labels`."""
     task = TASKS[data.task]
     if not data._labels:
-        raise InputError("only a data set of picture files has a list")
-    rows = [["file", *(data.columns if data.columns and data.columns[1:] else ["label"]), "part"]]
+        raise InputError("only a data set of image files has a list")
+    columns = data.columns if data.columns and data.columns[1:] else ["label"]
+    rows = [["file", *columns, "group_id", "part"]]
     for name, part in data._parts.items():
-        rows += [[file, *task.cells(data._labels[file]), name] for file in part.files or []]
+        for file in part.files or []:
+            rows.append(
+                [file, *task.cells(data._labels[file]), data._group_ids.get(file, ""), name]
+            )
+    if not data._group_ids:
+        rows = [[*cells, name] for *cells, _, name in rows]
     return csv_bytes([*map(literal, row)] for row in rows)
-
-
-def split(labels: Array, count: int) -> tuple[Array, Array]:
-    """The indices of the rest, and of about `count` examples that mirror the classes' shares.
-
-    A class with two examples or more is on both sides. The choice never varies, so that runs
-    with different seeds are judged on the same examples.
-    """
-    priority = _priorities(labels, first=1)
-    count = np.clip(count, np.sum(priority == 0), np.sum(priority < 1))
-    order = np.argsort(priority, kind="stable")
-    return np.sort(order[count:]), np.sort(order[:count])
-
-
-def _priorities(labels: Array, *, first: int) -> Array:
-    """Numbers by which to sort, so that any first stretch of the examples is stratified.
-
-    Each class is spread at random over 0..1, with its `first` few at 0 and its last at 1.
-    """
-    groups = _groups(labels)
-    rng, priority = np.random.default_rng(0), np.empty(len(labels))
-    for group in np.unique(groups):
-        members = rng.permutation(np.flatnonzero(groups == group))
-        priority[members] = (np.arange(len(members)) + 0.5) / len(members)
-        priority[members[-1]] = 1
-        priority[members[: min(first, len(members) - 1)]] = 0
-    return priority
-
-
-def _groups(labels: Array) -> Array:
-    """Only classes, one for each example, are stratified."""
-    are_classes = labels.dtype.kind != "f" and labels.size == len(labels)
-    return labels if are_classes else np.zeros(len(labels))
 
 
 def _examples(part: Part) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 
 from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Dataset, Part
-from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, as_texts, require_modest
+from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, require_modest
 from pycnn.datasets.sources import read_path
+from pycnn.datasets.splitting import TOO_FEW, classes_of
 from pycnn.datasets.tree import expanded
 from pycnn.support import InputError, PathLike, plain, require_one_of, require_whole
 from pycnn.tasks import FILE_TASKS, TASKS, MaskValues, resized
@@ -32,19 +33,24 @@ def load(
     ignore: Several = None,
     pixel_min: int = 0,
     mask_values: MaskValues | None = None,
+    group: str | None = None,
+    split: str = "blocks",
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
 
     `size` is a side, or (height, width). A picture gets there whole, or with the `preparation`
     "crop" by losing its edges. `channels` is 1 (the same as `gray`) or 3; by default, what the
-    pictures need. `limit` is as `Dataset.limit`, but spares reading the other pictures.
+    pictures need. `limit` is as `Dataset.limit`, but spares the memory for the other images.
     `pixel_max` and `pixel_min` are the numbers for white and black, if the usual ones are wrong.
     `mask_values` gives the class of each value in masks, as in {0: "road", 1: "car", 9: None}.
     `progress(task, share_done)` is called as it goes.
 
     The rest say what would otherwise be found out: the table of `labels` (or their folder),
     the label's `column`, the paths of the `val` and `test` splits, the `task`, and the labels or
-    mask values to `ignore`.
+    mask values to `ignore`, and the column whose values `group` related images, or "none".
+
+    A `split` that pycnn cuts takes "blocks" of neighbours, and keeps copies and groups together.
+    "random" does none of that, and so may flatter a score.
 
     >>> data = load("mnist")
     >>> data.train.images.shape, len(data.test)
@@ -63,15 +69,16 @@ def load(
         sides, channels, preparation, progress or Reading.progress, limit, pixel_max, pixel_min
     )
     require_one_of("task", task or "classes", FILE_TASKS)
-    reading.options = LoadOptions(labels, as_texts(column), val, test, task, as_texts(ignore))
+    reading.options = LoadOptions(labels, column, val, test, task, ignore, group)  # type: ignore[arg-type]
+    reading.split = split
     reading.mask_values = {str(value): name for value, name in (mask_values or {}).items()}
     data = read(name_or_path, reading)
     if data.train.labels.ndim == 1 and data.classes:
         _require_classes(name_or_path, data, data.classes)
-    elif len(data.train) < 2 or not data.test:
-        raise InputError(f"{name_or_path} has too few examples")
     elif data.classes is not None and len(data.classes) < 2:
         raise InputError(f"{name_or_path} has fewer than two kinds of {data.task}: {data.classes}")
+    if np.bincount(classes_of(data.train.labels)).max() < 2 or not data.test:
+        raise InputError(f"{name_or_path} has {TOO_FEW}")
     data.notes.extend(_look_alikes(data.classes or [])[:3])
     return data if limit is None else data.limit(limit)
 
@@ -83,8 +90,6 @@ def _require_classes(name_or_path: PathLike, data: Dataset, classes: list[str]) 
             f"{name_or_path} has only one class to train on, {classes[counts.argmax()]!r}; "
             "a net needs two or more"
         )
-    if counts.max() < 2:
-        raise InputError(f"{name_or_path} has too few examples: a class needs at least three")
     if unseen := [classes[i] for i in np.setdiff1d(data.test.labels, data.train.labels)]:
         data.notes.append(f"only the test split has {', '.join(unseen)}")
 
@@ -96,8 +101,16 @@ def read(source: PathLike, reading: Reading) -> Dataset:
         path = download.fetch(name, reading.progress)
     else:
         path = catalog.MNIST if name else expanded(source)
+    split = reading.split
+    if name and split == "blocks":  # these stay as published, and their order means nothing
+        reading.split = "random"
     with reading.cleanup:
         data = read_path(path, reading)
+    if reading.options.group not in (None, "none") and not reading.group:
+        raise InputError(
+            f"--group {reading.options.group} needs a table that names the images and has that "
+            "column, and no --split random"
+        )
     if TASKS[data.task].is_per_pixel and reading.preparation != "resize":
         raise InputError('images with masks are only resized; give preparation="resize"')
     shape = (*(reading.size or data.shape[:2]), reading.channels or data.shape[2])
@@ -111,6 +124,7 @@ def read(source: PathLike, reading: Reading) -> Dataset:
         data,
         notes=list(dict.fromkeys(reading.notes)),
         skipped=reading.skipped,
+        split=split,
         preparation=reading.preparation,
         pixel_max=reading.pixel_max or 255,
         pixel_min=reading.pixel_min,

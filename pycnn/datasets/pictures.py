@@ -68,11 +68,13 @@ def displayed(stored: Image.Image, reading: Reading = ALONE) -> Image.Image:
     return _in_mode(picture, "L" if Image.getmodebase(picture.mode) == "L" else "RGB")
 
 
-def prepare(
-    picture: Picture, shape: Shape, preparation: str = "resize", reading: Reading = ALONE
-) -> Array:
+def prepare(picture: Picture, shape: Shape, preparation: str = "resize") -> Array:
+    """Any picture as bytes of `shape`."""
+    return fitted(as_image(picture, shape, preparation, ALONE), shape, preparation)
+
+
+def fitted(picture: Image.Image, shape: Shape, preparation: str) -> Array:
     """Bytes of `shape`: all of the picture, a "crop" of its middle, or a "digit" like MNIST's."""
-    picture = as_image(picture, shape, preparation, reading)
     if preparation == "digit":
         return redraw(picture)[0][..., None]
     size = shape[1], shape[0]

@@ -30,6 +30,13 @@ class LoadOptions:
     test: PathLike | None = None
     task: str | None = None
     ignore: tuple[str, ...] = ()
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("column", "ignore"):  # no value, one or several, and numbers too
+            given = getattr(self, name)
+            texts = () if given is None else tuple(dict.fromkeys(map(str, np.ravel(given))))
+            object.__setattr__(self, name, texts)
 
 
 class Choice(NamedTuple):
@@ -56,11 +63,6 @@ class DoubtError(InputError):
         return "\n".join(lines)
 
 
-def as_texts(given: Several) -> tuple[str, ...]:
-    """No value, one or several, as the command line gives them."""
-    return () if given is None else tuple(dict.fromkeys(map(str, np.ravel(given))))
-
-
 @dataclass
 class Reading:
     """One call of `load`."""
@@ -73,9 +75,12 @@ class Reading:
     pixel_max: int | None = None  # the number for white: as expected, and then as found
     pixel_min: int = 0  # the number for black, likewise
     is_scale_settled: bool = False  # whether those two have been found for the whole data set
+    keeps_floats: bool = False  # whether arrays of floats stay so, as in the net's training
     mask_values: MaskValues = field(default_factory=dict)  # those whose meaning is known already
     classes: Collection[str] = ()  # those of the net that the data is for
     options: LoadOptions = field(default_factory=LoadOptions)
+    split: str = "blocks"  # or "random", which also ignores copies and groups
+    group: str | None = None  # the column that the groups were read from
     notes: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     archives: dict[Path, Entries] = field(default_factory=dict)  # those unpacked so far

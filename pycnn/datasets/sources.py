@@ -118,7 +118,7 @@ def _rows_at(place: File | Folder, found: Candidate, reading: Reading) -> list[R
     rows = [row for row in found.rows if row.file in files or row.line.startswith(f"{place},")]
     if rows:
         return rows
-    options = replace(found.options, labels=None, val=None, test=None)
+    options = replace(found.options, labels=None, val=None, test=None, group="none")
     try:
         other = _find(place, {}, replace(reading, classes=found.counts, options=options))
     except DoubtError as error:

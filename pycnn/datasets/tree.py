@@ -187,7 +187,7 @@ def _folder(path: str, entries: Entries) -> Folder:
             continue
         if isinstance(entry, str):
             file = File(path, _printable(name), entry)
-            if not is_signed(file):
+            if not _is_signed(file):
                 (folder.images if names.is_image(name) else folder.files).append(file)
         else:
             inner = _folder(f"{path}{_printable(name)}/", entry)
@@ -205,10 +205,10 @@ def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def is_signed(path: AnyFile) -> bool:
+def _is_signed(path: File) -> bool:
     """Whether this file starts as pycnn's plots, masks and tables of predictions do."""
     start = b""
-    if path.suffix.lower() in (".png", ".csv"):
+    if path.suffix in (".png", ".csv"):
         with suppress(OSError), Path(path).open("rb") as file:  # its reader will report an error
             start = file.read(256)
     return b"Creator\0pycnn" in start or b"file,label,confidence\r\n" in start[:26]

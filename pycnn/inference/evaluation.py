@@ -1,8 +1,8 @@
-"""How good a trained net is: overall, name by name, and beside a guess that sees no picture."""
+"""How good a trained net is: overall, name by name, and beside a baseline that needs no net."""
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from pycnn.datasets import Dataset, Part
 from pycnn.datasets.loading import read
 from pycnn.datasets.reading import LoadOptions, Progress, Reading
 from pycnn.datasets.tree import in_order
-from pycnn.inference.prediction import output_names, picture_shape, scores_in_turns
+from pycnn.inference.prediction import output_names, reading_for, scores_in_turns
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.support import Array, InputError, PathLike, format_table, visible
@@ -29,10 +29,11 @@ class Evaluation:
     confidence: Array  # 1 where an answer is more than one class
     untrained: bool = False  # whether the net has never taken a step
     task: str = "classes"
-    baseline_measures: Measures = field(default_factory=dict)  # of the guess
+    baseline_measures: Measures = field(default_factory=dict)
     files: list[str] | None = None
-    copied: Array | None = None  # for each example, whether training had a copy or near copy
     full_masks: Array | None = None  # the masks at their own size, which is how they are scored
+    leak: str | None = None  # a note on the examples that the net was trained on
+    is_training_score: bool = False  # whether that is all of them, so that none is left out
 
     def __repr__(self) -> str:
         facts = score_lines(self)
@@ -50,15 +51,6 @@ class Evaluation:
     def measures(self) -> Measures:
         """The task's measures by name, the headline first."""
         return TASKS[self.task].measures(self.predicted, self.ground_truth)
-
-    @property
-    def measures_without_copies(self) -> Measures | None:
-        """Those of the examples that training had no copy of, if there are both kinds."""
-        if self.copied is None or self.copied.all() or not self.copied.any():
-            return None
-        return TASKS[self.task].measures(
-            self.predicted[~self.copied], self.ground_truth[~self.copied]
-        )
 
     @property
     def accuracy(self) -> float:
@@ -79,6 +71,8 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What the measures alone would hide."""
+        if self.leak:
+            return [self.leak]
         if self.untrained:
             return ["the net has taken no training step, so this is the score of its first weights"]
         if np.ptp(self.predicted, axis=0).any() or not np.ptp(self.labels, axis=0).any():
@@ -101,41 +95,54 @@ class Evaluation:
 
 
 def score_lines(scored: Evaluation) -> list[str]:
-    """The net's measures, and those without which they would mislead."""
+    """The net's metrics, and the baseline's."""
     name, _, value = spell(scored.measures).partition(" ")
     headline, comma, others = value.partition(",")
-    lines = [
-        f"test {name}: {headline} of {len(scored.labels):,} examples{comma}{others}",
-        f"a guess that ignores the picture: {spell(scored.baseline_measures)}",
+    split = "training" if scored.is_training_score else "test"
+    return [
+        f"{split} {name}: {headline} of {len(scored.labels):,} examples{comma}{others}",
+        f"baseline, with no net: {spell(scored.baseline_measures)}",
     ]
-    if (clean := scored.measures_without_copies) and scored.copied is not None:
-        lines.append(f"without the {scored.copied.sum():,} with copies in training: {spell(clean)}")
-    elif scored.copied is not None and scored.copied.all():
-        lines.append("every one has a copy in training, so this score means little")
-    return lines
 
 
 def baseline(data: Dataset, part: Part) -> Measures:
-    """The measures on this part of a guess that is made from the training labels alone."""
-    task = TASKS[data.task]
-    return task.measures(
-        np.broadcast_to(task.guess(data.train.labels), part.labels.shape), part.ground_truth
+    """The metrics on one of the data's splits of the best predictions that need no net."""
+    return TASKS[data.task].baseline(data.train.labels, part.images, part.ground_truth)
+
+
+def unseen(net: Net, data: Dataset, part: Part, split: str) -> tuple[Part, str | None]:
+    """A split without the examples that the net was trained on, and a note if there are any."""
+    is_seen = data.related_to(net.trained_on, part)
+    if not is_seen.any():
+        return part, None
+    if is_seen.all():
+        return part, f"the net was trained on every {split} example, so this is a training score"
+    return part.take(~is_seen), (
+        f"{is_seen.sum():,} of the {len(part):,} {split} examples are left out, "
+        "as the net was trained on them, on copies, or on others of their group"
     )
 
 
-def evaluate(net: Net | HasNet, data: Dataset | PathLike | None = None) -> Evaluation:
-    """Score the test part of `data`, matching its classes to the net's by name.
+def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -> Evaluation:
+    """Score the test split of `data`, less what the net was trained on. Names are matched.
 
-    A name or path is loaded in the net's shape; if it has no test part, all of it is scored.
-    A Run needs no data: it has its own.
+    A name or path is loaded in the net's shape; if it has no test split, all of it is scored.
+    A Part is scored as it is given. A Run needs no data: it has its own.
     """
     data, net = getattr(net, "data", None) if data is None else data, as_net(net)
     if data is None:
         raise InputError("evaluate needs the data to score this net on")
-    data = data if isinstance(data, Dataset) else load_for(net, data)
-    task, test, names = TASKS[data.task], data.test, output_names(net)
+    if isinstance(data, Part):
+        data = Dataset(data, data, net.classes, task=net.task, split="random")
+    data = (
+        data if isinstance(data, Dataset) else load_for(net, data, Reading.progress, LoadOptions())
+    )
+    test, leak = unseen(net, data, data.test, "test")
+    is_training_score = bool(leak) and test is data.test
+    task, names = TASKS[data.task], output_names(net)
     if data.task != net.task and (net.classes or net.columns):
         raise InputError(f"the net learned {net.task}, but this data's labels are {data.task}")
+    without_net = baseline(data, test)
     if data.classes:
         present = [data.classes[i] for i in task.present(test.labels)]
         if strangers := [name for name in present if name not in names]:
@@ -145,6 +152,8 @@ def evaluate(net: Net | HasNet, data: Dataset | PathLike | None = None) -> Evalu
             )
         test = renumbered(data, test, names)
     labels = test.labels
+    if data.columns and {*data.columns} == {*names}:
+        labels = labels[:, [*map(data.columns.index, names)]]
 
     answers, sureness = [], []
     for _, scores in scores_in_turns(net, test.images):
@@ -155,7 +164,7 @@ def evaluate(net: Net | HasNet, data: Dataset | PathLike | None = None) -> Evalu
         raise InputError(
             f"the net's answers are of shape {predicted.shape}, and these labels of {labels.shape}"
         )
-    about = (data.task, baseline(data, data.test), test.files, test.copied, test.full_masks)
+    about = (data.task, without_net, test.files, test.full_masks, leak, is_training_score)
     predicted, confidence = predicted.reshape(labels.shape), np.concatenate(sureness)
     return Evaluation(names, test.images, labels, predicted, confidence, net.steps == 0, *about)
 
@@ -174,40 +183,27 @@ def renumbered(data: Dataset, part: Part, names: list[str]) -> Part:
 def load_for(
     net: Net,
     source: PathLike,
-    progress: Progress = Reading.progress,
-    options: LoadOptions | None = None,
+    progress: Progress,
+    options: LoadOptions,
 ) -> Dataset:
     """New data as the net expects it, with every example that can be scored in its test split."""
-    height, width, channels = picture_shape(net)
-    options = options or LoadOptions()
+    reading = reading_for(net, progress)
+    reading.options = options
     if net.classes or net.columns:  # a hand-built net may be unsure of its task
         own = () if net.columns == ["label"] else tuple(net.columns or ())  # folders have none
-        columns = options.column or own
-        options = replace(options, task=options.task or net.task, column=columns)
-    reading = Reading((height, width), channels, net.preparation, progress, options=options)
-    reading.pixel_min = net.pixel_min
-    reading.pixel_max = net.pixel_max
-    reading.mask_values = net.mask_values
-    reading.classes = output_names(net)
+        reading.options = replace(
+            options, task=options.task or net.task, column=options.column or own
+        )
     data = read(source, reading)
-    if not data.held_out:
-        return data
-    data.notes.append(f"{source} has no test part, so all of it is scored")
-    return replace(data, test=joined(data.train, data.test))
+    if data.held_out:
+        data.notes.append(f"{source} has no test split, so none is cut from it")
+    return data
 
 
-def in_file_order(*parts: Part) -> Part:
+def pooled(*parts: Part) -> Part:
     """The examples of all these splits, in the order in which a list of files is loaded."""
-    every = reduce(joined, parts)
-    places = [in_order(file) for file in every.files or []]
-    if not places:  # arrays have no names to sort by
-        return every
-    return every.take(np.array(sorted(range(len(places)), key=places.__getitem__)))
-
-
-def joined(a: Part, b: Part) -> Part:
-    """The examples of both."""
-    files = None if a.files is None or b.files is None else a.files + b.files
-    full = None if a.full_masks is None else np.concatenate([a.ground_truth, b.ground_truth])
-    images = np.concatenate([a.images, b.images])
-    return Part(images, np.concatenate([a.labels, b.labels]), files, full_masks=full)
+    arrays = {name: np.concatenate([p._arrays[name] for p in parts]) for name in parts[0]._arrays}
+    files = [file for part in parts for file in part.files or []]
+    every = Part(**arrays, files=files or None)
+    order = sorted(range(len(files)), key=lambda i: in_order(files[i]))
+    return every.take(np.array(order)) if files else every

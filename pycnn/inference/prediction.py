@@ -16,6 +16,7 @@ from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import expanded, images_in
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
+from pycnn.net.inputs import as_numbers
 from pycnn.support import Array, InputError, PathLike, Shape, visible
 from pycnn.tasks import TASKS, Verdict
 
@@ -60,12 +61,12 @@ def predict(
 
     An array is one picture or a batch, of bytes or of floats from 0 to 1. Each picture is prepared
     as the net's own were (cropped, or redrawn as MNIST's digits), or only resized if `prepare` is
-    false.
+    false. A net that was trained on floats takes floats of its shape as they are.
     """
     net = as_net(net)
-    shape, preparation = picture_shape(net), net.preparation if prepare else "resize"
-    reading = Reading(None, None, preparation, progress or Reading.progress, None, net.pixel_max)
-    reading.pixel_min = net.pixel_min
+    shape = picture_shape(net)
+    reading = reading_for(net, progress or Reading.progress)
+    reading.preparation = net.preparation if prepare else "resize"
     alone = isinstance(files, str | np.ndarray) or not isinstance(files, Iterable)
     items: Iterable[Input] = [files] if alone else files  # type: ignore[assignment, list-item]
     found: list[Prediction] = []
@@ -84,10 +85,24 @@ def predict(
     for start in range(0, len(usable), step):
         reading.progress("answering", start / len(usable))
         batch = usable[start : start + step]
-        outputs = net.outputs(np.array([found[i].picture for i in batch]))
+        outputs = net.outputs(
+            np.array([as_numbers(net, np.asarray(found[i].picture)) for i in batch])
+        )
         for i, own, answer in zip(batch, outputs, task.answers(outputs), strict=True):
             found[i] = replace(found[i], **task.verdict(own, names)._asdict(), answer=answer)
     return found
+
+
+def reading_for(net: Net, progress: Progress) -> Reading:
+    """How to read new data so that it is like the net's own."""
+    height, width, channels = picture_shape(net)
+    reading = Reading((height, width), channels, net.preparation, progress)
+    reading.pixel_min = net.pixel_min
+    reading.pixel_max = net.pixel_max
+    reading.keeps_floats = net.input_max > 0
+    reading.mask_values = net.mask_values
+    reading.classes = output_names(net)
+    return reading
 
 
 def verdict_on(net: Net, example: Array) -> Verdict:
@@ -140,11 +155,13 @@ def _pictures_in(item: Input, before: int, shape: Shape, reading: Reading) -> It
 
 
 def _as_batch(x: Array, shape: Shape, reading: Reading) -> Array:
-    """(N, H, W, C) bytes. An array that could be one picture or several is one."""
+    """(N, H, W, C), as bytes unless the net takes floats. In doubt, an array is one image."""
     is_rows = x.ndim == 2 and x.shape[1] == math.prod(shape)
     one_colour = x.ndim == 3 and x.shape[1:] != shape[:2] and x.shape[2] in (1, 3, 4)
     channels_first = x.ndim == 3 and shape[2] == 3 and len(x) == 3
     batch = x[None] if (x.ndim < 3 and not is_rows) or one_colour or channels_first else x
+    if reading.keeps_floats and x.dtype.kind == "f" and np.atleast_3d(batch[0]).shape == shape:
+        return batch.reshape(-1, *shape)
     if x.dtype == np.uint8:
         reading.pixel_max = 255
     if batch.shape[3:] == (4,):  # with transparency: scale it as a grey picture four times as wide
@@ -155,15 +172,15 @@ def _as_batch(x: Array, shape: Shape, reading: Reading) -> Array:
 def _prepared(name: str, source: "Path | Array | Image", shape: Shape, how: Reading) -> Prediction:
     from pycnn.datasets import digits, pictures
 
+    if isinstance(source, np.ndarray) and source.dtype.kind == "f":
+        return Prediction(name, picture=source, size=source.shape[:2])
     try:
         picture = pictures.as_image(source, shape, how.preparation, how)
     except InputError as error:
         return Prediction(name, problem=str(error))
     if how.preparation != "digit":
         size = None if how.preparation == "crop" else (picture.height, picture.width)
-        return Prediction(
-            name, picture=pictures.prepare(picture, shape, how.preparation), size=size
-        )
+        return Prediction(name, picture=pictures.fitted(picture, shape, how.preparation), size=size)
     seen, marks = digits.redraw(picture)
     note = f"it has {marks} marks side by side; crop it to one digit" if marks > 1 else None
     return Prediction(name, picture=seen[..., None], problem=None if marks else "blank", note=note)

@@ -74,12 +74,14 @@ def to_arrays(net: Net) -> dict[str, Array]:
         "preparation": net.preparation,
         "pixel_max": net.pixel_max,
         "pixel_min": net.pixel_min,
+        "input_max": net.input_max,
         "mask_values": net.mask_values if _values_fit(net) else {},  # classes may have been renamed
         "steps": net.steps,
         "multipliers": {p.name: [getattr(p, name) for name in MULTIPLIERS] for p in net.params},
     }
     text = json.dumps(config, default=lambda number: np.asarray(number).tolist())
-    return {"format": np.array(FORMAT), "config": np.array(text), **arrays_of(net)}
+    about = {"format": np.array(FORMAT), "config": np.array(text), "trained_on": net.trained_on}
+    return about | arrays_of(net)
 
 
 def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
@@ -126,7 +128,9 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
             raise InputError(f"it names {len(names)} {key} for outputs of shape {net.shapes[-1]}")
         setattr(net, key, names and [str(name) for name in names])
 
-    # Formats 1 to 3 lack the next two. Their masks' classes are named by their values, if at all.
+    # Formats 1 to 3 lack the next four. Their masks' classes are named by their values, if at all.
+    net.trained_on = arrays.get("trained_on", net.trained_on).astype(np.uint64).ravel()
+    net.input_max = int(config.get("input_max", 0))
     net.pixel_min = int(config.get("pixel_min", 0))
     net.mask_values = dict(config.get("mask_values", {}))
     if net.task == "masks" and net.classes and not net.mask_values:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pycnn.datasets import Dataset
 from pycnn.layers import BatchNorm, Frozen, Layer
 from pycnn.layers.nesting import walk, with_children
-from pycnn.losses import CrossEntropy, PerPixel
+from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
 from pycnn.net import Net
 from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps, forget_training
 from pycnn.net.holders import HasNet, as_net
@@ -41,7 +41,9 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     layers = [*(hidden if fine_tune or not hidden else [Frozen(hidden)]), *output]
 
     try:
-        loss = net.loss if keeps_loss else task.plain_loss
+        # Numbers are scaled anew, as they may be in other units.
+        is_scaled = isinstance(net.loss, ScaledRegression)
+        loss = net.loss if keeps_loss and not is_scaled else task.loss(data.train.labels)
         new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
         _copy_weights(net, new, skip=() if same_classes else new.layers[-1:])
     except ValueError as error:
@@ -54,6 +56,7 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     if net.preparation == "crop" and 2 * data.shape[0] < net.input_shape[0] and data.shape[0] <= 32:
         warn(f"pictures of {data.shape} are tiny for this net; load them with {_how_to_load(net)}")
     bind_to_data(new, data)
+    new.trained_on = net.trained_on
     count_steps(new, net.steps if same_classes else 0)
     return new
 

@@ -67,9 +67,9 @@ def as_gradient(dy: ArrayLike, y: Array) -> Array:
 
 
 def as_numbers(net: "Net", batch: Array) -> Array:
-    """The batch in the net's type. Bytes are scaled to 0..1."""
+    """The batch in the net's type. Bytes are scaled to 0..1, or as its training images were."""
     if batch.dtype == np.uint8:
-        return np.asarray(np.divide(batch, 255, dtype=net.dtype))
+        return np.asarray(np.divide(batch, 255 / (net.input_max or 1), dtype=net.dtype))
     return np.asarray(batch, net.dtype)
 
 

@@ -12,7 +12,7 @@ from pycnn.layers.base import Backward, Context, Layer, Param
 from pycnn.layers.chain import chain, params_of
 from pycnn.losses import Loss, Softmax
 from pycnn.net import building, inputs, inside, memory
-from pycnn.support import Array, InputError, require_one_of
+from pycnn.support import Array, DivergedError, InputError, require_one_of
 
 
 class Net:
@@ -58,6 +58,8 @@ class Net:
         self.classes: list[str] | None = None
         self.preparation, self.pixel_max = "resize", 255
         self.pixel_min = 0
+        self.input_max = 0  # the largest value in its training images, if those were not bytes
+        self.trained_on: Array = np.zeros(0, np.uint64)  # a hash of each training example
         self.mask_values: dict[str, str | None] = {}  # the class of each value in mask files
         self.task = loss._task
         self.columns: list[str] | None = None
@@ -78,10 +80,12 @@ class Net:
         """Add to every `grad` the gradient of the last `forward`'s summed loss, times `scale`.
 
         y holds the targets. Returns the mean loss. The trainer makes the sum a mean too, once it
-        has the whole batch.
+        has the whole batch. A loss that is not finite raises DivergedError.
         """
         last = self._last_output()
         losses, dscores = self.loss.loss(self.loss._as_scores(last), self.as_targets(y, len(last)))
+        if not np.isfinite(losses.mean()):
+            raise DivergedError((self.steps or 0) + 1)
         self._add_gradients(scale * dscores.reshape(last.shape))
         return float(losses.mean())
 

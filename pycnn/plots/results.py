@@ -117,4 +117,5 @@ def _scored(given: Evaluation | HasNet) -> Evaluation:
 
 
 def _title(e: Evaluation) -> str:
-    return f"Test {spell(e.measures)}; a guess: {spell(e.baseline_measures)}"
+    split = "Training" if e.is_training_score else "Test"
+    return f"{split} {spell(e.measures)}; baseline: {spell(e.baseline_measures)}"

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pycnn.datasets.tree import RUN_FILES
+from pycnn.runs.outputs import require_free
 from pycnn.support import InputError, warn
 
 
@@ -33,23 +34,15 @@ def create(places: Iterable[Path], fill: Callable[[Path], None]) -> Path:
     raise InputError("another run has just taken that folder; choose another --out")
 
 
-def use_existing(folder: Path, fill: Callable[[Path], None]) -> Path:
+def use_existing(folder: Path, fill: Callable[[Path], None], force: bool) -> Path:
     """Fill a folder that exists, unless another run has, or does so at this moment."""
-    require_unused(folder)
-    (folder / RUN_FILES[0]).touch(exist_ok=False)
-    try:
+    files = [folder / name for name in RUN_FILES]
+    with only_writer(folder):
+        require_free(files, force)
+        for file in files:
+            file.unlink(missing_ok=True)
         fill(folder)
-    except BaseException:
-        for name in RUN_FILES:
-            (folder / name).unlink(missing_ok=True)
-        raise
     return folder
-
-
-def require_unused(folder: Path) -> None:
-    """Refuse a folder that holds any of a run's files."""
-    if taken := [name for name in RUN_FILES if (folder / name).exists()]:
-        raise InputError(f"{folder} already holds a run's {taken[0]}; choose another --out")
 
 
 @contextmanager

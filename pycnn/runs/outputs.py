@@ -1,14 +1,20 @@
-"""Where results go, and that none takes the place of a model, a run's file or an input."""
+"""Where a command's results go, and the guard that keeps them from replacing a user's file.
+
+A file's contents cannot show who wrote it: true labels look just like predicted ones. So each
+output's checksum is added to a list in the user's cache, and only files on that list are replaced.
+"""
 
 import itertools
 import re
-import tempfile
-import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pycnn.datasets.tree import RUN_FILES, is_signed
-from pycnn.support import InputError, PathLike
+from pycnn.datasets.groups import hash_of
+from pycnn.datasets.tree import RUN_FILES, expanded
+from pycnn.support import InputError
+
+WRITTEN = expanded("~/.cache/pycnn/written.txt")
 
 
 def name_of(data: str, what: str) -> str:
@@ -21,55 +27,52 @@ def numbered(name: str) -> Iterator[Path]:
     return (Path("runs", f"{name}-{n}") for n in itertools.count(1))
 
 
-def fresh_folder(out: Path | None, name: str, result: str) -> Path:
-    """A folder that can be written to and has no `result` file: `out`, or the next free one."""
-    if out is None:
-        folder = next(place for place in numbered(name) if not place.exists())
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:  # another process was quicker, or runs is no folder
-            if not folder.exists():
-                raise
-            return fresh_folder(out, name, result)
-        return folder
-    if (out / result).exists():
-        raise InputError(f"{out} already holds a {result}; choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out).close()
-    return out
+def require_free(
+    files: Iterable[Path], force: bool, run: Path | None = None, own: str | None = None
+) -> None:
+    """Refuse to write these files if something would be lost.
 
-
-def require_harmless_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse to write the file `path` if that would lose something. `inputs` may be folders.
-
-    An earlier plot or table of answers may be replaced, unless it is named as an input.
+    A command on a `run` may write in that folder, and there always replaces its `own` output.
     """
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder; the output needs the name of a file")
-    if loss := _what_is_lost(target, [Path(source) for source in inputs]):
-        raise InputError(f"{target} would replace {loss}; give the output another name")
+    written = set(WRITTEN.read_bytes().splitlines() if WRITTEN.is_file() else ())
+    for file in files:
+        if file.is_dir():
+            raise InputError(f"{file} is a folder; the output needs the name of a file")
+        place = file.resolve()
+        home = next((p for p in place.parents[:2] if (p / "run.json").exists()), None)
+        is_at_home = run and run.resolve() == home
+        if force or (is_at_home and own and place.is_relative_to(Path(str(home), own))):
+            continue
+        advice = "give the output another name, or add --force"
+        is_run_file = home == place.parent and file.name.lower() in RUN_FILES  # or will be one
+        if is_run_file or (home and file.exists() and not is_at_home):
+            raise InputError(f"{file} belongs to a run; {advice}")
+        if file.exists() and _checksum(file) not in written:
+            raise InputError(f"{file} exists already, and may hold your own work; {advice}")
 
 
-def _what_is_lost(target: Path, inputs: list[Path]) -> str | None:
-    name = target.name.lower()
-    if name in RUN_FILES and any((target.parent / file).exists() for file in RUN_FILES[:2]):
-        return "one of a run's files"
-    if not target.exists():
-        return None
-    if _is_model(target):
-        return "a model"
-    places = [target]
-    if name in RUN_FILES or not is_signed(target):  # then it counts if it lies in an input folder
-        places += [*target.resolve().parents, *(target.parent.resolve() / name).parents]
-    if any(source.exists() and source.samefile(place) for source in inputs for place in places):
-        return "one of the inputs"
-    return None
-
-
-def _is_model(path: Path) -> bool:
+@contextmanager
+def guarded(
+    outputs: Iterable[Path | None], force: bool, run: Path | None = None, own: str | None = None
+) -> Iterator[None]:
+    """Around the work that writes these files: `require_free` first, and list them afterwards."""
+    before = {file: _last_change(file) for file in outputs if file}
+    require_free(before, force, run, own)
     try:
-        with zipfile.ZipFile(path) as archive:
-            return "config.npy" in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
+        yield
+    finally:
+        with suppress(OSError):  # without the list, the next command only refuses more
+            WRITTEN.parent.mkdir(parents=True, exist_ok=True)
+            with WRITTEN.open("ab") as written:
+                written.writelines(
+                    _checksum(file) + b"\n" for file in before if _last_change(file) != before[file]
+                )
+
+
+def _checksum(file: Path) -> bytes:
+    """It covers the path too, since an output that the user has moved or copied is one to keep."""
+    return b"%d" % hash_of(bytes(file.resolve()) + file.read_bytes())
+
+
+def _last_change(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None

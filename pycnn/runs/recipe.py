@@ -11,7 +11,7 @@ from pycnn import schedules
 from pycnn.datasets import Dataset
 from pycnn.layers import Layer, TreeDense
 from pycnn.layers.contract import as_layers
-from pycnn.losses import SVM, CrossEntropy, Loss, Regression, Softmax
+from pycnn.losses import SVM, CrossEntropy, Loss, Softmax
 from pycnn.models import usercode
 from pycnn.models.layerlist import fitted_to, hidden_layers, is_preset
 from pycnn.models.modelfile import load
@@ -141,8 +141,7 @@ class Recipe:
         if isinstance(self.loss, Loss):
             return self.loss
         if not (self.loss or self.smoothing or self.balance):
-            is_unscaled = type(kept) is Regression  # as transfer leaves it
-            return task.loss(data.train.labels) if kept is None or is_unscaled else kept
+            return kept or task.loss(data.train.labels)
         named = task.with_class_loss(LOSSES[self.loss or "softmax"])  # or refuses
         if not (self.smoothing or self.balance):
             return named
@@ -169,6 +168,7 @@ class Recipe:
             if name not in known and name in vars(kind):
                 raise InputError(f"{name} is no setting until {kind.__name__} is a @dataclass")
             require_one_of(f"{kind.__name__} setting", name, known)
+            value = tuple(value) if isinstance(value, list) else value  # JSON has no tuples
             (options["overrides"].setdefault(parameter, {}) if parameter else options)[name] = value
         return kind(net, **options)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from pycnn.datasets import Dataset
 from pycnn.datasets.tree import RUN_FILES
+from pycnn.layers import Layer
 from pycnn.models import modelfile
 from pycnn.models.sizing import MAX_PARAMETERS
 from pycnn.net import Net
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 LIST = "files.csv"  # of the data's pictures, if it is made of files
-LIMIT = "200 million parameters"
 
 Record = dict[str, Any]
 Settings = TypeVar("Settings", bound="DataclassInstance")
@@ -58,6 +58,8 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
+        if value and not isinstance(value[0], Layer):  # a setting, such as two betas
+            return [*map(_as_json, value)]
         return ", ".join(map(repr, value)) or "[]"
     if isinstance(value, Net | type) or hasattr(value, "net"):
         return getattr(value, "__name__", "a trained net")
@@ -68,6 +70,7 @@ def _as_json(value: Any) -> Any:
 
 def part_of(record: Record, kind: type[Settings]) -> Settings:
     """The Recipe or the Source within a record."""
+    record = {"split": "random"} | record  # the only kind before format 4
     return kind(**{f.name: record[f.name] for f in fields(kind) if f.name in record})
 
 
@@ -122,7 +125,7 @@ def title_of(record: Record) -> str:
 
 
 def write_checkpoint(
-    path: Path, trainer: Trainer, history: History, record: Record, learned: Array | None
+    path: Path, trainer: Trainer, history: History, record: Record, is_validation: Array | None
 ) -> None:
     """A model file, and more. It needs no generator: each follows from the seed and a counter."""
     counters = {"updates": trainer.t, "passes": trainer.net.passes}
@@ -132,19 +135,16 @@ def write_checkpoint(
     arrays["history"] = np.frombuffer(history.to_csv(), np.uint8)
     arrays |= {f"state/{i}/{name}": state for (name, i), state in sorted(trainer.states.items())}
     arrays |= {f"best/{name}": array for name, array in history.best_weights.items()}
-    modelfile.write_arrays(path, arrays if learned is None else arrays | {"learned": learned})
+    if is_validation is not None:
+        arrays["is_validation"] = is_validation
+    modelfile.write_arrays(path, arrays)
 
 
-def read_learned(run: PathLike) -> Array | None:
-    """The checksums of the pictures that a run has learned from, if its checkpoint has them."""
-    if not (path := folder_of(run) / "checkpoint.npz").is_file():
-        return None
-    return read_npz(path, max_numbers=6 * MAX_PARAMETERS, limit=LIMIT).get("learned")
-
-
-def read_checkpoint(path: Path, custom: Sequence[type]) -> tuple[Trainer, History, Record]:
+def read_checkpoint(
+    path: Path, custom: Sequence[type]
+) -> tuple[Trainer, History, Record, Array | None]:
     """What `write_checkpoint` was given."""
-    arrays = read_npz(path, max_numbers=6 * MAX_PARAMETERS, limit=LIMIT)
+    arrays = read_npz(path, max_numbers=6 * MAX_PARAMETERS, limit="200 million parameters")
     with modelfile.reporting_damage(path, arrays):
         net, run = modelfile.from_arrays(arrays, custom), json.loads(str(arrays["run"]))
         among = custom if run["trainer"]["custom"] else TRAINERS
@@ -162,4 +162,4 @@ def read_checkpoint(path: Path, custom: Sequence[type]) -> tuple[Trainer, Histor
             if f"best/{name}" in arrays:
                 history.best_weights[name] = arrays[f"best/{name}"].reshape(own.shape)
         net.steps = trainer.t if net.steps is None and not recipe.source else net.steps
-        return trainer, history, run["record"]
+        return trainer, history, run["record"], arrays.get("is_validation")

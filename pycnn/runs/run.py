@@ -17,7 +17,6 @@ from pycnn.runs.advice import closing_notes
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import LIST, Record, part_of, title_of, write_checkpoint, write_record
 from pycnn.support import (
-    Array,
     DivergedError,
     InputError,
     atomic_write,
@@ -46,7 +45,6 @@ class Run:
     folder: Path | None = None
     notes: list[str] = field(default_factory=list)  # on the result, once there is one
     _recipe: Recipe | None = None  # which, unlike the record, can hold a function
-    _learned: Array | None = None  # see learned.py
     _scores: list[str] = field(default_factory=list)  # the result, as text
 
     @property
@@ -66,7 +64,7 @@ class Run:
 
     @property
     def baseline_measures(self) -> Measures | None:
-        """The same of a guess that ignores the picture."""
+        """The same of the best predictions that need no net."""
         return self.record.get("baseline_measures")
 
     def finish(self, on_step: Callable[[Step], None] | None = None, progress: bool = True) -> None:
@@ -106,7 +104,7 @@ class Run:
             "test_accuracy": result.measures.get("accuracy"),
             "test_measures": result.measures,
             "baseline_measures": result.baseline_measures,
-            "test_measures_without_copies": result.measures_without_copies,
+            "is_training_score": result.is_training_score,
         }
         keep("finished")
         self._scores = score_lines(result)
@@ -123,7 +121,7 @@ class Run:
                 with atomic_write(folder / LIST) as file:
                     file.write(list_bytes(self.data))
             if self.record["status"] != "diverged":  # keep the last finite weights
-                state = self.trainer, self.history, self.record, self._learned
+                state = self.trainer, self.history, self.record, self.data.train.is_validation
                 _unless_open(lambda: write_checkpoint(folder / "checkpoint.npz", *state))
                 _unless_open(lambda: save(self.net, folder / "model.npz"))
             _unless_open(lambda: self.history.save(folder / "history.csv"))

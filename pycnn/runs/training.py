@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.tree import expanded
+from pycnn.datasets.reading import Progress
+from pycnn.datasets.tree import RUN_FILES, expanded
 from pycnn.layers import Layer
-from pycnn.models import pretrained
+from pycnn.models.pretrained import is_named
+from pycnn.net import Net
 from pycnn.runs import folder
 from pycnn.runs.advice import opening_notes
-from pycnn.runs.learned import checksums, with_unlearned_test
-from pycnn.runs.outputs import name_of, numbered
+from pycnn.runs.outputs import name_of, numbered, require_free
 from pycnn.runs.recipe import AUGMENTS, USUAL_NET, Recipe
-from pycnn.runs.record import hashes_of, new_record, read_checkpoint, read_learned, read_record
+from pycnn.runs.record import hashes_of, new_record, read_checkpoint, read_record
+from pycnn.runs.recorded import data_to_resume, recall
 from pycnn.runs.run import Run
-from pycnn.runs.source import DATA_OPTIONS, data_to_resume, load_data
+from pycnn.runs.source import DATA_OPTIONS, load_data
 from pycnn.runs.tuning import with_defaults
-from pycnn.support import Array, InputError, PathLike, require_one_of, warn
+from pycnn.runs.unseen import with_unseen_test, with_validation
+from pycnn.support import InputError, PathLike, require_one_of, warn
 from pycnn.tasks import TASKS
 from pycnn.trainers import Trainer
 from pycnn.training.logbook import Step
@@ -39,6 +42,7 @@ def train(
     net: str | Sequence[Layer] = USUAL_NET,
     trainer: str | type[Trainer] = "adam",
     out: PathLike | None = None,
+    force: bool = False,
     custom: Sequence[type] = (),
     progress: bool = True,
     on_start: Callable[[Run], None] | None = None,
@@ -57,9 +61,11 @@ def train(
         loss, smoothing, balance, init, seed, fast  the net; loss may be a Loss
         size, gray, limit                           the pictures
         task, labels, column, val, test, ignore     what the data is
+        group, split                                how it is split
 
-    A run folder is written only if `out` names one. `on_start(run)` is called before the first
-    step, and `on_step` as by `fit`. After Ctrl-C, the error's `run` has what was learned.
+    A run folder is written only if `out` names one; with `force`, in place of an earlier run.
+    `on_start(run)` is called before the first step, and `on_step` as by `fit`.
+    After Ctrl-C, the error's `run` has what was learned.
 
     >>> run = train("mnist", net="linear", limit=1000, epochs=3, progress=False)
     >>> run.test_accuracy > 0.8
@@ -72,20 +78,15 @@ def train(
     asked = Recipe(net=net, trainer=trainer, **options)
     asked.require_valid()
     place = out if out is None or out is NEXT_FREE else expanded(out)
-    if place and place is not NEXT_FREE:
-        folder.require_unused(Path(place))
+    if place:
+        require_free([Path(place, name) for name in RUN_FILES], force)
 
     trained = asked.trained_net(custom)
     with closing(LoadingBars(progress)) as loading:
         source, loaded = load_data(data, trained, loading, **for_data)
+        loaded = with_splits(loaded, trained, asked.source, loading)
     if not source.task:
         TASKS[loaded.task].require_trainable(loaded.train.labels)
-    learned = _learned_by(asked.source)
-    is_published = isinstance(asked.source, str | Path) and pretrained.is_named(asked.source)
-    if trained and trained.steps != 0 and not is_published:
-        as_before = (trained.input_shape, trained.preparation) == (loaded.shape, loaded.preparation)
-        loaded = with_unlearned_test(loaded, learned, not as_before and bool(loaded.test.files))
-    learned = np.hstack([checksums(loaded.train), *([] if learned is None else [learned])])
 
     recipe = asked.for_task(loaded.task)
     built = replace(recipe, source=trained).build_net(loaded, custom)
@@ -98,14 +99,14 @@ def train(
         warn("a run folder cannot hold a function, so this run cannot be resumed")
     loaded = replace(loaded, notes=[*loaded.notes, *opening_notes(asked, recipe, loaded)])
 
-    about_data = asdict(source) | {"task": loaded.task} | hashes_of(loaded)
-    record = new_record(about_data, recipe, stepper)
-    _last_run = run = Run(record, loaded, stepper, _recipe=recipe, _learned=learned)
+    about_data = asdict(source) | hashes_of(loaded) | {"task": loaded.task, "split": loaded.split}
+    about_data |= {"inherited": len(built.trained_on), "tables": loaded._tables}
+    _last_run = run = Run(new_record(about_data, recipe, stepper), loaded, stepper, _recipe=recipe)
     if place is NEXT_FREE:
         places = numbered(name_of(source.data, type(stepper).__name__))
         run.folder = folder.create(places, run.write)
     elif place and (place := Path(place)).exists():
-        run.folder = folder.use_existing(place, run.write)
+        run.folder = folder.use_existing(place, run.write, force)
     elif place:
         run.folder = folder.create([place], run.write)
     with folder.only_writer(run.folder) if run.folder else nullcontext():
@@ -115,6 +116,14 @@ def train(
             say(*(f"note: {text}" for text in loaded.notes), describe_data(loaded))
         run.finish(on_step, progress)
     return run
+
+
+def with_splits(data: Dataset, trained: Net | None, run: object, progress: Progress) -> Dataset:
+    """The data with its three splits settled, for a new net or one that is `trained` in a `run`."""
+    if trained is None or (isinstance(run, str | Path) and is_named(run)):
+        return with_validation(data, np.empty(0))
+    data = replace(data, notes=data.notes + recall(trained, run, progress))
+    return with_validation(with_unseen_test(data, trained.trained_on), trained.trained_on)
 
 
 def last_run() -> Run | None:
@@ -136,24 +145,17 @@ def resume(
     with folder.only_writer(place):
         if (read_record(place) or {}).get("status") == "diverged":
             raise InputError(f"{place} diverged, and would again; start anew with a lower --lr")
-        trainer, history, record = read_checkpoint(place / "checkpoint.npz", custom)
+        trainer, history, record, is_validation = read_checkpoint(place / "checkpoint.npz", custom)
         if record["augment"] not in (None, *AUGMENTS):
             raise InputError(f"{place} cannot be resumed: it was augmented by a function")
         with closing(LoadingBars(progress)) as loading:
             found_at, data = data_to_resume(place, record, trainer.net, moved, loading)
+        data = replace(data, train=replace(data.train, is_validation=is_validation))
         bind_to_data(trainer.net, data)
         run = Run(record | {"data": found_at}, data, trainer, history, place)
-        run._learned = read_learned(place)
         on_start(run)
         run.finish(on_step, progress)
     return run
-
-
-def _learned_by(source: object) -> Array | None:
-    """The checksums of the pictures that a run to start from has learned, if they are known."""
-    if isinstance(source, Run):
-        return source._learned
-    return read_learned(source) if isinstance(source, str | Path) else None
 
 
 def describe_data(data: Dataset) -> str:

@@ -96,9 +96,15 @@ class Task(ABC):
         """From what `net.outputs` gives."""
         return outputs
 
-    def guess(self, labels: Array) -> Array:
-        """The one answer for every picture, from one who has seen these labels and no picture."""
-        return np.asarray(labels.mean(axis=0))
+    @abstractmethod
+    def constant(self, training: Array) -> Array:
+        """The best prediction that is the same for every image, given the training labels."""
+
+    def baseline(self, training: Array, images: Array, labels: Array) -> Measures:
+        """The metrics on these examples of the best predictions that need no net."""
+        return self.measures(
+            np.broadcast_to(self.constant(training), (len(labels), *training.shape[1:])), labels
+        )
 
     @abstractmethod
     def measures(self, answers: Array, labels: Array) -> Measures:

@@ -11,7 +11,7 @@ from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where, likel
 
 
 class Classes(Task):
-    """The guess is the commonest class."""
+    """The baseline is the commonest class."""
 
     name, plain_loss = "classes", Softmax()
     formats: ClassVar = {"accuracy": ".2%"}
@@ -51,8 +51,8 @@ class Classes(Task):
     def answers(self, outputs: Array) -> Array:
         return np.asarray(outputs.argmax(axis=-1))
 
-    def guess(self, labels: Array) -> Array:
-        return np.asarray(np.bincount(labels.ravel()).argmax())
+    def constant(self, training: Array) -> Array:
+        return np.asarray(np.bincount(training.ravel()).argmax())
 
     def measures(self, answers: Array, labels: Array) -> Measures:
         return {"accuracy": float(np.mean(answers == labels))}

@@ -20,7 +20,7 @@ class Masks(Task):
         iou = pixels that both the prediction and the label give it / pixels that either gives it
 
     The metric is the mean over the classes that occur. Masks are scored at their own size, and
-    unlabelled pixels do not count. The baseline is the commonest class.
+    unlabelled pixels do not count. The baseline is the commonest class at each pixel.
     """
 
     name, plain_loss, is_per_pixel = "masks", PerPixel(Softmax()), True
@@ -56,8 +56,9 @@ class Masks(Task):
     def answers(self, outputs: Array) -> Array:
         return np.asarray(outputs.argmax(axis=-1), np.min_scalar_type(outputs.shape[-1]))
 
-    def guess(self, labels: Array) -> Array:
-        return np.asarray(count_classes(labels).argmax())
+    def constant(self, training: Array) -> Array:
+        counts = [np.sum(training == c, axis=0) for c in range(int(training.max()) + 1)]
+        return np.asarray(np.argmax(counts, axis=0))
 
     def confusion(self, answers: Array, labels: Array, count: int = 0) -> Array:
         count = max(count, int(answers.max()) + 1, *(_largest(label) + 1 for label in labels))

@@ -12,9 +12,11 @@ from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where
 
 
 class Numbers(Task):
-    """The guess is the mean. With several columns, each measure is the mean over them:
+    """With several columns, each measure is the mean over them:
 
     mae = mean |answer - label|        r2 = 1 - mean((answer - label)^2) / variance(label)
+
+    The baseline is the constant that is best for each: the median for mae, and the mean for r2.
     """
 
     name, unit, plain_loss = "numbers", "column", Regression()
@@ -54,6 +56,13 @@ class Numbers(Task):
                 "these labels look one-hot: for classes, pass labels.argmax(axis=1) in their "
                 'place; if they are numbers to learn, give train task="numbers"'
             )
+
+    def constant(self, training: Array) -> Array:
+        return np.asarray(np.median(training, axis=0))
+
+    def baseline(self, training: Array, images: Array, labels: Array) -> Measures:
+        r2 = self.measures(training.mean(axis=0, keepdims=True), labels)["r2"]
+        return super().baseline(training, images, labels) | {"r2": r2}
 
     def measures(self, answers: Array, labels: Array) -> Measures:
         y, error = _rows(labels), _rows(answers) - _rows(labels)

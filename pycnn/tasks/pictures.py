@@ -16,7 +16,7 @@ class Pictures(Task):
 
         psnr = -10 log10(mean((answer - label)^2))
 
-    The guess is the mean picture.
+    The baseline is the better of the mean label and the input itself.
     """
 
     name, plain_loss, is_per_pixel = "pictures", PerPixel(Regression()), True
@@ -38,14 +38,22 @@ class Pictures(Task):
     def output_layer(self, count: int) -> Layer:
         return Conv(count, 1)
 
-    def guess(self, labels: Array) -> Array:
-        return np.asarray(labels.mean(axis=0) / (255 if labels.dtype == np.uint8 else 1))
+    def constant(self, training: Array) -> Array:
+        return np.asarray(training.mean(axis=0) / _white(training))
+
+    def baseline(self, training: Array, images: Array, labels: Array) -> Measures:
+        found = [super().baseline(training, images, labels)]
+        if images.shape[-1] in (1, labels.shape[-1]):  # a grey input serves for each colour
+            found.append(
+                self.measures(np.broadcast_to(images / _white(images), labels.shape), labels)
+            )
+        return max(found, key=lambda metrics: metrics["psnr"])
 
     def measures(self, answers: Array, labels: Array) -> Measures:
         return {"psnr": -10 * math.log10(max(self.errors(answers, labels).mean(), 1e-12))}
 
     def errors(self, answers: Array, labels: Array) -> Array:
-        white = 255 if labels.dtype == np.uint8 else 1
+        white = _white(labels)
         pairs = zip(answers, labels, strict=True)
         return np.array([np.mean((a.ravel() - y.ravel() / white) ** 2) for a, y in pairs])
 
@@ -58,3 +66,7 @@ class Pictures(Task):
 
     def file_pixels(self, answer: Array, values: list[str]) -> Array:
         return np.asarray(np.rint(255 * answer.clip(0, 1)), np.uint8)
+
+
+def _white(images: Array) -> int:
+    return 255 if images.dtype == np.uint8 else 1

@@ -15,7 +15,7 @@ class Tags(Task):
 
         f1 = 2 * given rightly / (given + true)
 
-    The guess is the tags that most pictures have, or else the commonest one.
+    The baseline is the k commonest tags, with the k whose f1 is best on the training split.
     """
 
     name, unit, plain_loss = "tags", "tag", BinaryCrossEntropy()
@@ -61,9 +61,12 @@ class Tags(Task):
     def answers(self, outputs: Array) -> Array:
         return (outputs > 0.5).astype(np.float32)
 
-    def guess(self, labels: Array) -> Array:
-        shares = labels.mean(axis=0)
-        return np.asarray((shares > 0.5) | (np.arange(len(shares)) == shares.argmax()), np.float32)
+    def constant(self, training: Array) -> Array:
+        shares = training.mean(axis=0)
+        order = np.argsort(-shares, kind="stable")
+        k = np.arange(1, len(shares) + 1)
+        f1 = 2 * np.cumsum(shares[order]) / (k + shares.sum())  # of giving the k commonest to all
+        return np.asarray(order.argsort() <= f1.argmax(), np.float32)
 
     def measures(self, answers: Array, labels: Array) -> Measures:
         return {"f1": float(2 * np.sum(answers * labels) / max(1, answers.sum() + labels.sum()))}

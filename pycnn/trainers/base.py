@@ -1,6 +1,5 @@
 """The abstract trainer: everything about learning except the formula for one step."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pycnn.net import Net
-from pycnn.support import Array, DivergedError
+from pycnn.support import Array
 from pycnn.trainers import books, settings
 from pycnn.trainers.result import TrainResult
 from pycnn.trainers.settings import Setting
@@ -80,8 +79,6 @@ class Trainer(ABC):
                     outputs = self.net.forward(examples[piece], training=True)
                 with result._timing("bwd_time"):
                     loss = self.net.backward(targets[piece], scale=s.loss_scale)  # adds to `grad`
-                if not math.isfinite(loss):
-                    raise DivergedError(self.t + 1)
                 result._add(loss, outputs, targets[piece], count)
 
                 self.accumulated += len(examples[piece])

@@ -38,6 +38,7 @@ def recovering(trainer: "Trainer") -> Iterator[None]:
         trainer.net.zero_grad()
         trainer.accumulated = 0
         if isinstance(error, DivergedError):
+            error.step = trainer.t + 1  # the net may have had other trainers before
             trainer.states.clear()  # the momentum that caused it would cause it again
         raise
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from pycnn.datasets import Dataset
+from pycnn.inference.evaluation import unseen
+from pycnn.support import warn
 from pycnn.trainers import Trainer
 from pycnn.training.augmenting import Augment, augmented
 from pycnn.training.features import frozen_front_run_once
 from pycnn.training.history import History
 from pycnn.training.logbook import Logbook, Step
-from pycnn.training.validation import hold_back, require_ready, validate
+from pycnn.training.validation import hold_back, remember, require_ready, validate
 
 SHUFFLING, AUGMENTING = 1, 2  # so that each has random numbers of its own
 
@@ -40,6 +42,10 @@ def fit(
     # Only a saving of time, for nets that begin with Frozen: read on as if it were not there.
     with frozen_front_run_once(trainer.net, data, on_step, augment, progress) as (data, on_step):
         training, validation = hold_back(data)  # indices to learn from, and held-back examples
+        remember(trainer.net, data, training)
+        validation, note_on_leaks = unseen(trainer.net, data, validation, "validation")
+        if note_on_leaks:
+            warn(note_on_leaks)
 
         with Logbook(trainer, len(training), epochs, history, patience, on_step, progress) as log:
             for epoch in log.epochs_left():

@@ -42,7 +42,7 @@ class Comparison:
     """The candidates, in the order in which they were given."""
 
     candidates: list[Candidate]
-    baseline_measures: dict[str, float] = field(default_factory=dict)  # of a guess, in validation
+    baseline_measures: dict[str, float] = field(default_factory=dict)  # in validation
 
     @property
     def entrants(self) -> list[Candidate]:
@@ -71,5 +71,7 @@ class Comparison:
             rate, seconds = f"{r['learning_rate']:g}", f"{r['seconds']:.1f}"
             lines.append([str(r["rank"]), r["name"], rate, *scores, seconds])
         if name in self.baseline_measures:
-            lines.append(["", "a guess", "", shown(name, self.baseline_measures[name]), "", "", ""])
+            lines.append(
+                ["", "baseline", "", shown(name, self.baseline_measures[name]), "", "", ""]
+            )
         return format_table(lines, left=2)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pycnn.datasets import Dataset, Part
-from pycnn.datasets.dataset import split
+from pycnn.datasets.splitting import TOO_FEW
 from pycnn.inference.prediction import scores_in_turns
 from pycnn.net import Net
 from pycnn.support import Array, DivergedError, InputError, require_whole
@@ -17,19 +17,28 @@ MAX_VALIDATION = 5000
 
 
 def validation_split(data: Dataset) -> tuple[Array, Array]:
-    """The indices in `data.train` to learn from, and to validate on: none, if there is `val`."""
+    """The indices in `data.train` to train on, and to validate on: none, if there is `val`."""
     if data.val is not None:
         return np.arange(len(data.train)), np.arange(0)
-    training, validation = split(data.train.labels, min(len(data.train) // 10, MAX_VALIDATION))
-    if not len(validation):
-        raise InputError("too few examples to validate on any: a class needs at least three")
-    return training, validation
+    is_held = data.train.is_validation
+    if is_held is None:
+        is_held = data.train.held_out(min(len(data.train) // 10, MAX_VALIDATION))
+    if not is_held.any():
+        raise InputError(TOO_FEW)
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
 def hold_back(data: Dataset) -> tuple[Array, Part]:
-    """The indices in `data.train` to learn from, and the examples to validate on."""
+    """The indices in `data.train` to train on, and the examples to validate on."""
     training, validation = validation_split(data)
     return training, data.train.take(validation) if data.val is None else data.val
+
+
+def remember(net: Net, data: Dataset, training: Array) -> None:
+    """Add these training examples to the end of those that the net has been trained on."""
+    if data.train.hashes is not None:
+        new = np.setdiff1d(data.train.hashes[training], net.trained_on)
+        net.trained_on = np.concatenate([net.trained_on, new])
 
 
 def validate(trainer: Trainer, part: Part, task: str) -> dict[str, float]:
@@ -93,6 +102,10 @@ def bind_to_data(net: Net, data: Dataset) -> None:
         raise InputError(f"{error}. For {data.task}, give Net loss={task.plain_loss}") from error
     net.task, net.columns, net.pixel_max = data.task, data.columns, data.pixel_max
     net.pixel_min = data.pixel_min
+    images = data.train.images
+    net.input_max = 0
+    if images.dtype != np.uint8:  # centred or noisy images have no white but 1
+        net.input_max = max(1, round(images.max())) if images.min() >= 0 else 1
     net.mask_values = data.mask_values
     net.classes = data.classes and list(data.classes)
     is_digit = not task.is_per_pixel and are_digits(data.train.images)

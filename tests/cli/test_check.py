@@ -152,8 +152,8 @@ def test_what_is_refused_before_any_marking(cli):
     Path("empty").mkdir()
     for args, message in [
         (["in", "--against", "bad.py"], "bad.py fails its own checks: Half(): dx["),
-        (["in", "--csv", "in/own.py"], "one of the inputs"),
-        (["in", "--against", "bad.py", "--csv", "bad.py"], "one of the inputs"),
+        (["in", "--csv", "in/own.py"], "exists already"),
+        (["in", "--against", "bad.py", "--csv", "bad.py"], "exists already"),
         (["in", "--csv", "nowhere/marks.csv"], "nowhere"),
         (["in", "--timeout", 0], "timeout must be"),
         (["missing.py", "--json"], "missing.py"),

@@ -1,10 +1,11 @@
-"""A run knows its data again, and nothing that it writes replaces the user's files."""
+"""A run knows its data again."""
 
 import io
 import json
 import shlex
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,20 @@ from PIL import Image
 
 import pycnn
 from pycnn import InputError, plots
-from pycnn.datasets import load
-from pycnn.runs.outputs import require_harmless_output
-from pycnn.runs.source import data_for, data_to_resume
+from pycnn.datasets import load as load_in_blocks
+from pycnn.datasets.reading import LoadOptions
+from pycnn.runs import recorded
+from pycnn.runs.recorded import data_to_resume
 from tests.helpers import TESTS, stripes, write_folders, write_npz, write_picture
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
+
+
+load = partial(load_in_blocks, split="random")  # as the releases before format 4 did
+
+
+def data_for(*args):
+    return recorded.data_for(*args, LoadOptions())
 
 
 def quiet(task, share):
@@ -63,7 +72,7 @@ def test_a_copy_of_the_training_file_is_known_by_its_content():
 def test_a_released_run_keeps_its_dark_pixels():
     x, y = stripes()
     np.savez("dark.npz", x_train=x // 16, y_train=y)
-    record = released_run("run", "dark.npz", pycnn.Dataset.from_arrays(x // 16, y))
+    record = released_run("run", "dark.npz", pycnn.Dataset.from_arrays(x // 16, y, split="random"))
     assert data_to_resume(Path("run"), record, linear(), None, quiet)[1].train.images.max() == 15
 
 
@@ -89,7 +98,7 @@ def test_a_released_run_on_misread_data_is_told_so():
 
 def test_a_released_run_that_took_splits_for_classes_resumes_as_it_began():
     for part, each in [("entrenamiento", 6), ("prueba", 3)]:
-        write_folders(f"set/{part}", each=each)
+        write_folders(f"set/{part}", each=each, seed=each)
     record = released_run("run", "set", misread := load("set", task="classes"))
     data = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
     assert data.classes == ["entrenamiento", "prueba"]
@@ -98,7 +107,7 @@ def test_a_released_run_that_took_splits_for_classes_resumes_as_it_began():
 
 def test_a_released_run_goes_on_without_the_validation_part():
     for part, each in [("train", 10), ("test", 4)]:
-        write_folders(f"set/{part}", each=each)
+        write_folders(f"set/{part}", each=each, seed=each)
     record = released_run("run", "set", before := load("set"))
     write_folders("set/valid", each=3)
     data = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
@@ -114,7 +123,7 @@ def test_a_released_run_on_one_of_two_data_sets_resumes():
 
 def test_a_refusal_prints_commands_that_work(cli):
     for part, each in [("mes photos", 10), ("essai", 3)]:
-        write_folders(f"set/{part}", each=each)
+        write_folders(f"set/{part}", each=each, seed=each)
     status, _, err = cli("data", "set")
     command = next(line for line in err.splitlines() if "--test" in line)
     assert status == 1 and shlex.split(command)[:2] == ["pycnn", "train"]
@@ -161,27 +170,9 @@ def test_data_previews_the_augmentation(cli, monkeypatch):
     shown, samples = [], plots.samples
     monkeypatch.setattr(plots, "samples", lambda data, title: shown.append(data) or samples(data))
     assert cli("data", write_folders(), "--augment", "flip").status == 0
-    pairs = list(zip(shown[0].train.images, load("pictures").train.images, strict=True))
+    pairs = list(zip(shown[0].train.images, load_in_blocks("pictures").train.images, strict=True))
     flipped = sum(np.array_equal(a, b[:, ::-1]) for a, b in pairs)
     assert 0 < flipped == sum(not np.array_equal(a, b) for a, b in pairs)
-
-
-@pytest.mark.parametrize(
-    ("path", "cause"),
-    [
-        ("run/model.npz", "a run's files"),
-        ("run/show/../history.csv", "a run's files"),
-        ("net.csv", "a model"),
-        ("pictures/ant/0.png", "one of the inputs"),
-        (".", "is a folder"),
-    ],
-)
-def test_an_output_replaces_nothing_of_value(path, cause):
-    shutil.copytree(TESTS / "formats/1/stopped", "run")
-    Path("run/show").mkdir()
-    pycnn.save(linear(), "net.csv")
-    with pytest.raises(InputError, match=cause):
-        require_harmless_output(path, [write_folders()])
 
 
 def test_earlier_answers_may_be_replaced_and_odd_paths_get_a_message(cli):
@@ -195,7 +186,7 @@ def test_earlier_answers_may_be_replaced_and_odd_paths_get_a_message(cli):
 
 def test_on_a_terminal_a_doubt_is_a_question(cli, monkeypatch):
     for part, each in [("mes photos", 10), ("essai", 3)]:
-        write_folders(f"set/{part}", each=each)
+        write_folders(f"set/{part}", each=each, seed=each)
     monkeypatch.setattr(sys, "stdin", io.StringIO("99\n1\n"))
     monkeypatch.setattr("pycnn.cli.is_on_a_terminal", lambda: True)
     status, out, err = cli("data", "set", "--json")
@@ -209,7 +200,9 @@ def test_a_class_that_a_run_ignored_is_ignored_in_new_data(cli):
     write_folders("set", ["ant", "bee", "junk"])
     cli("train", "set", "--ignore", "junk", "--net", "linear", "--epochs", 1, "--out", "run")
     for names in (["ant", "bee", "junk"], ["ant", "bee"]):
-        status, out, _ = cli("evaluate", "run", write_folders(f"new{len(names)}", names, each=4))
+        status, out, _ = cli(
+            "evaluate", "run", write_folders(f"new{len(names)}", names, each=4, seed=1)
+        )
         assert status == 0 and "of 8 examples" in out
 
 

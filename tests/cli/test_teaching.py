@@ -44,8 +44,8 @@ def test_no_picture_replaces_an_input(cli):
     photo = write_picture("mine/saliency.png", stripes()[0][0])
     example = next(Path("pictures").rglob("*.png"))
     before = photo.read_bytes(), example.read_bytes()
-    assert "one of the inputs" in cli("show", "run", "--image", photo, "--out", "mine").err
-    assert "one of the inputs" in cli("plot", "run", "--out", example).err
+    assert "exists already" in cli("show", "run", "--image", photo, "--out", "mine").err
+    assert "exists already" in cli("plot", "run", "--out", example).err
     assert (photo.read_bytes(), example.read_bytes()) == before
     assert cli("show", "run", "--image", photo).status == 0  # with no Grad-CAM, as it has no Conv
     assert cli("plot", "run").status == 0
@@ -68,7 +68,7 @@ def test_compare_rates(cli):
         "curves.png",
         "rates.png",
     }
-    assert "another --out" in cli("compare", write_npz(), *flags.split()).err
+    assert "--force" in cli("compare", write_npz(), *flags.split()).err
 
 
 def test_own_code_through_training_comparing_and_resuming(cli, train):

@@ -40,7 +40,7 @@ def test_a_run_never_overwrites_another(train):
     assert train("--out", "mine").status == 0
     before = Path("mine/model.npz").read_bytes()
     status, _, err = train("--out", "mine", "--seed", 1)
-    assert status == 1 and "another --out" in err and Path("mine/model.npz").read_bytes() == before
+    assert status == 1 and "--force" in err and Path("mine/model.npz").read_bytes() == before
 
 
 def test_settings_reach_the_trainer(train):

@@ -39,8 +39,9 @@ def test_evaluate_scores_the_runs_own_test_part(cli, run):
 
 
 def test_evaluate_matches_classes_by_name(cli, run):
-    shutil.copytree("pictures/猫", "other/猫")
-    shutil.copytree("pictures/$5 $10", "other/=1+1")  # wrongly labelled
+    write_folders("new", NAMES, seed=1)
+    shutil.copytree("new/猫", "other/猫")
+    shutil.copytree("new/$5 $10", "other/=1+1")  # wrongly labelled
     found = cli("evaluate", "run/model.npz", "other", "--json").json()
     assert (found["accuracy"], found["examples"]) == (0.5, 20)
     assert found["per_class"] == {"=1+1": 0, "猫": 1}
@@ -60,7 +61,7 @@ def test_predict_a_table_into_a_table_without_formulas(cli, run):
     assert cli("predict", "run", "new.csv", "--csv", "answers.csv").status == 0
     with Path("answers.csv").open(encoding="utf-8-sig") as file:
         assert [row["label"] for row in csv.DictReader(file)] == ["$5 $10", "'=1+1", "猫"]
-    assert "replace one of the inputs" in cli("predict", "run", "new.csv", "--csv", "new.csv").err
+    assert "exists already" in cli("predict", "run", "new.csv", "--csv", "new.csv").err
 
 
 def test_predict_says_that_it_prepares_a_digit_and_can_be_told_not_to(cli, reader, mnist):

@@ -213,7 +213,7 @@ def test_an_npz_keeps_its_validation_part():
 
 
 def test_arrays_take_a_test_file_and_another_size():
-    np.savez("a.npz", x_train=X, y_train=Y)
+    np.savez("a.npz", x_train=X[9:], y_train=Y[9:])
     np.savez("b.npz", x_train=X[:9], y_train=Y[:9])
     assert_array_equal(load("a.npz", test="b.npz").test.images, X[:9])
     data = load("a.npz", test="b.npz", size=(12, 10), channels=3)

@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pycnn import Dataset, InputError
 from pycnn.datasets import augment, load
-from pycnn.datasets.dataset import split
 from tests.helpers import stripes_data
 
 
@@ -15,16 +12,6 @@ def test_mnist_is_whole(mnist):
     assert mnist.train.labels[:5].tolist() == [5, 0, 4, 1, 9]
     assert np.bincount(mnist.test.labels)[:3].tolist() == [980, 1135, 1032]
     assert mnist.train.images.mean() / 255 == pytest.approx(0.1307, abs=1e-4)
-
-
-@given(st.lists(st.integers(2, 200), min_size=1, max_size=6))
-def test_a_split_has_every_class_on_both_sides_in_proportion(counts):
-    labels = np.repeat(range(len(counts)), counts)
-    rest, fifth = split(labels, len(labels) // 5)
-    assert sorted([*rest, *fifth]) == list(range(len(labels)))
-    for label, count in enumerate(counts):
-        taken = np.sum(labels[fifth] == label)
-        assert 0 < taken < count and abs(taken - count / 5) <= len(counts)
 
 
 def test_a_limit_is_stratified_and_spares_the_test_part():

@@ -128,7 +128,7 @@ def test_deep_images_share_one_scale_which_predict_keeps(suffix, channels, write
         Path("set", name).mkdir(parents=True)
         for i in range(4):
             write(f"set/{name}/{i}.{suffix}", np.rint(share * white * ramp).astype(np.uint16))
-    data = load("set")
+    data = load("set", split="random")
     assert data.pixel_max == white
     assert_allclose(data.train.images[[0, -1]], [0.05 * 255 * ramp, 255 * ramp], atol=1)
     run = pycnn.train(data, net="linear", epochs=1, progress=False)

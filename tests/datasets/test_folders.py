@@ -198,8 +198,9 @@ def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
     assert_allclose(pictures.prepare(path, (4, 4, 3))[0, 0], [200, 30, 30], atol=4)
 
 
-def test_a_limit_decodes_only_the_pictures_that_it_keeps(monkeypatch):
-    expected, decoded, read = load(write_folders(each=20)).limit(6), [], pictures.read
-    monkeypatch.setattr(pictures, "read", lambda *args: decoded.append(args) or read(*args))
+def test_a_limit_needs_memory_only_for_the_images_that_it_keeps(monkeypatch):
+    expected = load(write_folders(each=20)).limit(6)
+    monkeypatch.setattr("pycnn.datasets.reading.MAX_PIXELS", 14 * 12 * 12)
     assert load("pictures", limit=6).fingerprint() == expected.fingerprint()
-    assert len(decoded) == 6 + 8
+    with pytest.raises(InputError, match="too large"):
+        load("pictures")

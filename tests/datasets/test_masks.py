@@ -253,8 +253,8 @@ def test_new_data_may_give_the_nets_classes_other_values():
     table.write_text("value,name\n0,road\n1,car\n2,sky", encoding="utf-8")
     run = pycnn.train("set", net="Conv(2, 1)", epochs=1, progress=False)
     table.write_text("value,name\n0,road\n1,sky\n2,car", encoding="utf-8")
-    pixels = pycnn.evaluate(run, "set").confusion.sum(axis=1)
-    assert dict(zip(run.net.classes, pixels / 320, strict=True)) == {"road": 15, "car": 1, "sky": 8}
+    pixels = pycnn.evaluate(run, "set").confusion.sum(axis=1)  # of the 3 not trained on
+    assert dict(zip(run.net.classes, pixels / 96, strict=True)) == {"road": 15, "car": 1, "sky": 8}
 
 
 def test_ignoring_one_value_leaves_255_unlabelled():

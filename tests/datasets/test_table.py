@@ -160,7 +160,7 @@ def test_two_tables_beside_illustrations_and_copies():
     Path("set/signs_train").mkdir()
     for name, rows in {"train": 31, "test": 7, "train/signs_train": 31}.items():
         Path(f"set/signs_{name}.csv").write_text(text(TABLE[:rows]))
-    data = load("set")
+    data = load("set", split="random")
     assert_array_equal(data.train.images, X)
     assert_array_equal(data.test.images, X[:6])
 

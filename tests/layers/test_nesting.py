@@ -195,11 +195,11 @@ def test_a_batch_from_several_calls_has_statistics_for_each(rng):
     assert_allclose(net.buffers[0].value, x[5:].mean(axis=0), rtol=1e-5)
 
 
-@pytest.mark.parametrize(("hidden", "sizes"), [([BatchNorm()], [89]), ([], [89, 1])])
+@pytest.mark.parametrize(("hidden", "sizes"), [([BatchNorm()], [91]), ([], [91, 1])])
 def test_fit_makes_no_last_batch_of_one_for_batch_norm(hidden, sizes):
     data, steps = stripes_data(125), []
     net = Net(data.shape, [Dense(4), *hidden, Dense(3)])
-    pycnn.fit(Adam(net, batch_size=89), data, epochs=1, on_step=steps.append)
+    pycnn.fit(Adam(net, batch_size=91), data, epochs=1, on_step=steps.append)
     assert [step.examples for step in steps] == sizes and steps[-1].ends_epoch
 
 

@@ -164,5 +164,5 @@ def test_the_command(cli):
         assert (json.loads(notes["classes"]), notes["preparation"]) == (net.classes, "crop")
     assert ".onnx" in cli("export", "run", "--out", "run/notes.txt").err
     assert cli("export", "run", "--out", "saved.npz").status == 1
-    assert "would replace a model" in cli("export", "misnamed.onnx").err
+    assert "exists already" in cli("export", "misnamed.onnx").err
     assert Path("saved.npz").read_bytes() == before

@@ -24,7 +24,7 @@ from tests.helpers import (
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
 HIDDEN = [Conv(4, 3, bias=False), BatchNorm(), ReLU()]
-THREE, TWO = stripes_data(), stripes_data(classes=2)
+THREE, TWO = stripes_data(), stripes_data(classes=2, seed=1)
 
 
 @pytest.fixture(scope="module")

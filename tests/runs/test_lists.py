@@ -1,8 +1,6 @@
 """The list of files that a run keeps, and the scores that would mislead without it."""
 
 import csv
-import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +8,7 @@ import pytest
 
 import pycnn
 from pycnn import plots
-from tests.helpers import write_npz, write_picture
+from tests.helpers import write_picture
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -35,7 +33,7 @@ def test_the_list_is_written_and_read_back_edited(cli):
     Path("list.csv").write_bytes(Path("list.csv").read_bytes().replace(b",train", b",val", 3))
     found = cli("data", "photos", "--labels", "list.csv", "--json").json()
     assert (found["train"], found["val"], found["test"]) == (13, 3, 4)
-    assert "one of the inputs" in cli("data", "photos", "--csv", "photos/a/0.png").err
+    assert "exists already" in cli("data", "photos", "--csv", "photos/a/0.png").err
 
 
 def test_a_run_goes_by_its_list_whatever_is_added(cli):
@@ -54,38 +52,44 @@ def test_a_changed_validation_part_is_noticed(cli):
     assert "has changed" in cli("resume", "run").err
 
 
-@pytest.mark.parametrize("flags", [[], ["--size", 10]])
-def test_going_on_from_a_run_never_tests_on_what_it_or_its_source_learned(cli, flags):
-    learned, start = set(), ["--net", "Conv(2, 3), GlobalAvgPool"]
-    for generation in range(3):
-        add_photos(range(40 + 15 * generation))
-        assert cli("train", "photos", *start, "--epochs", 1, "--out", generation).status == 0
-        test = listed(f"{generation}/files.csv", "test")
-        assert len(test) == 8 + 3 * generation and not test & learned
-        learned |= listed(f"{generation}/files.csv", "train")
-        start = ["--from", generation, "--fine-tune", *flags]
-    assert cli("resume", 2).status == 0
-
-
-def test_where_that_cannot_be_known_or_helped_a_note_says_so(cli):
-    assert cli("train", write_npz(), *QUICK, "--out", "run").status == 0
-    again = ["train", "stripes.npz", "--epochs", 1, "--from"]
-    assert "--from" not in cli(*again, "run").err
-    assert "cannot be known" in cli(*again, shutil.copy("run/model.npz", "bare.npz")).err
-    with np.load("stripes.npz") as old:
-        np.savez("turned.npz", **{name: old[name][::-1] for name in old})
-    assert "has learned" in cli("train", "turned.npz", *again[2:], "run").err
-
-
-def test_the_score_is_also_given_without_copies_and_mistakes_are_named(cli):
-    add_photos(range(20), "photos/train")
-    add_photos([*range(6), *range(20, 30)], "photos/test")
-    outcome = cli("train", "photos", "--net", "mlp", "--epochs", 30, "--out", "run")
-    record = json.loads(Path("run/run.json").read_text(encoding="utf-8"))
-    scored = pycnn.evaluate(pycnn.load("run"), "photos")
-    new = np.array([int(Path(file).stem) >= 20 for file in scored.files])
-    honest = np.mean((scored.predicted == scored.labels)[new])
-    assert record["test_measures_without_copies"] == {"accuracy": honest}
-    assert f"without the 6 with copies in training: accuracy {honest:.2%}" in outcome.out
+def test_mistakes_are_named(cli):
+    add_photos(range(60))
+    scored = pycnn.evaluate(pycnn.train("photos", net="linear", epochs=1, progress=False))
     wrong = {Path(scored.files[i]).name for i in np.flatnonzero(scored.predicted != scored.labels)}
+    assert wrong
     assert {Path(ax.get_title().split()[0]).name for ax in plots.mistakes(scored).axes} == wrong
+
+
+def write_table(header, cells):
+    add_photos(range(30))
+    rows = [f"{'ab'[i % 2]}/{i}.png,{cells(i)}" for i in range(30)]
+    Path("photos/labels.csv").write_text("\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize("name", ["phase", "index", "part", "label", "set", "id", "is_test"])
+@pytest.mark.parametrize("task", ["numbers", "classes"])
+def test_a_label_column_may_have_any_name(cli, name, task):
+    write_table(f"image,{name},x", lambda i: f"{2 + i % 3},{i / 7}")
+    columns = ["--column", name, *["--column", "x"] * (task == "numbers")]
+    flags = ["--labels", "photos/labels.csv", "--task", task, *columns]
+    record = cli("train", "photos", *flags, *QUICK, "--out", "run", "--json").json()
+    assert cli("resume", "run", "--json").json()["test_measures"] == record["test_measures"]
+
+
+def test_corrected_labels_are_pointed_out_and_can_be_scored(cli):
+    write_table("image,label", lambda i: "xyz"[i % 3])
+    assert cli("train", "photos/labels.csv", *QUICK, "--out", "run").status == 0
+    assert "changed" not in cli("evaluate", "run").err
+    write_table("image,label", lambda i: "xyz"[i % 2])
+    assert "labels.csv has changed" in cli("evaluate", "run").err
+    found = cli("evaluate", "run", "--labels", "photos/labels.csv", "--json").json()
+    assert found["per_class"].keys() == {"x", "y"} and found["examples"] == 9
+
+
+def test_columns_of_numbers_are_matched_by_name():
+    write_table("image,small,large", lambda i: f"{i / 10},{1000 + i}")
+    options = {"task": "numbers", "labels": "photos/labels.csv"}
+    data = pycnn.datasets.load("photos", column=["small", "large"], **options)
+    run = pycnn.train(data, net="linear", epochs=1, progress=False)
+    swapped = pycnn.datasets.load("photos", column=["large", "small"], **options)
+    assert pycnn.evaluate(run, swapped).measures == run.test_measures

@@ -128,7 +128,7 @@ def test_the_checkpoint_holds_the_best_epoch(cli, noise):
 
 def test_the_accuracy_column_is_that_of_the_batch():
     x, y = np.eye(2)[np.arange(100) % 2], [0, 1, 0, 0] * 25
-    data, net = Dataset.from_arrays(x, y), pycnn.Net((2,), [Dense(2)])
+    data, net = Dataset.from_arrays(x, y, split="random"), pycnn.Net((2,), [Dense(2)])
     net.params[0].value[...] = np.eye(2)
     history = pycnn.fit(pycnn.SGD(net, learning_rate=0), data, epochs=1)
     training = data.train.take(validation_split(data)[0])
@@ -141,7 +141,7 @@ def test_a_loss_and_a_function_in_place_of_names(cli):
         run = pycnn.train(
             write_npz(), loss=pycnn.SVM(), augment=lambda x, rng: seen.extend(x) or x, **options
         )
-    assert type(run.net.loss) is pycnn.SVM and len(seen) == 44
+    assert type(run.net.loss) is pycnn.SVM and len(seen) == 45
     assert "by a function" in cli("resume", "run").err and cli("evaluate", "run").status == 0
 
 

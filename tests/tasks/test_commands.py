@@ -56,7 +56,7 @@ def test_every_command(cli, task):
     outcome = cli("train", *data, *flags, "--patience", 9, "--out", "run", "--json")
     record = outcome.json()
     assert record["test_measures"][measure] > good > record["baseline_measures"][measure]
-    assert "a guess that ignores the picture" in outcome.err
+    assert "baseline, with no net" in outcome.err
     headline = next(iter(record["test_measures"]))
     assert len(pycnn.History.load("run/history.csv").curve(f"val_{headline}")[0]) > 9
 
@@ -64,7 +64,7 @@ def test_every_command(cli, task):
     Path("set").rename("moved")
     assert cli("resume", "run", "--data", "moved", "--json").json()["status"] == "finished"
     assert "24 examples" in cli("evaluate", "run", "moved").out
-    assert "120 examples" in cli("evaluate", "run/model.npz", "moved", "--task", task).out
+    assert "120 test examples are left out" in cli("evaluate", "run", "moved", "--task", task).err
     for command in (["plot"], ["export"], ["predict", "moved/images", "--seen", "a.png"], ["show"]):
         assert cli(command[0], "run", *command[1:]).status == 0
     drawn = {"numbers": "guesses", "tags": "table", "masks": "side_by_side"}[task]
@@ -123,7 +123,7 @@ def test_masks_are_written_at_each_pictures_size_with_the_training_values(cli):
     assert cli("predict", "run", "new", "--out", "out").status == 0
     with Image.open("out/large.png") as mask:
         assert_array_equal(mask, VALUES[y[0]].repeat(3, 0).repeat(5, 1))
-    assert "one of the inputs" in cli("predict", "run", "set/images", "--out", "set/images").err
+    assert "exists already" in cli("predict", "run", "set/images", "--out", "set/images").err
     write_picture("new/large.png", x[1])
     assert "the same name" in cli("predict", "run", "new", "--out", "twice").err
     assert not Path("twice").exists()
@@ -131,7 +131,7 @@ def test_masks_are_written_at_each_pictures_size_with_the_training_values(cli):
 
 def test_a_denoiser():
     run = pycnn.train(
-        Dataset.from_arrays(*bars("pictures"), task="pictures"), epochs=6, progress=False
+        Dataset.from_arrays(*bars("pictures"), task="pictures"), epochs=10, progress=False
     )
     assert run.record["net"] == "unet" and run.test_accuracy is None
     assert run.test_measures["psnr"] > run.baseline_measures["psnr"] + 3

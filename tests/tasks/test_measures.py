@@ -1,6 +1,7 @@
-"""Each task's measures and guess, against plain loops and figures worked out by hand."""
+"""Each task's metrics and baseline, against plain loops and figures worked out by hand."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -23,8 +24,6 @@ def test_tags():
     precision, recall = 2 / 4, 2 / 3
     f1 = TASKS["tags"].measures(TASKS["tags"].answers(outputs), y)["f1"]
     assert f1 == pytest.approx(2 * precision * recall / (precision + recall))
-    assert TASKS["tags"].guess(y).tolist() == [1, 0, 0]
-    assert TASKS["tags"].guess(np.eye(3)[[0, 2, 2, 1]]).tolist() == [0, 0, 1]
 
 
 def test_masks(rng):
@@ -40,4 +39,27 @@ def test_pictures():
     said = np.stack([np.full((3, 3, 1), 0.3), np.full((3, 3, 1), 0.5)])
     psnr = 10 * math.log10(1 / ((0.1**2 + 0.3**2) / 2))
     assert TASKS["pictures"].measures(said, y) == pytest.approx({"psnr": psnr})
-    assert TASKS["pictures"].guess(y) == pytest.approx(np.full((3, 3, 1), 0.2))
+
+
+def test_the_baseline_for_numbers_is_the_median_and_the_mean():
+    training, y = np.array([[0.0], [0], [9]]), np.array([[0.0], [4]])
+    expected = {"mae": (0 + 4) / 2, "r2": 1 - (3**2 + 1**2) / (2**2 + 2**2)}
+    assert TASKS["numbers"].baseline(training, y, y) == pytest.approx(expected)
+
+
+def test_the_baseline_for_tags_is_the_best_of_all_constant_predictions(rng):
+    y = np.float32(rng.random((200, 5)) < [0.1, 0.4, 0.02, 0.3, 0.35])
+    f1s = [2 * (y * tags).sum() / (200 * sum(tags) + y.sum()) for tags in product((0, 1), repeat=5)]
+    assert TASKS["tags"].baseline(y, y, y)["f1"] == pytest.approx(max(f1s))
+
+
+def test_the_baseline_for_masks_is_the_commonest_labelled_class_at_each_pixel():
+    training = np.array([[[0, 1, -1]], [[0, 2, -1]], [[1, 2, 1]]])
+    y = np.array([[[0, 2, 1]], [[0, 2, 2]]])
+    assert TASKS["masks"].baseline(training, y, y)["accuracy"] == 5 / 6
+
+
+def test_the_baseline_for_pictures_is_the_better_of_the_mean_and_the_input():
+    y = np.uint8([51, 153]).reshape(2, 1, 1, 1)  # 0.2 and 0.6, each 0.2 from the mean
+    for noise, psnr in [(0.1, 20), (0.4, -20 * math.log10(0.2))]:
+        assert TASKS["pictures"].baseline(y, y / 255 + noise, y) == pytest.approx({"psnr": psnr})

@@ -45,7 +45,7 @@ def test_the_score_is_that_of_the_masks_that_predict_writes(cli):
     for i in range(40):
         write_picture(f"set/images/{i}.png", x[i])
         write_picture(f"set/masks/{i}.png", y[i])
-    flags = "--ignore 11 --size 8 --net Conv(4,1) --lr 0.1 --epochs 5 --out run --json"
+    flags = "--ignore 11 --size 8 --net Conv(4,1) --lr 0.1 --epochs 15 --out run --json"
     scored = cli("train", "set", *flags.split()).json()["test_measures"]
     assert cli("predict", "run", "set/images", "--out", "out").status == 0
 

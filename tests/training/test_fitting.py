@@ -7,9 +7,11 @@ from numpy.testing import assert_array_equal
 
 from pycnn import SGD, Adam, Dataset, Dense, History, InputError, Net, Regression, fit
 from pycnn.training.validation import validation_split
-from tests.helpers import stripes_data, weights
+from tests.helpers import stripes, weights
 
-DATA = stripes_data(125)  # 90 to train on, 10 to validate and 25 to test
+DATA = Dataset.from_arrays(
+    *stripes(125), split="random"
+)  # 90 to train on, 10 to validate and 25 to test
 
 
 def adam(**options):

@@ -10,9 +10,10 @@ test split here, `dataset.cut` holds one out later. docs/data.md states the same
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations
 
-from pycnn.datasets.finding import folders, pairs, tables
+from pycnn.datasets.finding import folders, ids, pairs, tables
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import open_tables
 from pycnn.datasets.reading import Choice, DoubtError, Reading
@@ -56,7 +57,8 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     reading.notes += unreadable
     if not chosen.is_by_name:  # names that agree with it are better: cat and dog, not 0 and 1
         chosen = next((each for each in others if each.can_stand_for(chosen)), chosen)
-    return tables.with_listed_splits(chosen, families)
+    groups = ids.group_ids(str(top), chosen, families, reading)
+    return replace(tables.with_listed_splits(chosen, families), group_ids=groups)
 
 
 def _fits(candidate: Candidate, reading: Reading) -> bool:

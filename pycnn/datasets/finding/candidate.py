@@ -28,6 +28,7 @@ class Candidate:
     suspects: tuple[str, ...] = ()  # class folders that are splits, or hold another class's name
     extras: tuple[File | None, ...] = ()  # the images in a table's other columns
     skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
+    group_ids: dict[File, str] = field(default_factory=dict)  # such as each image's patient
 
     @cached_property
     def labels(self) -> dict[File, Label]:

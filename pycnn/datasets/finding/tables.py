@@ -53,7 +53,9 @@ def _label_columns(table: ImageTable, options: LoadOptions) -> list[tuple[list[i
     task = options.task
     if options.column:
         return [([*map(table.find, options.column)], task)]
-    columns = table.others(table.image_column)
+    if table.is_list and task == "numbers":  # whatever its columns are called
+        return [([*filter(table.has_numbers, range(1, len(table.header)))], task)]
+    columns = [i for i in table.others(table.image_column) if table.header[i] != options.group]
     paths = [*filter(table.has_paths, columns)]
     named = table.named_label
     if task == "masks" or named in paths:
