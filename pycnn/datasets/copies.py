@@ -16,6 +16,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from PIL import Image
 
 from pycnn.datasets.groups import Pair, connect
 from pycnn.datasets.splitting import classes_of
@@ -28,11 +29,18 @@ BUCKET = 128  # images, at most
 ROUNDS = 6
 
 
-def near_copies(thumbnails: Array, labels: Array, notes: list[str]) -> list[Pair]:
+def thumbnail(image: Image.Image) -> bytes:
+    """A small grey version, whatever the image's size and proportions."""
+    small = image.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=2)
+    return small.tobytes()
+
+
+def near_copies(all_thumbnails: bytearray, labels: Array, notes: list[str]) -> list[Pair]:
     """Pairs that link each image to its near copies with the same label.
 
     If they would join over half of a class into one group, that class gets none, and a note.
     """
+    thumbnails = np.frombuffer(all_thumbnails, np.uint8).reshape(-1, SIDE, SIDE)
     label_numbers = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
     pairs = [*_confirmed(_candidates(_keys(thumbnails), label_numbers), thumbnails)]
     groups = connect(pairs, range(len(labels)))
@@ -61,7 +69,8 @@ def _confirmed(candidates: Array, thumbnails: Array) -> Iterator[Pair]:
 
 def _keys(thumbnails: Array) -> Array:
     """An 8 x 8 version of each, with the values sorted that its orientations have at each place."""
-    coarse = thumbnails.reshape(-1, 8, SIDE // 8, 8, SIDE // 8).sum(axis=(2, 4), dtype=np.float32)
+    cells = thumbnails.reshape(-1, 8, SIDE // 8, 8, SIDE // 8)
+    coarse = np.einsum("nrics->nrc", cells, dtype=np.float32)  # the sum of each cell
     keys = np.stack([x[:, :4, :4] for x in _orientations(coarse)], axis=-1)
     keys.sort()
     keys = _normalized(keys)  # so that a brighter copy has the same key

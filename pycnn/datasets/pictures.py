@@ -26,12 +26,11 @@ Picture = AnyFile | Image.Image | Array
 Tag = ExifTags.Base
 
 
-def measure(path: AnyFile, reading: Reading) -> tuple[Shape, list[float]]:
+def measure(stored: Image.Image, reading: Reading) -> tuple[Shape, list[float]]:
     """(height, width, channels) from the header; and of a deep image, its extreme values."""
-    with opened(path) as image:
-        width, height = upright_size(image)
-        shape = height, width, 1 if Image.getmodebase(image.mode) == "L" else 3
-        return shape, _extremes(image, _deep_values(image), reading) if _is_deep(image) else []
+    width, height = upright_size(stored)
+    shape = height, width, 1 if Image.getmodebase(stored.mode) == "L" else 3
+    return shape, _extremes(stored, _deep_values(stored), reading) if _is_deep(stored) else []
 
 
 def orientation(image: Image.Image) -> int:
@@ -43,14 +42,6 @@ def orientation(image: Image.Image) -> int:
 def upright_size(image: Image.Image) -> tuple[int, int]:
     """The width and the height. Pillow gives a TIFF's `size` upright already."""
     return image.size[::-1] if orientation(image) > 4 and image.format != "TIFF" else image.size
-
-
-def read(path: AnyFile, least_side: int = 0, reading: Reading = ALONE) -> Image.Image:
-    """The image as `displayed`. A JPEG may shrink to `least_side`, which is far quicker."""
-    with opened(path) as stored:
-        if least_side:
-            stored.draft(None, (least_side, least_side))
-        return displayed(stored, reading)
 
 
 def displayed(stored: Image.Image, reading: Reading = ALONE) -> Image.Image:
@@ -68,9 +59,11 @@ def displayed(stored: Image.Image, reading: Reading = ALONE) -> Image.Image:
     return _in_mode(picture, "L" if Image.getmodebase(picture.mode) == "L" else "RGB")
 
 
-def prepare(picture: Picture, shape: Shape, preparation: str = "resize") -> Array:
+def prepare(
+    picture: Picture, shape: Shape, preparation: str = "resize", reading: Reading = ALONE
+) -> Array:
     """Any picture as bytes of `shape`."""
-    return fitted(as_image(picture, shape, preparation, ALONE), shape, preparation)
+    return fitted(as_image(picture, shape, preparation, reading), shape, preparation)
 
 
 def fitted(picture: Image.Image, shape: Shape, preparation: str) -> Array:
@@ -86,13 +79,19 @@ def fitted(picture: Image.Image, shape: Shape, preparation: str) -> Array:
 
 def as_image(picture: Picture, shape: Shape, preparation: str, reading: Reading) -> Image.Image:
     """The picture as `displayed`, and with the channels of `shape`."""
+    if isinstance(picture, AnyFile):
+        with opened(picture) as stored:
+            return decoded(stored, shape, preparation, reading)
     if isinstance(picture, np.ndarray):
         picture = Image.fromarray(picture[..., 0] if picture.shape[2:] == (1,) else picture)
-    if isinstance(picture, AnyFile):
-        picture = read(picture, 2 * max(shape) if preparation == "crop" else 0, reading)
-    else:
-        picture = displayed(picture, reading)
-    return _in_mode(picture, "L" if shape[2] == 1 else "RGB")
+    return _in_mode(displayed(picture, reading), "L" if shape[2] == 1 else "RGB")
+
+
+def decoded(stored: Image.Image, shape: Shape, preparation: str, reading: Reading) -> Image.Image:
+    """`as_image` for an open file. A JPEG to be cropped shrinks as it decodes, which is quicker."""
+    if preparation == "crop":
+        stored.draft(None, (2 * max(shape), 2 * max(shape)))
+    return as_image(stored, shape, preparation, reading)
 
 
 def _in_mode(picture: Image.Image, mode: str) -> Image.Image:
@@ -171,7 +170,7 @@ def _require_one_page(image: Image.Image) -> None:
 
 
 @contextmanager
-def opened(path: AnyFile) -> Iterator[Image.Image]:
+def opened(path: AnyFile) -> Iterator[Any]:
     """The picture as it is stored. Whatever goes wrong with it is an InputError."""
     # Given a path, Pillow maps a plain TIFF into memory, and then scrambles one that is rotated.
     try:

@@ -121,7 +121,7 @@ def test_a_class_of_near_copies_is_too_alike_to_tell(rng):
 def test_the_search_in_buckets_finds_nearly_all_copies_among_many(rng):
     x = rng.integers(0, 230, (6000, 8, 8), np.uint8).repeat(4, axis=1).repeat(4, axis=2)
     x[-200:] = x[:200, ::-1] + rng.integers(20, size=x[:200].shape, dtype=np.uint8)
-    pairs = set(map(tuple, copies.near_copies(x, np.zeros(len(x), int), [])))
+    pairs = set(map(tuple, copies.near_copies(x.tobytes(), np.zeros(len(x), int), [])))
     assert pairs <= {(5800 + i, i) for i in range(200)} and len(pairs) > 194
 
 

@@ -13,6 +13,11 @@ from tests.helpers import TESTS, stripes, write_folders, write_picture
 GREY = np.full((12, 12), 100, np.uint8)
 
 
+def read(path):
+    with pictures.opened(path) as stored:
+        return pictures.displayed(stored)
+
+
 def count(data):
     return len(data.train) + len(data.test)
 
@@ -88,14 +93,14 @@ def test_mixed_sizes_and_modes_get_one_shape():
 def test_ink_in_the_alpha_channel_gets_a_contrasting_ground(ink):
     pixels = np.full((4, 4, 4), ink, np.uint8)
     pixels[..., 3] = 255 * np.eye(4)
-    found = pictures.read(write_picture("a.png", pixels)).convert("L")
+    found = read(write_picture("a.png", pixels)).convert("L")
     assert_array_equal(found, np.where(np.eye(4), ink, 255 - ink))
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tiff", "a.pgm"])
 def test_sixteen_bits(name):
     path = write_picture(name, np.array([[0, 32768, 65535]] * 2, "i4" if "pgm" in name else "u2"))
-    assert_allclose(np.asarray(pictures.read(path))[0], [0, 128, 255], atol=1)
+    assert_allclose(np.asarray(read(path))[0], [0, 128, 255], atol=1)
 
 
 def test_a_photo_is_turned_upright_before_it_is_resized():
@@ -119,7 +124,7 @@ def test_a_broken_picture_is_skipped_and_named():
 def test_a_picture_past_pillows_limit_is_refused(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(InputError, match="too large"):
-        pictures.read(write_picture("a.png", GREY))
+        read(write_picture("a.png", GREY))
 
 
 def test_one_class_is_refused():
@@ -161,9 +166,7 @@ def test_grey_pictures_can_be_cropped_for_a_colour_net():
 )
 def test_deep_tiffs_look_as_in_a_viewer(dtype, white):
     ramp = (np.array([[0, 0.5, 1]] * 2) * white).astype(dtype)
-    assert_allclose(
-        np.asarray(pictures.read(write_picture("a.tif", ramp)))[0], [0, 128, 255], atol=1
-    )
+    assert_allclose(np.asarray(read(write_picture("a.tif", ramp)))[0], [0, 128, 255], atol=1)
 
 
 def test_a_dark_deep_picture_stays_darker_than_the_rest():
@@ -181,8 +184,9 @@ def test_a_rotated_tiff_is_upright(compression, dtype, scale):
     path = write_picture(
         "a.tif", np.rot90(upright) * scale, tiffinfo={274: 6}, compression=compression
     )
-    assert pictures.measure(path, pictures.ALONE)[0] == (4, 3, 1)
-    assert_array_equal(pictures.read(path), upright)
+    with pictures.opened(path) as stored:
+        assert pictures.measure(stored, pictures.ALONE)[0] == (4, 3, 1)
+    assert_array_equal(read(path), upright)
 
 
 def test_avif():
@@ -193,7 +197,7 @@ def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
     path = TESTS / "datasets" / "red.heic"  # 64 x 64 of (200, 30, 30)
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r'install "\.\[heic\]"'):
         patch.setitem(sys.modules, "pi_heif", None)
-        pictures.read(path)
+        read(path)
     pytest.importorskip("pi_heif")
     assert_allclose(pictures.prepare(path, (4, 4, 3))[0, 0], [200, 30, 30], atol=4)
 
@@ -204,3 +208,16 @@ def test_a_limit_needs_memory_only_for_the_images_that_it_keeps(monkeypatch):
     assert load("pictures", limit=6).fingerprint() == expected.fingerprint()
     with pytest.raises(InputError, match="too large"):
         load("pictures")
+
+
+@pytest.mark.parametrize(
+    "odd", [np.full((12, 12, 3), [200, 0, 0], "u1"), np.full((12, 12), 4000, "u2")]
+)
+def test_one_image_that_a_sample_misses_still_decides_colour_and_scale(odd):
+    write_folders(each=40)
+    write_picture("pictures/ant/10.png", odd)  # the second in the order of the names
+    data = load("pictures")
+    assert data.shape[2] == 3 or data.pixel_max == 4095
+    images = {f: x for p in (data.train, data.test) for f, x in zip(p.files, p.images, strict=True)}
+    assert images["ant/10.png"][0, 0].tolist() in ([200, 0, 0], [249])
+    assert_array_equal(images["bee/1.png"][..., 0], read("pictures/bee/1.png"))
