@@ -10,7 +10,7 @@ from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.checks.starters import starter
 from pycnn.cli import console, options
 from pycnn.models import usercode
-from pycnn.runs.outputs import guarded, require_free
+from pycnn.runs.outputs import require_free
 from pycnn.support import InputError, Shape, atomic_write, csv_bytes, visible
 
 WORK = re.compile(r"\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b", re.IGNORECASE)  # what may hold code
@@ -80,8 +80,8 @@ def check(
     if against or assignment or csv or as_json or timeout is not None or folder:
         files = _files_to_mark(target, against, csv) if target else {"pycnn": ""}
         seconds = marking.TIMEOUT if timeout is None else timeout
-        with guarded([csv], force):
-            passed = _mark(marking.Marker(against, assignment, shape, seconds), files, csv, as_json)
+        options.guard([csv], force)
+        passed = _mark(marking.Marker(against, assignment, shape, seconds), files, csv, as_json)
     else:
         passed = _check_here(target, shape)
     if not passed:

@@ -14,8 +14,8 @@ from pycnn.runs import comparison
 from pycnn.runs.folder import create
 from pycnn.runs.outputs import name_of, numbered, require_free
 from pycnn.runs.recipe import USUAL_NET, Recipe
+from pycnn.runs.recorded import with_splits
 from pycnn.runs.source import DATA_OPTIONS, load_data
-from pycnn.runs.training import with_splits
 from pycnn.runs.tuning import TUNED
 from pycnn.support import atomic_write, csv_bytes
 from pycnn.training.ranking import Candidate, Comparison

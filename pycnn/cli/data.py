@@ -9,7 +9,7 @@ import numpy as np
 from pycnn.cli import console, options
 from pycnn.datasets import Dataset
 from pycnn.datasets.dataset import list_bytes
-from pycnn.runs.outputs import guarded, name_of
+from pycnn.runs.outputs import name_of
 from pycnn.runs.source import Source, anchored
 from pycnn.runs.tuning import suited_augment
 from pycnn.support import atomic_write
@@ -36,29 +36,25 @@ def data(
     source, say = Source(**flags), console.note if as_json else console.result
     name = Path(anchored(source.data)).name
     samples = (out or Path("runs", name_of(name, "data"))) / "samples.png"
-    with guarded([csv, samples], force):
-        loaded = source.load(console.progress)
-        _report(loaded, as_json)
-        if csv:
-            with atomic_write(csv) as file:
-                file.write(list_bytes(loaded))
-            say(f"list: {csv}")
-        title = f"{name}: training examples{', augmented' if augment else ''}"
-        sheet = plots.samples(_augmented(loaded, augment) if augment else loaded, title=title)
-        say(f"samples: {plots.save(sheet, samples)}")
-
-
-def _report(loaded: Dataset, as_json: bool) -> None:
+    options.guard([csv, samples], force)
+    loaded = source.load(console.progress)
     console.notes_on(loaded, most=50)
     if as_json:
-        parts = {"train": loaded.train, "val": loaded.val, "test": loaded.test}
-        sizes = {name: len(part) for name, part in parts.items() if part}
+        sizes = {name: len(part) for name, part in loaded._parts.items()}
         skipped = [{"file": file, "reason": reason} for file, reason in loaded.skipped.items()]
         named = {"columns": loaded.columns} if loaded.columns else {}
         about = {"classes": loaded.classes, **named, "shape": loaded.shape}
         console.result_json({**about, **sizes, "skipped": skipped})
     else:
         console.result(loaded.summary())
+    if csv:
+        with atomic_write(csv) as file:
+            file.write(list_bytes(loaded))
+        say(f"list: {csv}")
+
+    title = f"{name}: training examples{', augmented' if augment else ''}"
+    sheet = plots.samples(_augmented(loaded, augment) if augment else loaded, title=title)
+    say(f"samples: {plots.save(sheet, samples)}")
 
 
 def _augmented(data: Dataset, mode: str) -> Dataset:

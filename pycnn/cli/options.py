@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from pycnn.fast.threads import set_threads
 from pycnn.models import usercode
 from pycnn.net.building import INITS
 from pycnn.presets import NAMES
+from pycnn.runs.outputs import guarded
 from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES
 from pycnn.runs.tuning import TUNED
 from pycnn.tasks import FILE_TASKS
@@ -184,6 +185,13 @@ recipe = together(
         help="Run the textbook code alone. Slower.",
     ),
 )
+
+
+def guard(
+    files: Iterable[Path | None], force: bool, run: Path | None = None, own: str = ""
+) -> None:
+    """Guard the files that the command is about to write, from now until it ends."""
+    click.get_current_context().with_resource(guarded(files, force, run, own))
 
 
 def code_files(code: tuple[str, ...], *choices: str) -> list[str]:

@@ -16,7 +16,6 @@ from pycnn.inference.prediction import predict
 from pycnn.models import modelfile
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
-from pycnn.runs.outputs import guarded
 from pycnn.runs.record import folder_of, read_history, read_record, title_of
 from pycnn.runs.recorded import data_for
 from pycnn.support import Array, InputError, format_table, require_one_of
@@ -44,8 +43,8 @@ def plot(runs: tuple[Path, ...], out: Path | None, force: bool) -> None:
     elif out.is_dir() or not out.suffix[1:].isalpha():
         out /= "loss.png"
     title = title_of(record) if record else "Training and validation"
-    with guarded([out], force, folders[0] if record else None, own="loss.png"):
-        console.result(str(plots.save(plots.loss_curves(histories, title=title), out)))
+    options.guard([out], force, folders[0] if record else None, own="loss.png")
+    console.result(str(plots.save(plots.loss_curves(histories, title=title), out)))
 
 
 @click.command()
@@ -66,28 +65,16 @@ def show(
 ) -> None:
     """Draw a net's answers beside the truth, its filters, activations, saliency and vitals."""
     from pycnn import plots
+    from pycnn.plots.results import RESULTS
 
     net, record = modelfile.load(run, custom=classes_in(code)), read_record(run)
     folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
     names = [*TASKS[net.task].figures, "filters", "activations", "saliency", "grad_cam", "vitals"]
-    with guarded([folder / f"{name}.png" for name in names], force, folder_of(run), own="show"):
-        figures = _figures(net, run, image, data, LoadOptions(**said))
-        if record:
-            figures["vitals"] = plots.vitals(read_history(run))
-        for name, figure in figures.items():
-            console.result(str(plots.save(figure, folder / f"{name}.png")))
-
-
-def _figures(
-    net: Net, run: Path, image: Path | None, data: str | None, said: LoadOptions
-) -> dict[str, Any]:
-    from pycnn import plots
-    from pycnn.plots.results import RESULTS
-
+    options.guard([folder / f"{name}.png" for name in names], force, folder_of(run), own="show")
     picture = _pictures(net, image) if image else None
     figures = {"filters": plots.filters(net)}
     try:
-        scored = evaluate(net, data_for(net, run, data, console.progress, said))
+        scored = evaluate(net, data_for(net, run, data, console.progress, LoadOptions(**said)))
         figures |= {name: RESULTS[name](scored) for name in TASKS[scored.task].figures}
         picture = scored.examples() if picture is None else picture
     except InputError as error:
@@ -101,7 +88,10 @@ def _figures(
         with contextlib.suppress(InputError):  # a net of dense layers has no regions
             if not net.columns:  # and there is no evidence "for" a number
                 figures["grad_cam"] = plots.grad_cam(net, picture)
-    return figures
+    if record:
+        figures["vitals"] = plots.vitals(read_history(run))
+    for name, figure in figures.items():
+        console.result(str(plots.save(figure, folder / f"{name}.png")))
 
 
 def _pictures(net: Net, path: Path) -> Array:
@@ -122,9 +112,9 @@ def demo(name: str | None, out: Path | None, force: bool) -> None:
     module = importlib.import_module(f"pycnn.demos.{name.lower()}")
     (folder := out or Path("runs", "demos")).mkdir(parents=True, exist_ok=True)
     console.note(f"The code is {module.__file__}")
-    with guarded([folder / f"{name.lower()}.{kind}" for kind in ("png", "gif", "txt")], force):
-        for path in module.main(folder):
-            console.result(str(path))
+    options.guard([folder / f"{name.lower()}.{kind}" for kind in ("png", "gif", "txt")], force)
+    for path in module.main(folder):
+        console.result(str(path))
 
 
 @click.command()

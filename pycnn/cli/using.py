@@ -15,7 +15,6 @@ from pycnn.models import modelfile, pretrained
 from pycnn.models.export import export as write_onnx
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
-from pycnn.runs.outputs import guarded
 from pycnn.runs.record import folder_of
 from pycnn.runs.recorded import data_for
 from pycnn.support import InputError, atomic_write, csv_bytes, format_table
@@ -76,36 +75,36 @@ def predict(
     net = modelfile.load(run, custom=classes_in(code))
     if pretrained.is_named(run):
         console.note(f"note: {pretrained.CREDIT}")
-    with guarded([csv, seen, *(_mask_files(files, out) if out else ())], force, folder_of(run)):
-        found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
-        if net.preparation == "digit" and not no_prepare:
-            console.note(
-                "note: pictures are redrawn as MNIST's digits are, unless they look so already; "
-                "--seen FILE.png shows them, and --no-prepare stops it"
-            )
-        for item in found:
-            if item.problem:
-                console.note(f"{item.file} is {item.problem}")
-            elif item.note:
-                console.note(f"note: {item.file}: {item.note}")
-        if not (usable := [item for item in found if item.picture is not None]):
-            raise InputError("there is no picture to classify")
+    options.guard([csv, seen, *(_mask_files(files, out) if out else ())], force, folder_of(run))
+    found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
+    if net.preparation == "digit" and not no_prepare:
+        console.note(
+            "note: pictures are redrawn as MNIST's digits are, unless they look so already; "
+            "--seen FILE.png shows them, and --no-prepare stops it"
+        )
+    for item in found:
+        if item.problem:
+            console.note(f"{item.file} is {item.problem}")
+        elif item.note:
+            console.note(f"note: {item.file}: {item.note}")
+    if not (usable := [item for item in found if item.picture is not None]):
+        raise InputError("there is no picture to classify")
 
-        task, names = TASKS[net.task], prediction.output_names(net)
-        rows: list[dict[str, object]] = []
-        for p in usable:
-            answer = np.zeros(len(names)) if p.answer is None else p.answer
-            cells = task.row(Verdict(p.label or "", p.confidence, p.top), answer, names)
-            rows.append({"file": p.file} | (dict.fromkeys(cells) if p.problem else cells))  # blank
-        if out:
-            _write_masks(net, usable, out)
-        if csv:
-            with atomic_write(csv) as file:
-                file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
-        if seen:
-            from pycnn import plots
+    task, names = TASKS[net.task], prediction.output_names(net)
+    rows: list[dict[str, object]] = []
+    for p in usable:
+        answer = np.zeros(len(names)) if p.answer is None else p.answer
+        cells = task.row(Verdict(p.label or "", p.confidence, p.top), answer, names)
+        rows.append({"file": p.file} | (dict.fromkeys(cells) if p.problem else cells))  # blank
+    if out:
+        _write_masks(net, usable, out)
+    if csv:
+        with atomic_write(csv) as file:
+            file.write(csv_bytes([rows[0], *(row.values() for row in rows)]))
+    if seen:
+        from pycnn import plots
 
-            plots.save(plots.predictions(found), seen)
+        plots.save(plots.predictions(found), seen)
     many = len(names) > MANY_CLASSES and any(p.confidence for p in usable)
     if as_json:
         for row, p in zip(rows, usable, strict=True) if many else ():
@@ -164,6 +163,6 @@ def export(run: Path, out: Path | None, force: bool, code: tuple[str, ...]) -> N
     """Write a run's net or a model file as ONNX, for other programs to run."""
     net = modelfile.load(run, custom=classes_in(code))
     out = out or (run / "model.onnx" if run.is_dir() else run.with_suffix(".onnx"))
-    with guarded([out], force, folder_of(run), own="model.onnx"):
-        write_onnx(net, out)
+    options.guard([out], force, folder_of(run), own="model.onnx")
+    write_onnx(net, out)
     console.result(str(out))

@@ -158,7 +158,7 @@ class Dataset:
         order = np.argsort(priorities(self.train.labels, first=2), kind="stable")
         return replace(self, train=self.train.take(np.sort(order[:count])))
 
-    def related_to(self, hashes: Array, part: Part) -> Array:
+    def related_to(self, hashes: ArrayLike, part: Part) -> Array:
         """For each example of one of its splits, whether its group has one of these hashes.
 
         A random split is meant to show what leaks do, so it relates nothing.
@@ -246,8 +246,16 @@ def cut(
         is_test = train.held_out(len(train) // 5)
         test = train.take(is_test)
         train = train.take(~is_test)
-    about = {"held_out": "test" not in parts, "val": parts.get("val"), "split": reading.split}
-    return Dataset(train, test, classes, reading.notes, task=task, **about)  # type: ignore[arg-type]
+    return Dataset(
+        train,
+        test,
+        classes,
+        reading.notes,
+        held_out="test" not in parts,
+        val=parts.get("val"),
+        task=task,
+        split=reading.split,
+    )
 
 
 def _grouped(

@@ -11,6 +11,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from pycnn.layers import (
     BatchNorm,
     Conv,
@@ -72,6 +74,7 @@ def pretrained(name: str) -> Net:
         ours[...] = value.transpose(0, 2, 3, 1) if value.ndim == 4 else value
     net.classes, net.preparation = _short_names([labels[str(i)] for i in range(1000)]), "crop"
     count_steps(net, None)
+    net.trained_on = np.zeros(1, np.uint64)  # stands for ImageNet; empty means unknown
     return net
 
 

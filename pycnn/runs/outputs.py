@@ -28,7 +28,7 @@ def numbered(name: str) -> Iterator[Path]:
 
 
 def require_free(
-    files: Iterable[Path], force: bool, run: Path | None = None, own: str | None = None
+    files: Iterable[Path], force: bool, run: Path | None = None, own: str = ""
 ) -> None:
     """Refuse to write these files if something would be lost.
 
@@ -53,7 +53,7 @@ def require_free(
 
 @contextmanager
 def guarded(
-    outputs: Iterable[Path | None], force: bool, run: Path | None = None, own: str | None = None
+    outputs: Iterable[Path | None], force: bool, run: Path | None, own: str
 ) -> Iterator[None]:
     """Around the work that writes these files: `require_free` first, and list them afterwards."""
     before = {file: _last_change(file) for file in outputs if file}

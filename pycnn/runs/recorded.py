@@ -14,7 +14,7 @@ from pycnn.inference.evaluation import load_for, pooled, renumbered
 from pycnn.net import Net
 from pycnn.runs.record import LIST, Record, folder_of, hashes_of, part_of, read_record
 from pycnn.runs.source import Source, anchored
-from pycnn.runs.unseen import with_unseen_test
+from pycnn.runs.unseen import with_unseen_test, with_validation
 from pycnn.support import InputError, PathLike, prefixed
 from pycnn.training.validation import remember, validation_split
 
@@ -43,7 +43,7 @@ def data_for(
     data = load_for(net, places[0], progress, replace(given, **options))  # type: ignore[arg-type]
     if is_plain and is_own:
         data.notes.append(f"{_changed(record)}, so this is not the run's own test split")
-    data.notes.extend(recall(net, run, progress))
+    data.notes.extend(_recall(net, run, progress))
     return data
 
 
@@ -61,7 +61,15 @@ def data_to_resume(
         raise InputError(f"{_changed(record)}. Restore {places[0]}, or start a new run")
 
 
-def recall(net: Net, run: object, progress: Progress) -> list[str]:
+def with_splits(data: Dataset, trained: Net | None, run: object, progress: Progress) -> Dataset:
+    """The data with its three splits settled, for a new net or one `trained` in a `run`."""
+    if trained is None:
+        return with_validation(data, [])
+    data = replace(data, notes=data.notes + _recall(trained, run, progress))
+    return with_validation(with_unseen_test(data, trained.trained_on), trained.trained_on)
+
+
+def _recall(net: Net, run: object, progress: Progress) -> list[str]:
     """Before format 4, a net lacks `trained_on`. Take that from its run's data, or give a note."""
     if len(net.trained_on) or net.steps == 0:
         return []

@@ -9,21 +9,17 @@ from typing import Any
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.reading import Progress
 from pycnn.datasets.tree import RUN_FILES, expanded
 from pycnn.layers import Layer
-from pycnn.models.pretrained import is_named
-from pycnn.net import Net
 from pycnn.runs import folder
 from pycnn.runs.advice import opening_notes
 from pycnn.runs.outputs import name_of, numbered, require_free
 from pycnn.runs.recipe import AUGMENTS, USUAL_NET, Recipe
 from pycnn.runs.record import hashes_of, new_record, read_checkpoint, read_record
-from pycnn.runs.recorded import data_to_resume, recall
+from pycnn.runs.recorded import data_to_resume, with_splits
 from pycnn.runs.run import Run
 from pycnn.runs.source import DATA_OPTIONS, load_data
 from pycnn.runs.tuning import with_defaults
-from pycnn.runs.unseen import with_unseen_test, with_validation
 from pycnn.support import InputError, PathLike, require_one_of, warn
 from pycnn.tasks import TASKS
 from pycnn.trainers import Trainer
@@ -116,14 +112,6 @@ def train(
             say(*(f"note: {text}" for text in loaded.notes), describe_data(loaded))
         run.finish(on_step, progress)
     return run
-
-
-def with_splits(data: Dataset, trained: Net | None, run: object, progress: Progress) -> Dataset:
-    """The data with its three splits settled, for a new net or one that is `trained` in a `run`."""
-    if trained is None or (isinstance(run, str | Path) and is_named(run)):
-        return with_validation(data, np.empty(0))
-    data = replace(data, notes=data.notes + recall(trained, run, progress))
-    return with_validation(with_unseen_test(data, trained.trained_on), trained.trained_on)
 
 
 def last_run() -> Run | None:

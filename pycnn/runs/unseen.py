@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pycnn.datasets import Dataset, Part
 from pycnn.inference.evaluation import pooled
@@ -21,7 +22,7 @@ def with_unseen_test(data: Dataset, trained_on: Array) -> Dataset:
     return replace(data, notes=[*data.notes, note])
 
 
-def with_validation(data: Dataset, trained_on: Array) -> Dataset:
+def with_validation(data: Dataset, trained_on: ArrayLike) -> Dataset:
     """The data, with its validation examples chosen for good, and likewise from unseen ones."""
     is_held = np.isin(range(len(data.train)), validation_split(data)[1])
     is_seen = data.related_to(trained_on, data.train)
