@@ -133,7 +133,8 @@ def _gathered(images: Array, plan: Dataset) -> dict[str, Array]:
     held_out = {name: images[part.images] for name, part in [*plan._parts.items()][1:]}
     for place, i in enumerate(plan.train.images):
         images[place] = images[i]
-    return {"train": images[: len(plan.train)], **held_out}
+    images.resize((len(plan.train), *images.shape[1:]), refcheck=False)  # it has no views
+    return {"train": images, **held_out}
 
 
 def _decoded(rows: list[Row], shape: Shape, reading: Reading) -> Array:

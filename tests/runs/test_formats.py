@@ -4,10 +4,14 @@ Each folder holds some data; `finished`, a run on it; and `stopped`, the same ru
 Never rewrite a sample: a new format gets a new folder.
 """
 
+import csv
+import hashlib
 import json
 import shutil
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -41,3 +45,15 @@ def test_its_checkpoint_leads_to_the_same_end(cli, sample, monkeypatch):
         monkeypatch.setattr(pycnn.Dropout, "forward", with_the_axes_reversed)
     assert cli("resume", "stopped", "--json").json()["status"] == "finished"
     assert_allclose(weights(pycnn.load("stopped")), weights(pycnn.load("finished")), atol=1e-4)
+
+
+def test_from_format_4_a_model_knows_its_training_files(sample):
+    """The hashes must stay the same in every release."""
+    expected = []
+    if sample == 4:
+        rows = csv.DictReader(Path("finished/files.csv").read_text().splitlines())
+        files = [Path("data", row["file"]) for row in rows if row["part"] == "train"]
+        with np.load("finished/checkpoint.npz") as checkpoint:
+            files = compress(files, ~checkpoint["is_validation"])
+        expected = [int(hashlib.sha256(file.read_bytes()).hexdigest()[:16], 16) for file in files]
+    assert sorted(pycnn.load("finished").trained_on.tolist()) == sorted(expected)
