@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycnn.datasets.groups import Pair, connect, hash_of, pairs_with_same
+from pycnn.datasets.groups import NO_HASHES, Pair, connect, hash_of, pairs_with_same
 from pycnn.datasets.reading import LoadOptions, Reading, Several
 from pycnn.datasets.splitting import SPLITS, at_random, classes_of, in_blocks, priorities
 from pycnn.datasets.table import literal
@@ -85,10 +85,12 @@ class Dataset:
     columns: list[str] | None = None  # what the table calls the numbers
     pixel_min: int = 0  # the number that stood for black
     mask_values: MaskValues = field(default_factory=dict)  # the class of each value in its masks
-    split: str = "blocks"  # or "random", whose scores include whatever has leaked
+    split: str = "blocks"  # or "random", whose scores include whatever leaks within the data
     _labels: dict[str, Label] = field(default_factory=dict)  # each file's, as text
     _group_ids: dict[str, str] = field(default_factory=dict)  # each file's, if a table gave them
-    _tables: dict[str, int] = field(default_factory=dict)  # the hash of each table of labels
+    _table: str | None = None  # the name of the table of labels
+    # The hash and the group of every example that was read, even if it was then left out.
+    _group_index: tuple[Array, Array] = (NO_HASHES, NO_HASHES)
 
     def __post_init__(self) -> None:
         if self.task in ("classes", "numbers"):  # these two need not be named
@@ -158,18 +160,16 @@ class Dataset:
         order = np.argsort(priorities(self.train.labels, first=2), kind="stable")
         return replace(self, train=self.train.take(np.sort(order[:count])))
 
-    def related_to(self, hashes: ArrayLike, part: Part) -> Array:
-        """For each example of one of its splits, whether its group has one of these hashes.
+    def relatives(self, hashes: Array) -> Array:
+        """These hashes, and those of every example that is in a group with one of them."""
+        every, groups = self._group_index
+        return np.union1d(hashes, every[np.isin(groups, groups[np.isin(every, hashes)])])
 
-        A random split is meant to show what leaks do, so it relates nothing.
-        """
-        if part.hashes is None or self.split == "random":
+    def related_to(self, hashes: Array, part: Part) -> Array:
+        """For each example of one of its splits, whether it is among the `relatives`."""
+        if part.hashes is None:
             return np.zeros(len(part), bool)
-        if part.groups is None:
-            return np.isin(part.hashes, hashes)
-        grouped = (p._arrays for p in self._parts.values() if p.groups is not None)
-        known = [each["groups"][np.isin(each["hashes"], hashes)] for each in grouped]
-        return np.isin(part.groups, np.concatenate(known))
+        return np.isin(part.hashes, self.relatives(hashes))
 
     def fingerprint(self) -> str:
         """A hash that changes if any pixel, label or class name does."""
@@ -238,9 +238,21 @@ def cut(
     Data that a trained net is to be scored on is not cut.
     """
     require_one_of("split", reading.split, SPLITS)
-    if reading.split != "random":
-        parts = _grouped(parts, reading, copies, related)
     train = parts["train"]
+    hashes = np.concatenate([part._arrays["hashes"] for part in parts.values()])
+    index = NO_HASHES, NO_HASHES
+    # If each class is one example, repeated, no split can help: the score is a training score.
+    if reading.split != "random" and len(set(hashes)) > len(set(classes_of(train.labels))):
+        files = [file for part in parts.values() for file in part.files or []]
+        place_of = {file: place for place, file in enumerate(natural_order(files))}
+        places = [place_of[file] for file in files] or range(len(hashes))
+        copies = [*copies, *pairs_with_same(hashes.tolist())]
+        groups = connect([*copies, *related], places)
+        index = hashes, groups
+        train = replace(train, groups=groups[: len(train)])
+        if not reading.classes:
+            train = _without_leaks(train, connect(copies, places), reading.notes)
+
     test = parts.get("test", train)
     if "test" not in parts and not reading.classes:
         is_test = train.held_out(len(train) // 5)
@@ -255,39 +267,26 @@ def cut(
         val=parts.get("val"),
         task=task,
         split=reading.split,
+        _group_index=index,
     )
 
 
-def _grouped(
-    parts: dict[str, Part], reading: Reading, copies: Sequence[Pair], related: Sequence[Pair]
-) -> dict[str, Part]:
-    """The splits with their groups, and without training copies of held-out examples."""
-    train = parts["train"]
-    hashes = np.concatenate([part._arrays["hashes"] for part in parts.values()])
-    if len(np.unique(hashes)) <= len(np.unique(classes_of(train.labels))):
-        return parts  # one example, repeated, for each class: any score will be a training score
-    files = [file for part in parts.values() for file in part.files or []]
-    place_of = {file: place for place, file in enumerate(natural_order(files))}
-    places = [place_of[file] for file in files] or range(len(hashes))
-    copies = [*copies, *pairs_with_same(hashes.tolist())]
-    groups = connect([*copies, *related], places)
-    originals = connect(copies, places)
-    is_leak = np.isin(originals[: len(train)], originals[len(train) :])
-    if reading.classes or is_leak.all():
-        # Nothing is left out here. The groups show `evaluate` what a net has seen in training.
-        each = np.split(groups, np.cumsum([*map(len, parts.values())]))
-        return {name: replace(parts[name], groups=g) for name, g in zip(parts, each, strict=False)}
+def _without_leaks(train: Part, originals: Array, notes: list[str]) -> Part:
+    """The training split, less its copies of the source's own held-out examples.
 
-    train = replace(train, groups=groups[: len(train)])
-    if is_leak.any():
-        reading.notes.append(
-            f"{is_leak.sum():,} of the {len(train):,} training examples are left out, "
-            "as copies of validation or test examples"
-        )
-        train = train.take(~is_leak)
+    `originals` has a number that copies share, for the training examples and then for the others.
+    If none would be left, all stay, and the scores leave out their copies instead.
+    """
+    is_leak = np.isin(originals[: len(train)], originals[len(train) :])
+    if is_leak.all() or not is_leak.any():
+        return train
+    notes.append(
+        f"{is_leak.sum():,} of the {len(train):,} training examples are left out, "
+        "as copies of validation or test examples"
+    )
     if is_leak.mean() > 0.1:
         warn("over a tenth of the training split is copies of held-out examples, and is left out")
-    return parts | {"train": train}
+    return train.take(~is_leak)
 
 
 def list_bytes(data: Dataset) -> bytes:

@@ -8,13 +8,14 @@ sample of the files suggests. That is nearly always the right one.
 import math
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from pycnn.datasets import copies, masks, pictures
 from pycnn.datasets.dataset import Dataset, Part, cut, with_masks
 from pycnn.datasets.finding.candidate import Candidate
-from pycnn.datasets.groups import file_hashes, hash_of, pairs_with_same
+from pycnn.datasets.groups import hash_of, pairs_with_same
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.pixels import scale_for
 from pycnn.datasets.reading import MAX_PIXELS, Reading, require_modest
@@ -97,8 +98,8 @@ def decode(top: Folder, found: Candidate, reading: Reading) -> Dataset:
         **{name: replace(part, images=images[name]) for name, part in plan._parts.items()},  # type: ignore[arg-type]
         columns=[name or "label" for name in found.columns] if task.name == "numbers" else None,
         _labels={top.name_of(r.file): (top.name_of(r.mask),) if r.mask else r.label for r in kept},
-        _group_ids={top.name_of(f): f"{reading.group} {id}" for f, id in found.group_ids.items()},
-        _tables=file_hashes(found.options.labels, found.options.test),
+        _group_ids={top.name_of(file): text for file, text in found.group_ids.items()},
+        _table=Path(str(found.options.labels)).name if found.layout == "table" else None,
     )
     if task.is_per_pixel:
         pairs = [(row.file, row.mask) for row in kept if row.mask]

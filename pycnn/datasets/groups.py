@@ -6,24 +6,18 @@ anything general. So a group is never divided between training and testing.
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from pycnn.support import Array, PathLike
+from pycnn.support import Array
 
 Pair = tuple[int, int]  # the indices of two related examples
+NO_HASHES = np.zeros(0, np.uint64)
 
 
 def hash_of(content: bytes) -> int:
     """64 bits by which a file, or a row of an array, is recognised again."""
     return int.from_bytes(hashlib.sha256(content).digest()[:8])
-
-
-def file_hashes(*paths: PathLike | None) -> dict[str, int]:
-    """The hashes of those that are files, by their full paths."""
-    files = (Path(path).resolve() for path in paths if path)
-    return {str(file): hash_of(file.read_bytes()) for file in files if file.is_file()}
 
 
 def pairs_with_same(keys: Iterable[object]) -> list[Pair]:

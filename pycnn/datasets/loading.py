@@ -106,10 +106,10 @@ def read(source: PathLike, reading: Reading) -> Dataset:
         reading.split = "random"
     with reading.cleanup:
         data = read_path(path, reading)
-    if reading.options.group not in (None, "none") and not reading.group:
+    if reading.options.group not in (None, "none") and not data._group_ids:
         raise InputError(
             f"--group {reading.options.group} needs a table that names the images and has that "
-            "column, and no --split random"
+            "column; check its spelling. It does not go with --split random"
         )
     if TASKS[data.task].is_per_pixel and reading.preparation != "resize":
         raise InputError('images with masks are only resized; give preparation="resize"')

@@ -80,7 +80,6 @@ class Reading:
     classes: Collection[str] = ()  # those of the net that the data is for
     options: LoadOptions = field(default_factory=LoadOptions)
     split: str = "blocks"  # or "random", which also ignores copies and groups
-    group: str | None = None  # the column that the groups were read from
     notes: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     archives: dict[Path, Entries] = field(default_factory=dict)  # those unpacked so far

@@ -17,7 +17,7 @@ BLOCKS = 20  # for each class, at least
 MAX_BLOCK = 100  # examples, unless one group is larger
 TOO_FEW = (
     "too few examples: a class needs at least three, to train, validate and test on. "
-    "Copies count as one, and so do images in one group (see --group)"
+    "Copies count as one, and so do images in one group, unless you give --group none"
 )
 
 

@@ -112,7 +112,10 @@ def baseline(data: Dataset, part: Part) -> Measures:
 
 def unseen(net: Net, data: Dataset, part: Part, split: str) -> tuple[Part, str | None]:
     """A split without the examples that the net was trained on, and a note if there are any."""
-    is_seen = data.related_to(net.trained_on, part)
+    trained_on = net.trained_on
+    if data.split == "random":  # which is meant to show what a leak within the data does
+        trained_on = trained_on[~np.isin(trained_on, data.train._arrays.get("hashes", ()))]
+    is_seen = data.related_to(trained_on, part)
     if not is_seen.any():
         return part, None
     if is_seen.all():
@@ -202,7 +205,8 @@ def load_for(
 
 def pooled(*parts: Part) -> Part:
     """The examples of all these splits, in the order in which a list of files is loaded."""
-    arrays = {name: np.concatenate([p._arrays[name] for p in parts]) for name in parts[0]._arrays}
+    names = set.intersection(*({*part._arrays} for part in parts))
+    arrays = {name: np.concatenate([p._arrays[name] for p in parts]) for name in names}
     files = [file for part in parts for file in part.files or []]
     every = Part(**arrays, files=files or None)
     order = sorted(range(len(files)), key=lambda i: in_order(files[i]))

@@ -58,7 +58,7 @@ class Net:
         self.classes: list[str] | None = None
         self.preparation, self.pixel_max = "resize", 255
         self.pixel_min = 0
-        self.input_max = 0  # the largest value in its training images, if those were not bytes
+        self.input_max = 0  # white in its training images, if those were not bytes
         self.trained_on: Array = np.zeros(0, np.uint64)  # a hash of each training example
         self.mask_values: dict[str, str | None] = {}  # the class of each value in mask files
         self.task = loss._task

@@ -43,7 +43,7 @@ def require_free(
         is_at_home = run and run.resolve() == home
         if force or (is_at_home and own and place.is_relative_to(Path(str(home), own))):
             continue
-        advice = "give the output another name, or add --force"
+        advice = "move it, write elsewhere, or add --force"
         is_run_file = home == place.parent and file.name.lower() in RUN_FILES  # or will be one
         if is_run_file or (home and file.exists() and not is_at_home):
             raise InputError(f"{file} belongs to a run; {advice}")

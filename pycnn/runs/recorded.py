@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pycnn.datasets import Dataset
 from pycnn.datasets.dataset import cut
-from pycnn.datasets.groups import file_hashes
+from pycnn.datasets.groups import NO_HASHES
 from pycnn.datasets.loading import known_name
 from pycnn.datasets.reading import DoubtError, LoadOptions, Progress, Reading
 from pycnn.inference.evaluation import load_for, pooled, renumbered
@@ -31,11 +31,18 @@ def data_for(
     is_own = not source or anchored(source) == record.get("data")
     found = is_plain and _as_recorded(places, run, record, net, progress)
     if found and (is_own or not found[1].skipped):  # or a copy of its own, with nothing added
+        if record.get("table"):
+            found[1].notes.append(
+                f"if {record['table']} has been corrected since the run began, "
+                "name it with --labels to score with the new labels"
+            )
+        if found[1].split == "random" and not known_name(places[0]):
+            found[1].notes.append("this run's split is random, so leaks may flatter its score")
         return found[1]
 
     # What the user does not say is as in training. For other data, only these two can be.
     names = {*vars(given)} if is_own else {"column", "ignore"}
-    if given.labels:
+    if given.labels and Path(given.labels).name != record.get("table"):
         names.remove("column")
     if net.task == "masks":  # the net knows what each value means
         names.remove("ignore")
@@ -64,7 +71,7 @@ def data_to_resume(
 def with_splits(data: Dataset, trained: Net | None, run: object, progress: Progress) -> Dataset:
     """The data with its three splits settled, for a new net or one `trained` in a `run`."""
     if trained is None:
-        return with_validation(data, [])
+        return with_validation(data, NO_HASHES)
     data = replace(data, notes=data.notes + _recall(trained, run, progress))
     return with_validation(with_unseen_test(data, trained.trained_on), trained.trained_on)
 
@@ -98,7 +105,8 @@ def _places(run: PathLike, record: Record) -> list[str]:
     pieces = began.replace("\\", "/").split("/")
     for above in [folder, *folder.parents][:4]:
         paths += [above.joinpath(*pieces[start:]) for start in range(1, len(pieces))]
-    return [*dict.fromkeys(str(path.resolve()) for path in paths if path.exists())] or [began]
+    found = (str(path.resolve()) for path in paths if path.exists() and path != folder)
+    return [*dict.fromkeys(found)] or [began]
 
 
 def _as_recorded(
@@ -115,24 +123,13 @@ def _as_recorded(
         try:
             for data in _versions(each, record, net, progress):
                 if all(record.get(key) == value for key, value in hashes_of(data).items()):
-                    notes = data.notes + _changed_tables(record.get("tables", {}))
-                    return each.data, replace(data, split=own.split, notes=notes)
+                    return each.data, replace(data, split=own.split)
         except DoubtError as doubt:  # an earlier version may have taken one of the choices
             if i < len(places):
                 sources += [replace(each, **vars(choice.options)) for choice in doubt.choices]
         except InputError:
             continue
     return None
-
-
-def _changed_tables(hashes: dict[str, int]) -> list[str]:
-    """A run goes by its own list of files, which does not follow later corrections."""
-    return [
-        f"{table} has changed, but these are the labels that the run began with; "
-        "to score with the new ones, name the table of labels with --labels"
-        for table, now in file_hashes(*hashes).items()
-        if now != hashes.get(table)
-    ]
 
 
 def _versions(source: Source, record: Record, net: Net, progress: Progress) -> Iterator[Dataset]:

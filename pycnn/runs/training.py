@@ -96,7 +96,7 @@ def train(
     loaded = replace(loaded, notes=[*loaded.notes, *opening_notes(asked, recipe, loaded)])
 
     about_data = asdict(source) | hashes_of(loaded) | {"task": loaded.task, "split": loaded.split}
-    about_data |= {"inherited": len(built.trained_on), "tables": loaded._tables}
+    about_data |= {"inherited": len(built.trained_on), "table": loaded._table}
     _last_run = run = Run(new_record(about_data, recipe, stepper), loaded, stepper, _recipe=recipe)
     if place is NEXT_FREE:
         places = numbered(name_of(source.data, type(stepper).__name__))

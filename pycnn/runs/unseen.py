@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pycnn.datasets import Dataset, Part
 from pycnn.inference.evaluation import pooled
@@ -22,7 +21,7 @@ def with_unseen_test(data: Dataset, trained_on: Array) -> Dataset:
     return replace(data, notes=[*data.notes, note])
 
 
-def with_validation(data: Dataset, trained_on: ArrayLike) -> Dataset:
+def with_validation(data: Dataset, trained_on: Array) -> Dataset:
     """The data, with its validation examples chosen for good, and likewise from unseen ones."""
     is_held = np.isin(range(len(data.train)), validation_split(data)[1])
     is_seen = data.related_to(trained_on, data.train)
@@ -39,7 +38,8 @@ def _unseen_share(part: Part, is_seen: Array, count: int) -> Array:
         is_held[~is_seen] = unseen.held_out(min(count, 2 * len(unseen) // 3))
     if not is_held.any():
         raise InputError(
-            f"the net of --from was trained on all but {len(unseen):,} of these examples, "
-            "which leaves too few to score on; add new images, or give others to --val and --test"
+            f"the net of --from was trained on all but {len(unseen):,} of these examples or on "
+            "their groups, which leaves too few to score on; "
+            "add new images, or give others to --val and --test"
         )
     return is_held

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pycnn.datasets import Dataset, Part
+from pycnn.datasets.pixels import white_for
 from pycnn.datasets.splitting import TOO_FEW
 from pycnn.inference.prediction import scores_in_turns
 from pycnn.net import Net
@@ -35,10 +36,10 @@ def hold_back(data: Dataset) -> tuple[Array, Part]:
 
 
 def remember(net: Net, data: Dataset, training: Array) -> None:
-    """Add these training examples to the end of those that the net has been trained on."""
+    """Add these examples to the end of the net's `trained_on`, and with them all relatives."""
     if data.train.hashes is not None:
-        new = np.setdiff1d(data.train.hashes[training], net.trained_on)
-        net.trained_on = np.concatenate([net.trained_on, new])
+        seen = data.relatives(np.union1d(net.trained_on, data.train.hashes[training]))
+        net.trained_on = np.concatenate([net.trained_on, np.setdiff1d(seen, net.trained_on)])
 
 
 def validate(trainer: Trainer, part: Part, task: str) -> dict[str, float]:
@@ -104,8 +105,9 @@ def bind_to_data(net: Net, data: Dataset) -> None:
     net.pixel_min = data.pixel_min
     images = data.train.images
     net.input_max = 0
-    if images.dtype != np.uint8:  # centred or noisy images have no white but 1
-        net.input_max = max(1, round(images.max())) if images.min() >= 0 else 1
+    if images.dtype != np.uint8:  # centred or noisy images have no other white than 1
+        is_like_bytes = images.min() >= 0 and images.max() >= 16
+        net.input_max = white_for(images.max(), None) if is_like_bytes else 1
     net.mask_values = data.mask_values
     net.classes = data.classes and list(data.classes)
     is_digit = not task.is_per_pixel and are_digits(data.train.images)

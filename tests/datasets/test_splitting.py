@@ -116,12 +116,14 @@ def is_by_patient(data):
     return sum(map(len, patients)) == 20
 
 
-@pytest.mark.parametrize("name", ["patient_id", "PatientID", "Subject", "ID", "case id"])
+@pytest.mark.parametrize(
+    "name", ["patient_id", "PatientID", "Subjects", "patientid", "Patient No.", "ID", "case id"]
+)
 @pytest.mark.parametrize("files", ["{i}.png", "{label}/{i}.png"])
 def test_a_column_of_ids_keeps_each_patient_in_one_split(name, files):
     write_scans(f"file,label,{name}", lambda i: f"P{i % 20}", files)
     data = load("scans")
-    assert is_by_patient(data) and any(f"same {name}" in note for note in data.notes)
+    assert is_by_patient(data) and any(f"each {name}" in note for note in data.notes)
     assert not is_by_patient(load("scans", group="none"))
     assert not is_by_patient(load("scans", split="random"))
 
@@ -133,9 +135,10 @@ def test_a_column_of_ids_keeps_each_patient_in_one_split(name, files):
         ("image_id", lambda i: 1000 + i),
         ("speed", lambda i: i % 20),
         ("width", lambda i: i % 20),
-        ("patient_weight", lambda i: 60.5 + i % 20),
+        ("patient_age", lambda i: 60 + i % 20),
+        ("weight_id", lambda i: 60.5 + i % 20),
         ("study_id", lambda i: 7),
-        ("patient_id", lambda i: "" if i % 2 else "NaN"),
+        ("patient_id", lambda i: ["", "NaN", "NA", "unknown", "-"][i % 5]),
     ],
 )
 def test_other_columns_are_no_groups(name, cell):
@@ -146,6 +149,7 @@ def test_other_columns_are_no_groups(name, cell):
 def test_any_column_can_be_named_and_is_then_no_label():
     write_scans("file,diagnosis,person", lambda i: i % 20)
     assert is_by_patient(load("scans", group="person"))
+    assert is_by_patient(load("scans/labels.csv", group="person"))
     with pytest.raises(InputError, match="--group persno needs a table"):
         load("scans", column="diagnosis", group="persno")
 
@@ -162,6 +166,37 @@ def test_of_nested_ids_the_coarser_is_taken_and_crossing_ones_are_a_question(cli
 def test_a_patient_with_one_number_for_all_scans_is_a_group():
     write_scans("file,state,age,patient_id", lambda i: f"{30 + i % 20},{i % 20}")
     assert is_by_patient(load("scans", task="numbers", column="age"))
+
+
+def test_ids_leave_a_sources_own_splits_as_they_are():
+    write_scans(
+        "file,label,patient_id,split", lambda i: f"{i % 20},{'test' if i < 20 else 'train'}"
+    )
+    run = pycnn.train("scans", net="linear", epochs=1, progress=False)
+    assert any("20 values of patient_id are on both sides" in note for note in run.data.notes)
+    assert [len(run.data.train), len(pycnn.evaluate(run.net, "scans").labels)] == [80, 20]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("patient", lambda i: [f"{i % 20:03}", i % 20, f"{i % 20}.0"][i % 3]),
+        ("patient", lambda i: f"{'Pp'[i % 3 > 0]}{i % 20}"),
+        ("lesion_id,patient_id", lambda i: f"{i % 20},{i % 10 if i % 10 < 5 else ''}"),
+        ("site_id,patient_id", lambda i: f"{i % 20 // 10},{i % 20}"),
+        ("patient_id,patient_age,patient_sex", lambda i: f"{i % 20},{i % 7},{'mf'[i % 4 // 2]}"),
+    ],
+)
+def test_ids_as_people_keep_them(header, cells):
+    write_scans(f"file,label,{header}", cells)
+    assert is_by_patient(load("scans"))
+
+
+def test_a_folder_for_each_patient_is_a_group():
+    for i in range(200):
+        write_picture(f"scans/{'ab'[i % 2]}/patient{i % 20}/{i}.png", noise(i))
+    assert is_by_patient(load("scans", task="classes"))
+    assert not is_by_patient(load("scans", task="classes", group="none"))
 
 
 def test_too_few_groups_get_a_message():

@@ -77,11 +77,12 @@ def test_a_label_column_may_have_any_name(cli, name, task):
 
 
 def test_corrected_labels_are_pointed_out_and_can_be_scored(cli):
-    write_table("image,label", lambda i: "xyz"[i % 3])
-    assert cli("train", "photos/labels.csv", *QUICK, "--out", "run").status == 0
-    assert "changed" not in cli("evaluate", "run").err
-    write_table("image,label", lambda i: "xyz"[i % 2])
-    assert "labels.csv has changed" in cli("evaluate", "run").err
+    write_table("image,label,grade", lambda i: f"{i % 2},{'xyz'[i % 3]}")
+    assert (
+        cli("train", "photos/labels.csv", "--column", "grade", *QUICK, "--out", "run").status == 0
+    )
+    write_table("image,label,grade", lambda i: f"{i % 2},{'xyz'[i % 2]}")
+    assert "if labels.csv has been corrected" in cli("evaluate", "run").err
     found = cli("evaluate", "run", "--labels", "photos/labels.csv", "--json").json()
     assert found["per_class"].keys() == {"x", "y"} and found["examples"] == 9
 

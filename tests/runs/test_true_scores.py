@@ -79,7 +79,7 @@ def test_a_part_is_scored_as_it_is_given():
     assert len(scored.labels) == 32 and scored.accuracy == np.mean(run.net.predict(x) == y)
 
 
-@pytest.mark.parametrize("options", [{}, {"size": 10}])
+@pytest.mark.parametrize("options", [{}, {"size": 10}, {"split": "random"}])
 def test_going_on_from_a_model_never_scores_what_it_or_its_source_was_trained_on(cli, options):
     seen = set()
     start = {"net": QUICK["net"]}
@@ -92,6 +92,28 @@ def test_going_on_from_a_model_never_scores_what_it_or_its_source_was_trained_on
         bare = shutil.copy(f"{generation}/model.npz", "bare.npz")
         start = {"source": bare, "fine_tune": True, **options}
     assert cli("evaluate", 2, "--json").json()["measures"] == run.test_measures
+
+
+@pytest.mark.parametrize("count", [4, 40])
+def test_near_copies_in_a_test_folder_never_count_in_a_run_or_afterwards(cli, count):
+    add_photos(range(40))
+    first = pycnn.train("photos", **QUICK)
+    add_photos(range(40, 50), "new")
+    for i in range(count):
+        Image.open(f"photos/{'ab'[i % 2]}/{i}.png").save(f"new/{'ab'[i % 2]}/{i}.jpg", quality=95)
+    seen = {int(Path(file).stem) for file in trained_and_held_out(first)[0]}
+    run = pycnn.train("photos", test="new", source=first, epochs=1, progress=False, out="run")
+    scored = {int(Path(file).stem) for file in pycnn.evaluate(run).files}
+    assert scored >= {*range(40, 50)} and not scored & seen
+    assert cli("evaluate", "run", "--json").json()["examples"] == len(scored)
+
+
+def test_the_data_of_another_run_can_be_cut_anew():
+    add_photos(range(40))
+    first = pycnn.train("photos", **QUICK)
+    add_photos(range(40, 60))
+    run = pycnn.train(pycnn.train("photos", **QUICK).data, source=first, epochs=1, progress=False)
+    assert not trained_and_held_out(first)[0] & trained_and_held_out(run)[1]
 
 
 def test_the_same_data_keeps_its_splits():
@@ -168,7 +190,7 @@ def test_numbers_in_other_units_are_scaled_anew():
     assert_allclose(second.net.loss.std, second.data.train.labels.std(axis=0))
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(255, 0), (5, 0), (1, 0), (4, -2)])
+@pytest.mark.parametrize(("scale", "shift"), [(255, 0), (150, 0), (5, 0), (1, 0), (4, -2)])
 def test_floats_are_predicted_on_the_scale_of_training(rng, scale, shift):
     x = rng.random((40, 6, 6)) * scale + shift
     pycnn.save(pycnn.train(Dataset.from_arrays(x, [0, 1] * 20), **QUICK), "net.npz")
@@ -176,8 +198,9 @@ def test_floats_are_predicted_on_the_scale_of_training(rng, scale, shift):
     for batch in (x[:5], x[:5, ..., None], x[:5] / 300):
         expected = net.outputs(batch.reshape(5, 6, 6, 1)).max(axis=1)
         assert_allclose([p.confidence for p in pycnn.predict(net, batch)], expected, rtol=1e-5)
-    if not shift:  # bytes are brought to the range of the floats
-        (found,) = pycnn.predict(net, write_picture("one.png", np.uint8(x[0] * 255 / scale)))
+    if scale in (1, 150, 255):  # bytes are brought to the scale of the floats
+        pixels = np.uint8(x[0] * 255 if scale == 1 else x[0])
+        (found,) = pycnn.predict(net, write_picture("one.png", pixels))
         assert found.confidence == pytest.approx(net.outputs(x[0, ..., None]).max(), abs=0.01)
 
 

@@ -10,7 +10,6 @@ test split here, `dataset.cut` holds one out later. docs/data.md states the same
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import permutations
 
 from pycnn.datasets.finding import folders, ids, pairs, tables
@@ -57,8 +56,9 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     reading.notes += unreadable
     if not chosen.is_by_name:  # names that agree with it are better: cat and dog, not 0 and 1
         chosen = next((each for each in others if each.can_stand_for(chosen)), chosen)
-    groups = ids.group_ids(str(top), chosen, families, reading)
-    return replace(tables.with_listed_splits(chosen, families), group_ids=groups)
+    chosen = tables.with_listed_splits(chosen, families)
+    chosen.group_ids = ids.group_ids(str(top), chosen, families, reading)
+    return chosen
 
 
 def _fits(candidate: Candidate, reading: Reading) -> bool:
