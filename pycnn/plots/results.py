@@ -70,7 +70,7 @@ def guesses(e: Evaluation) -> Figure:
     """For up to eight columns of numbers, the net's answers against the truth."""
     said, truth = (y.reshape(len(y), -1).T[:8] for y in (e.predicted, e.labels))
     columns, rows = min(4, len(truth)), math.ceil(len(truth) / 4)
-    fig = figure(max(6, 2.7 * columns), 4.5 + 1.5 * (rows - 1), _title(e))
+    fig = figure(max(7.5, 2.7 * columns), 4.5 + 1.5 * (rows - 1), _title(e))
     for i, (name, x, y) in enumerate(zip(e.classes, truth, said, strict=False)):
         ax = fig.add_subplot(rows, columns, i + 1)
         ax.scatter(x, y, s=8, alpha=0.4, linewidths=0)
