@@ -5,6 +5,8 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from pycnn.datasets import Dataset
 from pycnn.datasets.dataset import cut
 from pycnn.datasets.groups import NO_HASHES
@@ -16,7 +18,6 @@ from pycnn.runs.record import LIST, Record, folder_of, hashes_of, part_of, read_
 from pycnn.runs.source import Source, anchored
 from pycnn.runs.unseen import with_unseen_test, with_validation
 from pycnn.support import InputError, PathLike, prefixed
-from pycnn.training.validation import remember, validation_split
 
 
 def data_for(
@@ -80,12 +81,14 @@ def _recall(net: Net, run: object, progress: Progress) -> list[str]:
     """Before format 4, a net lacks `trained_on`. Take that from its run's data, or give a note."""
     if len(net.trained_on) or net.steps == 0:
         return []
-    record = isinstance(run, str | Path) and read_record(run)
-    if record and (
-        found := _as_recorded(_places(str(run), record), str(run), record, net, progress)
-    ):
-        remember(net, found[1], validation_split(found[1])[0])
-        return []
+    if isinstance(run, str | Path):
+        record = read_record(run) or {}
+        # A list still names the training images, even if some images have changed since.
+        is_exact = not (folder_of(run) / LIST).is_file()
+        found = record and _as_recorded(_places(run, record), run, record, net, progress, is_exact)
+        if found:
+            net.trained_on = np.asarray(found[1].train.hashes)
+            return []
     return ["the net does not record what it was trained on; any of that here flatters its score"]
 
 
@@ -110,7 +113,12 @@ def _places(run: PathLike, record: Record) -> list[str]:
 
 
 def _as_recorded(
-    places: list[str], run: PathLike, record: Record, net: Net, progress: Progress
+    places: list[str],
+    run: PathLike,
+    record: Record,
+    net: Net,
+    progress: Progress,
+    is_exact: bool = True,
 ) -> tuple[str, Dataset] | None:
     """The first of these places that holds exactly the data that the run began with, and that."""
     own = source = part_of(record, Source)
@@ -122,7 +130,8 @@ def _as_recorded(
     for i, each in enumerate(sources):
         try:
             for data in _versions(each, record, net, progress):
-                if all(record.get(key) == value for key, value in hashes_of(data).items()):
+                is_same = all(record.get(key) == value for key, value in hashes_of(data).items())
+                if is_same or not is_exact:
                     return each.data, replace(data, split=own.split)
         except DoubtError as doubt:  # an earlier version may have taken one of the choices
             if i < len(places):

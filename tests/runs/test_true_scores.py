@@ -177,6 +177,14 @@ def test_a_run_of_an_earlier_format_is_known_by_its_data(cli, sample):
     assert "does not record what it was trained on" in cli("evaluate", bare, "seen.npz").err
 
 
+def test_an_earlier_run_is_known_by_its_list_although_an_image_is_gone(cli):
+    shutil.copytree(TESTS / "formats/3", ".", dirs_exist_ok=True)
+    rows = [row.split(",") for row in Path("finished/files.csv").read_text().splitlines()]
+    Path("data", next(row[0] for row in rows if row[-1] == "test")).unlink()
+    found = cli("evaluate", "finished", "--json").json()
+    assert found["examples"] == sum(row[-1] == "test" for row in rows) - 1
+
+
 def test_numbers_in_other_units_are_scaled_anew():
     x, y = bars("numbers")
     for name, factor in [("metres", 1), ("millimetres", 1000)]:

@@ -66,11 +66,9 @@ def _columns(families: list[Family], given: str | None) -> dict[str, Column]:
     columns = defaultdict[str, Column](dict)
     for table in (table for family in families for table in family.values()):
         for i, name in enumerate(table.header):
-            if (
-                name.lower() == given.lower()
-                if given
-                else ID_HEADER.search(" ".join(names.words(name)))
-            ):
+            words = " ".join(names.words(name))
+            is_wanted = name.lower() == given.lower() if given else ID_HEADER.search(words)
+            if is_wanted:
                 for (file, _), cell in zip(table.images, table.cells(i), strict=True):
                     if file and cell.lower() not in NO_ID:
                         columns[name][file] = re.sub(r"^0+\B|\.0$", "", cell.lower())
