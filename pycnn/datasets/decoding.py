@@ -45,8 +45,7 @@ class Survey:
 
     def _add(self, row: Row, shape: Shape, reading: Reading) -> None:
         with pictures.opened(row.file) as stored:
-            stored.fp.seek(0)
-            content = stored.fp.read()
+            content = stored.fp.getvalue()
             own_shape, extremes = pictures.measure(stored, reading)
             image = pictures.decoded(stored, shape, reading.preparation, reading)
         if len(self.images):

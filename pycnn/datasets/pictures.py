@@ -1,5 +1,6 @@
 """One picture: from any file to upright bytes of the shape that a net takes."""
 
+import io
 import math
 import re
 import warnings
@@ -176,9 +177,10 @@ def opened(path: AnyFile) -> Iterator[Any]:
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # about odd metadata, which we do not need
-            open(path, "rb") as file,  # noqa: PTH123 (quicker)
+            open(path, "rb", buffering=0) as file,  # noqa: PTH123 (quicker)
         ):
-            image = Image.open(file, formats=_formats_for(file.peek()[:32]))
+            content = file.read()
+            image = Image.open(io.BytesIO(content), formats=_formats_for(content[:32]))
             if image.width * image.height > (Image.MAX_IMAGE_PIXELS or math.inf):
                 raise Image.DecompressionBombError
             _require_one_page(image)

@@ -209,7 +209,8 @@ def _is_signed(path: File) -> bool:
     """Whether this file starts as pycnn's plots, masks and tables of predictions do."""
     start = b""
     if path.suffix in (".png", ".csv"):
-        with suppress(OSError), Path(path).open("rb") as file:  # its reader will report an error
+        # Its reader will report an error. Without a Path or a buffer, this takes half the time.
+        with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
             start = file.read(256)
     return b"Creator\0pycnn" in start or b"file,label,confidence\r\n" in start[:26]
 
