@@ -8,7 +8,7 @@ import numpy as np
 
 from pycnn.cli import console, options
 from pycnn.datasets.reading import LoadOptions
-from pycnn.datasets.tree import images_in
+from pycnn.datasets.tree import expanded, images_in
 from pycnn.inference import evaluation, prediction
 from pycnn.inference.prediction import Prediction
 from pycnn.models import modelfile, pretrained
@@ -17,7 +17,7 @@ from pycnn.models.usercode import classes_in
 from pycnn.net import Net
 from pycnn.runs.record import folder_of
 from pycnn.runs.recorded import data_for
-from pycnn.support import InputError, atomic_write, csv_bytes, format_table
+from pycnn.support import InputError, PathLike, atomic_write, csv_bytes, format_table
 from pycnn.tasks import TASKS, Verdict
 
 MANY_CLASSES = 20  # with more, the runners-up are shown too
@@ -125,8 +125,14 @@ def predict(
 
 def _mask_files(inputs: tuple[Path, ...], out: Path) -> list[Path]:
     """Where --out would write the mask of each of these images, or of those in these folders."""
-    images = [file for path in inputs for file in (images_in(path) if path.is_dir() else [path])]
-    return [out / f"{image.stem}.png" for image in images]
+    images = []
+    for path in map(expanded, inputs):  # as `predict` takes them
+        images += images_in(path) if path.is_dir() else [path]
+    return [_mask_file(image, out) for image in images]
+
+
+def _mask_file(image: PathLike, out: Path) -> Path:
+    return out / f"{Path(image).stem}.png"
 
 
 def _write_masks(net: Net, found: list[Prediction], out: Path) -> None:
@@ -140,7 +146,7 @@ def _write_masks(net: Net, found: list[Prediction], out: Path) -> None:
     signature.add_text("Creator", "pycnn")
     files: dict[Path, Prediction] = {}
     for p in found:
-        if (other := files.setdefault(out / f"{Path(p.file).stem}.png", p)) is not p:
+        if (other := files.setdefault(_mask_file(p.file, out), p)) is not p:
             raise InputError(f"{other.file} and {p.file} would have the same name in {out}")
     for file, p in files.items():
         picture = Image.fromarray(task.file_pixels(np.asarray(p.answer), values).squeeze())

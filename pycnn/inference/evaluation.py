@@ -71,8 +71,9 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What the measures alone would hide."""
-        if self.leak:
-            return [self.leak]
+        return ([self.leak] if self.leak else []) + self._notes_on_predictions()
+
+    def _notes_on_predictions(self) -> list[str]:
         if self.untrained:
             return ["the net has taken no training step, so this is the score of its first weights"]
         if np.ptp(self.predicted, axis=0).any() or not np.ptp(self.labels, axis=0).any():

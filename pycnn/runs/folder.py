@@ -36,13 +36,20 @@ def create(places: Iterable[Path], fill: Callable[[Path], None]) -> Path:
 
 def use_existing(folder: Path, fill: Callable[[Path], None], force: bool) -> Path:
     """Fill a folder that exists, unless another run has, or does so at this moment."""
-    files = [folder / name for name in RUN_FILES]
     with only_writer(folder):
-        require_free(files, force)
-        for file in files:
-            file.unlink(missing_ok=True)
-        fill(folder)
+        require_free([folder / name for name in RUN_FILES], force)
+        _clear(folder)
+        try:
+            fill(folder)
+        except BaseException:
+            _clear(folder)  # half a run would be in the way of the next try
+            raise
     return folder
+
+
+def _clear(folder: Path) -> None:
+    for name in RUN_FILES:
+        (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager

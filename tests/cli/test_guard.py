@@ -58,7 +58,7 @@ def test_only_an_unchanged_output_is_replaced(cli, command, name):
     assert cli(*command.split()).status == 1 and file.read_bytes() == edited
 
 
-def test_true_masks_are_not_replaced_by_predicted_ones(cli):
+def test_true_masks_are_not_replaced_by_predicted_ones(cli, monkeypatch):
     for i, (image, mask) in enumerate(zip(*bars("masks", 12), strict=True)):
         write_picture(f"set/images/{i}.png", image)
         write_picture(f"set/masks/{i}.png", mask)
@@ -66,6 +66,9 @@ def test_true_masks_are_not_replaced_by_predicted_ones(cli):
     shutil.copytree("set", "new", ignore=shutil.ignore_patterns("0.png"))
     write_picture("new/images/0.png", np.zeros((8, 8, 3), np.uint8))
     assert "exists already" in cli("predict", "run", "new/images", "--out", "new/masks").err
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(Path.cwd()))
+    assert "exists already" in cli("predict", "run", "~/new/images", "--out", "new/masks").err
     assert not Path("new/masks/0.png").exists()
     for _ in range(2):
         assert cli("predict", "run", "new/images", "--out", "found").status == 0
@@ -106,6 +109,17 @@ def test_a_copy_of_an_output_is_the_users_and_a_folder_is_no_file(cli):
     shutil.copy("found.csv", "kept.csv")
     assert "exists already" in cli("predict", "a", "pictures", "--csv", "kept.csv").err
     assert "is a folder" in cli("predict", "a", "pictures", "--csv", ".", "--force").err
+
+
+def test_a_run_that_fails_to_start_leaves_nothing_in_the_way(cli, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    Path("empty").mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr("pycnn.runs.run.write_record", fail)
+        assert cli(*f"train pictures {QUICK} --out empty".split()).status == 1
+    assert cli(*f"train pictures {QUICK} --out empty".split()).status == 0
 
 
 def test_without_a_cache_to_write_to_commands_still_work(cli, monkeypatch):

@@ -71,6 +71,14 @@ def test_if_nothing_else_is_left_it_is_called_a_training_score(cli):
     assert "\ntest accuracy: " in cli("evaluate", "run").out
 
 
+def test_a_note_on_left_out_images_hides_no_other_note():
+    add_photos(range(40))
+    net = pycnn.train("photos", **QUICK).net
+    net.params[-1].value[0] = 1000
+    left_out, collapsed = pycnn.evaluate(net, "photos").notes
+    assert "are left out" in left_out and "predicts one class" in collapsed
+
+
 def test_a_part_is_scored_as_it_is_given():
     add_photos(range(40))
     run = pycnn.train("photos", **QUICK)
