@@ -60,11 +60,11 @@ def _confirmed(candidates: Array, thumbnails: Array) -> Iterator[Pair]:
         first = _normalized(thumbnails[pairs[:, 0]] - mean)
         for turned in _orientations(thumbnails[pairs[:, 1]]):
             second = _normalized(turned - mean)
+            is_alike = np.vecdot(first, second) > MIN_CORRELATION
             difference = np.abs(first - second)
-            has_spot = difference.max(axis=1) > (0.01 + 15 * difference.mean(axis=1)).clip(
-                0, MAX_SPOT
-            )
-            yield from pairs[(np.vecdot(first, second) > MIN_CORRELATION) & ~has_spot].tolist()
+            noise_limit = np.minimum(0.01 + 15 * difference.mean(axis=1), MAX_SPOT)
+            has_spot = difference.max(axis=1) > noise_limit
+            yield from pairs[is_alike & ~has_spot].tolist()
 
 
 def _keys(thumbnails: Array) -> Array:

@@ -71,7 +71,9 @@ def decode(top: Folder, found: Candidate, reading: Reading) -> Dataset:
     rows.sort(key=lambda row: (row.split != "train", row.split, in_order(row.file)))
     sample = Survey(rows[:: 1 + len(rows) // 16], (32, 32, 1), reading, keep=False)
     likely = sample.common_shape(task, reading)
-    keep = len(rows) <= min(reading.limit or len(rows), MAX_PIXELS / math.prod(likely))
+    is_within_limit = len(rows) <= (reading.limit or len(rows))
+    fits_in_memory = len(rows) * math.prod(likely) <= MAX_PIXELS
+    keep = is_within_limit and fits_in_memory
     survey = Survey(rows, likely, reading, keep)
     shape = survey.common_shape(task, reading)
     _settle_scale(survey.extremes, reading)
@@ -121,7 +123,8 @@ def _plan(top: Folder, found: Candidate, survey: Survey, reading: Reading) -> Da
                 f"no {row.split} image can be used; {row.file} is {reading.skipped[str(row.file)]}"
             )
     near = []
-    if reading.split != "random" and min(max(survey.shapes)[:2]) >= 8:  # or else all look alike
+    height, width, _ = max(survey.shapes)  # of the tallest image
+    if reading.split != "random" and min(height, width) >= 8:  # tiny images all look alike
         near = copies.near_copies(survey.thumbnails, labels, reading.notes)
     related = pairs_with_same(found.group_ids.get(row.file) for row in rows)
     plan = cut(parts, classes, task.name, reading, near, related)

@@ -32,27 +32,32 @@ def data_for(
     is_own = not source or anchored(source) == record.get("data")
     found = is_plain and _as_recorded(places, run, record, net, progress)
     if found and (is_own or not found[1].skipped):  # or a copy of its own, with nothing added
+        data = found[1]
         if record.get("table"):
-            found[1].notes.append(
+            data.notes.append(
                 f"if {record['table']} has been corrected since the run began, "
                 "name it with --labels to score with the new labels"
             )
-        if found[1].split == "random" and not known_name(places[0]):
-            found[1].notes.append("this run's split is random, so leaks may flatter its score")
-        return found[1]
+        if data.split == "random" and not known_name(places[0]):
+            data.notes.append("this run's split is random, so leaks may flatter its score")
+        return data
 
-    # What the user does not say is as in training. For other data, only these two can be.
-    names = {*vars(given)} if is_own else {"column", "ignore"}
-    if given.labels and Path(given.labels).name != record.get("table"):
-        names.remove("column")
-    if net.task == "masks":  # the net knows what each value means
-        names.remove("ignore")
-    options = {name: getattr(given, name) or record.get(name) for name in names}
-    data = load_for(net, places[0], progress, replace(given, **options))  # type: ignore[arg-type]
+    data = load_for(net, places[0], progress, _as_in_training(given, record, net, is_own))
     if is_plain and is_own:
         data.notes.append(f"{_changed(record)}, so this is not the run's own test split")
     data.notes.extend(_recall(net, run, progress))
     return data
+
+
+def _as_in_training(given: LoadOptions, record: Record, net: Net, is_own: bool) -> LoadOptions:
+    """The options, with the run's for those not given. Only two carry over to other data."""
+    names = {*vars(given)} if is_own else {"column", "ignore"}
+    if given.labels and Path(given.labels).name != record.get("table"):  # it has other columns
+        names.remove("column")
+    if net.task == "masks":  # the net knows what each value means
+        names.remove("ignore")
+    options = {name: getattr(given, name) or record.get(name) for name in names}
+    return replace(given, **options)  # type: ignore[arg-type]
 
 
 def data_to_resume(

@@ -25,18 +25,9 @@ def group_ids(top: str, chosen: Candidate, families: list[Family], reading: Read
     if given == "none" or reading.split == "random":
         return {}
     training = {row.file for row in chosen.rows if row.split == "train"}
+    held_out = chosen.labels.keys() - training
     columns = _columns(families, given)
-    found = {}
-    for name, column in columns.items():
-        own = {file: cell for file, cell in column.items() if file in training}
-        if given or (name not in chosen.columns and _holds_groups(own, chosen)):
-            found[name] = own
-    folders = {file: file.folder for file in training}
-    has_inner_folders = chosen.layout == "folders" and _count(folders) >= 5 * len(chosen.counts) > 0
-    if not found and (given == "folder" or (has_inner_folders and not given)):
-        found = {"folder": folders}
-    # Two groups cannot fill three splits, so such a column counts only for want of another.
-    found = {name: column for name, column in found.items() if _count(column) > 2} or found
+    found = _groupings(columns, training, chosen, given)
 
     ids: Column = {}
     for name in sorted(found, key=lambda name: -_count(found[name])):  # the coarsest wins
@@ -48,17 +39,32 @@ def group_ids(top: str, chosen: Candidate, families: list[Family], reading: Read
             raise DoubtError(f"{top}: {' and '.join(found)} group it differently", top, choices)
         ids |= {file: f"{name} {cell}" for file, cell in found[name].items()}
         reading.notes.append(f"the splits that pycnn cuts keep each {name} together; see --group")
-        held_out = {
-            cell
-            for file, cell in columns[name].items()
-            if file in chosen.labels and file not in training
-        }
-        if shared := held_out & {*found[name].values()}:
+        shared = {*found[name].values()} & {*map(columns[name].get, held_out)}
+        if shared:
             reading.notes.append(
                 f"{len(shared):,} values of {name} are on both sides of the source's own splits, "
                 "which may flatter the score"
             )
     return ids
+
+
+def _groupings(
+    columns: dict[str, Column], training: set[File], chosen: Candidate, given: str | None
+) -> dict[str, Column]:
+    """The columns that put the training images into groups; or else, perhaps, their folders."""
+    found = {}
+    for name, column in columns.items():
+        own = {file: cell for file, cell in column.items() if file in training}
+        if given or (name not in chosen.columns and _holds_groups(own, chosen)):
+            found[name] = own
+    if found:
+        # Two groups cannot fill three splits, so such a column counts only for want of another.
+        return {name: column for name, column in found.items() if _count(column) > 2} or found
+
+    folders = {file: file.folder for file in training}
+    has_inner_folders = chosen.layout == "folders" and _count(folders) >= 5 * len(chosen.counts) > 0
+    is_by_folder = given == "folder" if given else has_inner_folders
+    return {"folder": folders} if is_by_folder else {}
 
 
 def _columns(families: list[Family], given: str | None) -> dict[str, Column]:
