@@ -97,7 +97,7 @@ def load(module, ours, x):
     theirs |= {"mean": "running_mean", "variance": "running_var"}
     for name, array in ours.items():
         value, target = torch.from_numpy(array), getattr(module, theirs[name])
-        if value.ndim == 2 and x.ndim == 4:  # a dense layer that sees a picture
+        if value.ndim == 2 and x.ndim == 4:  # a dense layer that sees an image
             value = value.reshape(len(value), *x.shape[2:], -1)
         value = value.permute(0, 3, 1, 2) if value.ndim == 4 else value  # the channels first
         target.copy_(value.reshape(target.shape))

@@ -1,4 +1,4 @@
-"""The time and memory of loading a folder of pictures, and a tenth of them.
+"""The time and memory of loading a folder of images, and a tenth of them.
 
     python benchmarks/loading.py PICTURES [CHECKOUT]
 
@@ -25,7 +25,7 @@ print(len(data.train) + len(data.test), time.perf_counter() - began, megabytes()
 
 
 def measure(pictures, checkout):
-    """How many pictures were loaded, the seconds, and the megabytes."""
+    """How many images were loaded, the seconds, and the megabytes."""
     command = [sys.executable, "-c", LOAD, pictures, checkout, HERE]
     return [*map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())]
 

@@ -80,7 +80,7 @@ def step(net, shape, batch):
     rng = np.random.default_rng(0)
     x, y = rng.integers(0, 256, (batch, *shape), np.uint8), rng.integers(0, 10, batch)
     adam(net, shape, batch_size=batch).train(x, y)
-    return f"`{net}`, a batch of {batch:,} pictures of {shape}", f"{megabytes():.0f} MB"
+    return f"`{net}`, a batch of {batch:,} images of {shape}", f"{megabytes():.0f} MB"
 
 
 MEASUREMENTS = [

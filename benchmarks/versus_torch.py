@@ -114,7 +114,7 @@ def main():
     parser.add_argument("--torch", default="eager", choices=["eager", "compile", "none"])
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--turn", type=float, default=0.35, help="seconds")
-    parser.add_argument("--cifar", default="cifar10", help="32 x 32 colour pictures of ten classes")
+    parser.add_argument("--cifar", default="cifar10", help="32 x 32 colour images of ten classes")
     parser.add_argument("--awake", action="store_true", help="for Linux virtual machines")
     flags = parser.parse_args()
     for core in os.sched_getaffinity(0) if flags.awake else ():

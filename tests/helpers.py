@@ -66,7 +66,7 @@ def why_no_pretrained_net():
 
 
 def stripes(count=60, classes=3, shape=(12, 12, 1), seed=0):
-    """Noisy pictures in which the class says which row is bright."""
+    """Noisy images in which the class says which row is bright."""
     labels = np.arange(count) % classes
     images = np.random.default_rng(seed).integers(0, 90, (count, *shape), np.uint8)
     images[np.arange(count), labels * shape[0] // classes] = 250
@@ -99,18 +99,18 @@ def write_npz(path="stripes.npz", **options):
     return path
 
 
-def write_picture(path, pixels, **options):
+def write_image(path, pixels, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     picture = pixels if isinstance(pixels, Image.Image) else Image.fromarray(np.squeeze(pixels))
     picture.save(path, **options)
     return Path(path)
 
 
-def write_folders(root="pictures", names=("ant", "bee"), each=10, shape=(12, 12, 1), seed=0):
+def write_folders(root="images", names=("ant", "bee"), each=10, shape=(12, 12, 1), seed=0):
     for i, (image, label) in enumerate(
         zip(*stripes(each * len(names), len(names), shape, seed), strict=True)
     ):
-        write_picture(Path(root, names[label], f"{i}.png"), image)
+        write_image(Path(root, names[label], f"{i}.png"), image)
     return root
 
 
@@ -149,7 +149,7 @@ def small_jobs():
 
 @st.composite
 def nested_layers(draw, depth=0):
-    """Random hidden layers for pictures of three channels. All but the last keep that shape."""
+    """Random hidden layers for images of three channels. All but the last keep that shape."""
     p, layers = pycnn, []
     for _ in range(draw(st.integers(1, 3))):
         size, bias = draw(st.sampled_from([1, 3, 5])), draw(st.booleans())

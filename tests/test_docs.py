@@ -91,7 +91,7 @@ LESSONS = {
 
 @pytest.fixture
 def quicker(mnist, monkeypatch):
-    """No figure is drawn, and MNIST is read once and has a fifth of its test pictures."""
+    """No figure is drawn, and MNIST is read once and has a fifth of its test images."""
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
     test = mnist.test.take(np.arange(0, len(mnist.test), 5))
     read_path = loading.read_path

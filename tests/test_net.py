@@ -112,7 +112,7 @@ def test_dropout_draws_anew_for_each_pass_and_each_example():
     ("shape", "layers", "message"),
     [
         ((4, 4, 1), [Conv(2, 3), Conv(2, 5)], r"layer 2, Conv.*\(2, 5, 5, 2\).*\(2, 2, 2\)"),
-        ((9,), [MaxPool(2)], r"MaxPool.*\(9,\).*pictures"),
+        ((9,), [MaxPool(2)], r"MaxPool.*\(9,\).*images"),
         ((3,), 2 * [Dense(4)], r"layer 2, Dense.*\(4, 3\).*\(4,\)"),
         ((3,), [ReLU], "brackets"),
         (784, [Dense(2)], r"\(784,\)"),

@@ -25,8 +25,8 @@ from tests.helpers import (
     stripes_data,
     weights,
     write_folders,
+    write_image,
     write_npz,
-    write_picture,
 )
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -102,7 +102,7 @@ def test_on_windows_wildcards_are_expanded_only_where_files_are_meant(cli, monke
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
     for name in ("b2.png", "b1.png", "b[1].png"):
-        write_picture(name, np.zeros((12, 12), "u1"))
+        write_image(name, np.zeros((12, 12), "u1"))
     write_npz()
     assert cli("train", "stri*.npz", *QUICK, "--out", "~/run").status == 0
 

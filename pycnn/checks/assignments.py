@@ -105,7 +105,7 @@ ASSIGNMENTS = {
     ),
     "dense": Assignment(
         [Dense(7)],
-        "x is (N, inputs), or a picture, (N, H, W, C). y is (N, units), and dx has x's shape.",
+        "x is (N, inputs), or an image, (N, H, W, C). y is (N, units), and dx has x's shape.",
         {", y[": "the biases are left out, or x is flattened in another order"},
         """def build(self, input_shape, rng):
     w = rng.normal(size=(self.units, np.prod(input_shape))) / np.sqrt(np.prod(input_shape))

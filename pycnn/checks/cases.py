@@ -96,7 +96,7 @@ def cases(item: object, shape: Shape | None) -> list[Case]:
 
 
 def shapes_for(layer: Layer) -> list[Shape]:
-    """A small picture and a row of features, less one that the layer cannot take."""
+    """A small image and a row of features, less one that the layer cannot take."""
     return [s for s in (PICTURE, FEATURES) if not error_of(Net, s, [layer])] or [PICTURE]
 
 

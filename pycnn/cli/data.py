@@ -8,7 +8,7 @@ import numpy as np
 
 from pycnn.cli import console, options
 from pycnn.datasets import Dataset
-from pycnn.datasets.dataset import list_bytes
+from pycnn.datasets.dataset import files_csv
 from pycnn.runs.outputs import name_of
 from pycnn.runs.source import Source, anchored
 from pycnn.runs.tuning import suited_augment
@@ -49,7 +49,7 @@ def data(
         console.result(loaded.summary())
     if csv:
         with atomic_write(csv) as file:
-            file.write(list_bytes(loaded))
+            file.write(files_csv(loaded))
         say(f"list: {csv}")
 
     title = f"{name}: training examples{', augmented' if augment else ''}"

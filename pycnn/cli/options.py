@@ -112,8 +112,8 @@ said = together(
         metavar="VALUE",
         help="A mask value or a class that counts as unlabelled; or none. Repeatable.",
     ),
-    click.option("--val", metavar="PATH", help="The validation part."),
-    click.option("--test", metavar="PATH", help="The test part."),
+    click.option("--val", metavar="PATH", help="The validation split."),
+    click.option("--test", metavar="PATH", help="The test split."),
     click.option(
         "--group",
         metavar="NAME",
@@ -123,9 +123,9 @@ said = together(
 source = together(
     said,
     click.option(
-        "--size", metavar="N|HxW", callback=converted(_size), help="Resize the pictures to this."
+        "--size", metavar="N|HxW", callback=converted(_size), help="Resize the images to this."
     ),
-    click.option("--gray", "--grey", is_flag=True, help="Drop the pictures' colour."),
+    click.option("--gray", "--grey", is_flag=True, help="Drop the images' colour."),
     click.option("--limit", type=int, metavar="N", help="Train on a stratified N examples."),
     click.option(
         "--split",
@@ -139,7 +139,7 @@ augment = click.option(
     type=one_of(AUGMENTS),
     is_flag=False,
     flag_value="auto",
-    help="Shift and flip pictures. Alone, it flips only colour ones, and none with numbers.",
+    help="Shift and flip images. Alone, it flips only colour ones, and none with numbers.",
 )
 recipe = together(
     click.option(
@@ -149,9 +149,9 @@ recipe = together(
         help="Start from this trained net, and train a new output layer on it.",
     ),
     click.option("--fine-tune", is_flag=True, help="With --from: train all of its layers."),
-    click.option("--whole", is_flag=True, help="With --from: squeeze pictures in; do not crop."),
+    click.option("--whole", is_flag=True, help="With --from: squeeze images in; do not crop."),
     click.option(
-        "--init", type=one_of(INITS), default="lecun", help="The first weights. Default: lecun."
+        "--init", type=one_of(INITS), default="lecun", help="The initial weights. Default: lecun."
     ),
     click.option("--epochs", type=int, help="Passes over the data. Small data gets more."),
     click.option("--batch-size", type=int, help="Default: 128, and less for small data."),

@@ -49,9 +49,7 @@ def plot(runs: tuple[Path, ...], out: Path | None, force: bool) -> None:
 
 @click.command()
 @click.argument("run", type=options.PATH)
-@click.option(
-    "--image", type=options.PATH, help="A picture or a folder, in place of test examples."
-)
+@click.option("--image", type=options.PATH, help="An image or a folder, in place of test examples.")
 @click.option("--data", help="The data to score. Default: what the run was trained on.")
 @options.together(options.said, options.out("RUN/show"), options.threads, options.code)
 def show(
@@ -80,7 +78,7 @@ def show(
     except InputError as error:
         if data:
             raise
-        console.note(f"note: the pictures that need data are left out (see --data): {error}")
+        console.note(f"note: the images that need data are left out (see --data): {error}")
     if picture is not None:
         figures["activations"] = plots.activations(net, picture)
     if picture is not None and not TASKS[net.task].is_per_pixel:

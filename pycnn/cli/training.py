@@ -37,7 +37,7 @@ def train(
 ) -> None:
     """Train a net, and write a run folder with its curves and its model.
 
-    DATA is mnist, fashion-mnist, cifar10, a folder or archive of pictures, a .csv or an .npz.
+    DATA is mnist, fashion-mnist, cifar10, a folder or archive of images, a .csv or an .npz.
     """
     flags["net"] = USUAL_NET if flags["net"] is None else flags["net"]
     files = options.code_files(code, flags["net"], flags["trainer"])

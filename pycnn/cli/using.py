@@ -18,7 +18,7 @@ from pycnn.net import Net
 from pycnn.runs.record import folder_of
 from pycnn.runs.recorded import data_for
 from pycnn.support import InputError, PathLike, atomic_write, csv_bytes, format_table
-from pycnn.tasks import TASKS, Verdict
+from pycnn.tasks import TASKS, Description
 
 MANY_CLASSES = 20  # with more, the runners-up are shown too
 
@@ -32,7 +32,7 @@ def evaluate(
 ) -> None:
     """Score a run or a model file, overall and for each class, tag or column.
 
-    The examples are the test part of DATA, or of the data that the run was trained on.
+    The examples are the test split of DATA, or of the data that the run was trained on.
     """
     net = modelfile.load(run, custom=classes_in(code))
     loaded = data_for(net, run, data, console.progress, LoadOptions(**said))
@@ -71,7 +71,7 @@ def predict(
     code: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Give a net's answers for pictures, folders of them, or the rows of a table."""
+    """Give a net's answers for images, folders of them, or the rows of a table."""
     net = modelfile.load(run, custom=classes_in(code))
     if pretrained.is_named(run):
         console.note(f"note: {pretrained.CREDIT}")
@@ -79,7 +79,7 @@ def predict(
     found = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
     if net.preparation == "digit" and not no_prepare:
         console.note(
-            "note: pictures are redrawn as MNIST's digits are, unless they look so already; "
+            "note: images are redrawn as MNIST's digits are, unless they look so already; "
             "--seen FILE.png shows them, and --no-prepare stops it"
         )
     for item in found:
@@ -88,13 +88,13 @@ def predict(
         elif item.note:
             console.note(f"note: {item.file}: {item.note}")
     if not (usable := [item for item in found if item.picture is not None]):
-        raise InputError("there is no picture to classify")
+        raise InputError("there is no image to classify")
 
     task, names = TASKS[net.task], prediction.output_names(net)
     rows: list[dict[str, object]] = []
     for p in usable:
         answer = np.zeros(len(names)) if p.answer is None else p.answer
-        cells = task.row(Verdict(p.label or "", p.confidence, p.top), answer, names)
+        cells = task.row(Description(p.label or "", p.confidence, p.top), answer, names)
         rows.append({"file": p.file} | (dict.fromkeys(cells) if p.problem else cells))  # blank
     if out:
         _write_masks(net, usable, out)

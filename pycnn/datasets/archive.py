@@ -17,7 +17,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from pycnn.datasets.names import is_image
-from pycnn.datasets.reading import MAX_PIXELS, Entries, Reading
+from pycnn.datasets.reading import MAX_PIXELS, Entries, LoadContext
 from pycnn.support import InputError, open_maybe_gzipped
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
@@ -63,7 +63,7 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES) and path.is_file()
 
 
-def unpack(path: Path, reading: Reading) -> Entries:
+def unpack(path: Path, reading: LoadContext) -> Entries:
     """What the archive holds, which is on the disk until the reading ends."""
     if path not in reading.archives:
         size = min(MAX_PIXELS, max(ANY_GROWTH, 100 * path.stat().st_size))
@@ -73,7 +73,7 @@ def unpack(path: Path, reading: Reading) -> Entries:
     return reading.archives[path]
 
 
-def _unpack(path: Path, name: str, room: Room, reading: Reading, depth: int = 1) -> Entries:
+def _unpack(path: Path, name: str, room: Room, reading: LoadContext, depth: int = 1) -> Entries:
     """An archive with no images of its own may hold others, such as train.zip and test.zip."""
     top: Entries = {}
     entered = []

@@ -1,4 +1,4 @@
-"""Augmentation: a net that never sees the same picture twice finds it harder to memorise."""
+"""Augmentation: a net that never sees the same image twice finds it harder to memorise."""
 
 from typing import Any
 
@@ -15,13 +15,13 @@ def augment(
     flip: bool = False,
     targets: Array | None = None,
 ) -> Any:
-    """`shift` each picture by up to a twelfth of its side, and `flip` half of them left to right.
+    """`shift` each image by up to a twelfth of its side, and `flip` half of them left to right.
 
-    The pixels at the edge fill the gap that a shift leaves. Given masks or target pictures as
-    `targets`, it moves each as its picture, and returns both.
+    The pixels at the edge fill the gap that a shift leaves. Given masks or target images as
+    `targets`, it moves each as its image, and returns both.
     """
     if images.ndim != 4:
-        raise InputError(f"only pictures, (N, H, W, C), can be augmented; found {images.shape}")
+        raise InputError(f"only images, (N, H, W, C), can be augmented; found {images.shape}")
     count, height, width, channels = images.shape
 
     def shifted(side: int) -> Array:
@@ -37,5 +37,5 @@ def augment(
     if targets is None:
         return moved
     if targets.shape[:3] != images.shape[:3]:
-        raise InputError(f"expected targets as large as their pictures, found {targets.shape}")
+        raise InputError(f"expected targets as large as their images, found {targets.shape}")
     return moved, targets.reshape(-1, *targets.shape[3:]).take(sources, axis=0)

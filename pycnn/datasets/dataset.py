@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pycnn.datasets.groups import NO_HASHES, Pair, connect, hash_of, pairs_with_same
-from pycnn.datasets.reading import LoadOptions, Reading, Several
+from pycnn.datasets.reading import LoadContext, LoadOptions, Several
 from pycnn.datasets.splitting import SPLITS, at_random, classes_of, in_blocks, priorities
 from pycnn.datasets.table import literal
 from pycnn.support import (
@@ -35,7 +35,7 @@ class Part:
 
     images: Array
     labels: Array
-    files: list[str] | None = None  # each picture's path within the data; None for arrays
+    files: list[str] | None = None  # each image's path within the data; None for arrays
     full_masks: Array | None = None  # the masks at their own size, as RunLengths, for scoring
     hashes: Array | None = None  # of each example's file, or of its row in an array
     groups: Array | None = None  # a number that related examples share; see groups.py
@@ -77,10 +77,10 @@ class Dataset:
     classes: list[str] | None  # None where the targets are floats
     notes: list[str] = field(default_factory=list)  # what loading had to assume
     skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
-    held_out: bool = False  # whether the test part was cut from the training data
-    preparation: str = "resize"  # how its pictures were brought to their size
+    held_out: bool = False  # whether the test split was cut from the training data
+    preparation: str = "resize"  # how its images were brought to their size
     pixel_max: int = 255  # the number that stood for white in its files
-    val: Part | None = None  # the source's own validation part
+    val: Part | None = None  # the source's own validation split
     task: str = "classes"  # what the labels are; or "numbers", "tags", "masks" or "pictures"
     columns: list[str] | None = None  # what the table calls the numbers
     pixel_min: int = 0  # the number that stood for black
@@ -122,7 +122,7 @@ class Dataset:
         if test_images is not None or test_labels is not None:
             parts["test"] = Part(np.asarray(test_images), np.asarray(test_labels))
         names = None if classes is None else [*map(str, classes)]
-        reading = Reading(options=LoadOptions(ignore=ignore), split=split)  # type: ignore[arg-type]
+        reading = LoadContext(options=LoadOptions(ignore=ignore), split=split)  # type: ignore[arg-type]
         return from_parts(parts, names, task, reading)
 
     @property
@@ -147,7 +147,7 @@ class Dataset:
         """A table of what the labels are in each part, and of the numbers of examples."""
         task, parts = TASKS[self.task], self._parts
         names = self.classes or self.columns or []
-        columns = [task.census(part.labels, len(names)) for part in parts.values()]
+        columns = [task.statistics(part.labels, len(names)) for part in parts.values()]
         rows = [[task.unit, *parts], *map(list, zip(names, *columns, strict=False))]
         rows.append(["all", *(f"{len(part):,}" for part in parts.values())])
         return f"{format_table(rows)}\nshape: {self.shape}"
@@ -181,7 +181,7 @@ class Dataset:
 
 
 def from_parts(
-    parts: dict[str, Part], classes: Names, task: str | None, reading: Reading
+    parts: dict[str, Part], classes: Names, task: str | None, reading: LoadContext
 ) -> Dataset:
     """A data set of arrays whose labels are as a user or a file gave them."""
     images = [_examples(part) for part in parts.values()]
@@ -210,7 +210,7 @@ def from_parts(
     return with_masks(data, masks, reading)
 
 
-def with_masks(data: Dataset, masks: list[RunLengths], reading: Reading) -> Dataset:
+def with_masks(data: Dataset, masks: list[RunLengths], reading: LoadContext) -> Dataset:
     """The data with these masks as its labels: one for each example, split after split."""
     classes, to_labels = numbered(reading.mask_values)
     if left_out := [text for text, name in reading.mask_values.items() if name is None]:
@@ -228,7 +228,7 @@ def cut(
     parts: dict[str, Part],
     classes: Names,
     task: str,
-    reading: Reading,
+    reading: LoadContext,
     copies: Sequence[Pair] = (),
     related: Sequence[Pair] = (),
 ) -> Dataset:
@@ -289,7 +289,7 @@ def _without_leaks(train: Part, originals: Array, notes: list[str]) -> Part:
     return train.take(~is_leak)
 
 
-def list_bytes(data: Dataset) -> bytes:
+def files_csv(data: Dataset) -> bytes:
     """The data's images as a CSV file, which `load` takes back as its `labels`."""
     task = TASKS[data.task]
     if not data._labels:

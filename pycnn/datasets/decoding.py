@@ -18,7 +18,7 @@ from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.groups import hash_of, pairs_with_same
 from pycnn.datasets.imagetable import Row
 from pycnn.datasets.pixels import scale_for
-from pycnn.datasets.reading import MAX_PIXELS, Reading, require_modest
+from pycnn.datasets.reading import MAX_PIXELS, LoadContext, require_modest
 from pycnn.datasets.tree import Folder, in_order
 from pycnn.support import Array, InputError, Shape
 from pycnn.tasks import TASKS, Task
@@ -27,7 +27,7 @@ from pycnn.tasks import TASKS, Task
 class Survey:
     """What one reading of the files gives. Those that cannot be read go to `reading.skipped`."""
 
-    def __init__(self, rows: list[Row], shape: Shape, reading: Reading, keep: bool) -> None:
+    def __init__(self, rows: list[Row], shape: Shape, reading: LoadContext, keep: bool) -> None:
         self.rows: list[Row] = []  # those that can be read; the next three follow their order
         self.images = np.empty((len(rows) if keep else 0, *shape), np.uint8)
         self.thumbnails = bytearray()  # for finding copies; they do not depend on the shape
@@ -43,7 +43,7 @@ class Survey:
             except InputError as error:
                 reading.skipped[str(row.file)] = str(error)
 
-    def _add(self, row: Row, shape: Shape, reading: Reading) -> None:
+    def _add(self, row: Row, shape: Shape, reading: LoadContext) -> None:
         with pictures.opened(row.file) as stored:
             content = stored.fp.getvalue()
             own_shape, extremes = pictures.measure(stored, reading)
@@ -57,14 +57,14 @@ class Survey:
             self.shapes[own_shape] += 1
             self.extremes += extremes
 
-    def common_shape(self, task: Task, reading: Reading) -> Shape:
+    def common_shape(self, task: Task, reading: LoadContext) -> Shape:
         """The shape that all of these images get."""
         commonest = max(self.shapes, key=self.shapes.__getitem__, default=(32, 32))
         size = reading.size or task.default_size(*commonest[:2])
         return *size, reading.channels or max((shape[2] for shape in self.shapes), default=1)
 
 
-def decode(top: Folder, found: Candidate, reading: Reading) -> Dataset:
+def decode(top: Folder, found: Candidate, reading: LoadContext) -> Dataset:
     """Every image that can be read and is within the limit, in one shape."""
     task = TASKS[str(found.options.task)]
     rows = [row for row in found.rows if str(row.file) not in reading.skipped]
@@ -108,7 +108,7 @@ def decode(top: Folder, found: Candidate, reading: Reading) -> Dataset:
     return data
 
 
-def _plan(top: Folder, found: Candidate, survey: Survey, reading: Reading) -> Dataset:
+def _plan(top: Folder, found: Candidate, survey: Survey, reading: LoadContext) -> Dataset:
     """The data set, split and limited, with each row's number standing in for its image."""
     task = TASKS[str(found.options.task)]
     rows = survey.rows
@@ -140,7 +140,7 @@ def _gathered(images: Array, plan: Dataset) -> dict[str, Array]:
     return {"train": images, **held_out}
 
 
-def _decoded(rows: list[Row], shape: Shape, reading: Reading) -> Array:
+def _decoded(rows: list[Row], shape: Shape, reading: LoadContext) -> Array:
     images = np.empty((len(rows), *shape), np.uint8)
     for i, row in enumerate(rows):
         reading.progress("preparing images", i / len(rows))
@@ -148,7 +148,7 @@ def _decoded(rows: list[Row], shape: Shape, reading: Reading) -> Array:
     return images
 
 
-def _settle_scale(extremes: list[float], reading: Reading) -> None:
+def _settle_scale(extremes: list[float], reading: LoadContext) -> None:
     """What is black and what is white, in images of over 8 bits."""
     if extremes:
         reading.pixel_min, reading.pixel_max = scale_for(extremes, reading)
@@ -158,7 +158,7 @@ def _settle_scale(extremes: list[float], reading: Reading) -> None:
         )
 
 
-def _note_resizing(shapes: Counter[Shape], size: Shape, reading: Reading) -> None:
+def _note_resizing(shapes: Counter[Shape], size: Shape, reading: LoadContext) -> None:
     if not reading.size and any(shape[:2] != size for shape in shapes):
         reading.notes.append(f"images are resized to {size[0]} x {size[1]}; --size changes that")
     cut_short = sum(

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pycnn.datasets import names
-from pycnn.datasets.reading import Reading
+from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.table import NEEDS_MASKS, IrrelevantTableError, Table, is_table
 from pycnn.datasets.tree import File, Folder, Given, look
 from pycnn.support import InputError, reported
@@ -41,7 +41,7 @@ class Index:
 
     top: Folder
     masks: set[File]
-    reading: Reading
+    reading: LoadContext
 
     @cached_property
     def files(self) -> dict[object, list[File]]:
@@ -72,7 +72,7 @@ class ImageTable(Table):
     file: File
 
     def __init__(self, file: File, index: Index) -> None:
-        super().__init__(file, Reading(), index.named)
+        super().__init__(file, LoadContext(), index.named)
         self.index = index
         self.split = names.split_at(str(file).removeprefix(index.top.path))
         self.lines = list(islice(self.rows, 10**6 // len(self.header)))
@@ -192,7 +192,7 @@ Family = dict[str, ImageTable]  # a table to train on, and those of its other sp
 
 
 def open_tables(
-    top: Folder, given: Given, masks: set[File], reading: Reading
+    top: Folder, given: Given, masks: set[File], reading: LoadContext
 ) -> tuple[list[Family], list[str]]:
     """The tables that name images, that of --labels first; and why any file cannot be read."""
     index = Index(top, masks, reading)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Dataset, Part
-from pycnn.datasets.reading import LoadOptions, Progress, Reading, Several, require_modest
+from pycnn.datasets.reading import LoadContext, LoadOptions, Progress, Several, require_modest
 from pycnn.datasets.sources import read_path
 from pycnn.datasets.splitting import TOO_FEW, classes_of
 from pycnn.datasets.tree import expanded
@@ -38,9 +38,9 @@ def load(
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
 
-    `size` is a side, or (height, width). A picture gets there whole, or with the `preparation`
+    `size` is a side, or (height, width). An image gets there whole, or with the `preparation`
     "crop" by losing its edges. `channels` is 1 (the same as `gray`) or 3; by default, what the
-    pictures need. `limit` is as `Dataset.limit`, but spares the memory for the other images.
+    images need. `limit` is as `Dataset.limit`, but spares the memory for the other images.
     `pixel_max` and `pixel_min` are the numbers for white and black, if the usual ones are wrong.
     `mask_values` gives the class of each value in masks, as in {0: "road", 1: "car", 9: None}.
     `progress(task, share_done)` is called as it goes.
@@ -65,8 +65,8 @@ def load(
     channels = channels or (1 if gray else None)
     if pixel_max is not None or pixel_min:  # a black level needs a white one
         require_whole("pixel_max", pixel_max)
-    reading = Reading(
-        sides, channels, preparation, progress or Reading.progress, limit, pixel_max, pixel_min
+    reading = LoadContext(
+        sides, channels, preparation, progress or LoadContext.progress, limit, pixel_max, pixel_min
     )
     require_one_of("task", task or "classes", FILE_TASKS)
     reading.options = LoadOptions(labels, column, val, test, task, ignore, group)  # type: ignore[arg-type]
@@ -94,7 +94,7 @@ def _require_classes(name_or_path: PathLike, data: Dataset, classes: list[str]) 
         data.notes.append(f"only the test split has {', '.join(unseen)}")
 
 
-def read(source: PathLike, reading: Reading) -> Dataset:
+def read(source: PathLike, reading: LoadContext) -> Dataset:
     """As `load`, but the data need not be enough to train on."""
     name = known_name(source)
     if name in catalog.REMOTE:
@@ -143,7 +143,7 @@ def _look_alikes(classes: list[str]) -> list[str]:
     return [f"{a!r} and {b!r} are different classes" for a, b in pairs if plain(a) == plain(b)]
 
 
-def _resized(part: Part, shape: tuple[int, ...], reading: Reading) -> Part:
+def _resized(part: Part, shape: tuple[int, ...], reading: LoadContext) -> Part:
     from pycnn.datasets import pictures
 
     images = np.empty((len(part), *shape), np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from pycnn.datasets import names, pictures
-from pycnn.datasets.reading import Reading
+from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.table import Table, is_table
 from pycnn.datasets.tree import File, Folder
 from pycnn.support import Array, InputError, RunLengths, prefixed
@@ -36,7 +36,7 @@ class Stored:
     is_blurred: bool
 
 
-def decode(pairs: list[tuple[File, File]], top: Folder, reading: Reading) -> list[RunLengths]:
+def decode(pairs: list[tuple[File, File]], top: Folder, reading: LoadContext) -> list[RunLengths]:
     """The masks of these images. This also settles `reading.mask_values`."""
     stored = []
     for i, (image, mask) in enumerate(pairs):
@@ -141,7 +141,7 @@ def _pixels(mask: Image.Image) -> Array:
     return alpha.astype(np.int32) if alpha.min() < 255 and not pixels.any() else pixels
 
 
-def _black_and_white(stored: list[Stored], reading: Reading) -> list[RunLengths] | None:
+def _black_and_white(stored: list[Stored], reading: LoadContext) -> list[RunLengths] | None:
     """The masks as two values, if any others come from blur, or are a 1 or 254 for white."""
     channels = [to_channels(mask.colours.values) for mask in stored]
     white = int(max(rgb[:, 1].max() for rgb in channels))
@@ -179,7 +179,7 @@ def _names_in(file: File) -> dict[int, str]:
     """From a table with a name and a value or colour in each row, each name once; or else {}."""
     found: dict[int, str] = {}
     with suppress(InputError):
-        table = Table(file, Reading())
+        table = Table(file, LoadContext())
         rows = [table.header, *(cells for _, cells in islice(table.rows, 300))]
         for cells in rows:
             words = [cell.strip() for cell in cells if re.search(r"(?<!#)\b[^\W\d]", cell)]

@@ -15,7 +15,7 @@ SPLITS = {
 GENERIC = re.compile(
     r"(data|dataset|set|subset|split|part|fold|batch|chunk|file|folder|test|testing|val|validation"
     r"|example|sample|demo|figure|fig|plot|asset|static|doc|result|output|pred|predict|prediction"
-    r"|unlabell?ed|upload|image|img|pic|picture|photo|frame|vid|video|screenshot|capture|download"
+    r"|unlabell?ed|upload|image|img|pic|image|photo|frame|vid|video|screenshot|capture|download"
     r"|dsc[nf]?|pxl|gopr|dji|mvimg|win|fb|whatsapp|aug)s?"
 )
 MASK = re.compile(

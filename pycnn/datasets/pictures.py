@@ -1,4 +1,4 @@
-"""One picture: from any file to upright bytes of the shape that a net takes."""
+"""One image: from any file to upright bytes of the shape that a net takes."""
 
 import io
 import math
@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from pycnn.datasets.digits import redraw
 from pycnn.datasets.pixels import scale_for
-from pycnn.datasets.reading import Reading
+from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.tree import AnyFile
 from pycnn.support import Array, InputError, Shape, prefixed, require_extra
 
@@ -21,13 +21,13 @@ FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM"]
 DEEP_COLOUR = re.compile(r"'RGB[AX]?;16[BLN]'")
 CROP_SHARE = 0.95  # of the shorter side, as the pretrained ResNet-18 was tested
 
-ALONE = Reading()  # for an image that belongs to no data set
+ALONE = LoadContext()  # for an image that belongs to no data set
 
 Picture = AnyFile | Image.Image | Array
 Tag = ExifTags.Base
 
 
-def measure(stored: Image.Image, reading: Reading) -> tuple[Shape, list[float]]:
+def measure(stored: Image.Image, reading: LoadContext) -> tuple[Shape, list[float]]:
     """(height, width, channels) from the header; and of a deep image, its extreme values."""
     width, height = upright_size(stored)
     shape = height, width, 1 if Image.getmodebase(stored.mode) == "L" else 3
@@ -45,7 +45,7 @@ def upright_size(image: Image.Image) -> tuple[int, int]:
     return image.size[::-1] if orientation(image) > 4 and image.format != "TIFF" else image.size
 
 
-def displayed(stored: Image.Image, reading: Reading = ALONE) -> Image.Image:
+def displayed(stored: Image.Image, reading: LoadContext = ALONE) -> Image.Image:
     """The image upright and opaque, as 8-bit grey or RGB."""
     if _is_deep(stored):
         values = _deep_values(stored)
@@ -61,14 +61,14 @@ def displayed(stored: Image.Image, reading: Reading = ALONE) -> Image.Image:
 
 
 def prepare(
-    picture: Picture, shape: Shape, preparation: str = "resize", reading: Reading = ALONE
+    picture: Picture, shape: Shape, preparation: str = "resize", reading: LoadContext = ALONE
 ) -> Array:
-    """Any picture as bytes of `shape`."""
+    """Any image as bytes of `shape`."""
     return fitted(as_image(picture, shape, preparation, reading), shape, preparation)
 
 
 def fitted(picture: Image.Image, shape: Shape, preparation: str) -> Array:
-    """Bytes of `shape`: all of the picture, a "crop" of its middle, or a "digit" like MNIST's."""
+    """Bytes of `shape`: all of the image, a "crop" of its middle, or a "digit" like MNIST's."""
     if preparation == "digit":
         return redraw(picture)[0][..., None]
     size = shape[1], shape[0]
@@ -78,8 +78,8 @@ def fitted(picture: Image.Image, shape: Shape, preparation: str) -> Array:
     return np.asarray(picture).reshape(shape)
 
 
-def as_image(picture: Picture, shape: Shape, preparation: str, reading: Reading) -> Image.Image:
-    """The picture as `displayed`, and with the channels of `shape`."""
+def as_image(picture: Picture, shape: Shape, preparation: str, reading: LoadContext) -> Image.Image:
+    """The image as `displayed`, and with the channels of `shape`."""
     if isinstance(picture, AnyFile):
         with opened(picture) as stored:
             return decoded(stored, shape, preparation, reading)
@@ -88,7 +88,9 @@ def as_image(picture: Picture, shape: Shape, preparation: str, reading: Reading)
     return _in_mode(displayed(picture, reading), "L" if shape[2] == 1 else "RGB")
 
 
-def decoded(stored: Image.Image, shape: Shape, preparation: str, reading: Reading) -> Image.Image:
+def decoded(
+    stored: Image.Image, shape: Shape, preparation: str, reading: LoadContext
+) -> Image.Image:
     """`as_image` for an open file. A JPEG to be cropped shrinks as it decodes, which is quicker."""
     if preparation == "crop":
         stored.draft(None, (2 * max(shape), 2 * max(shape)))
@@ -100,7 +102,7 @@ def _in_mode(picture: Image.Image, mode: str) -> Image.Image:
 
 
 def _middle(whole: tuple[int, int], size: tuple[int, int]) -> tuple[float, float, float, float]:
-    """The box that is left when a picture is scaled to cover size / 0.95, and cut to `size`."""
+    """The box that is left when an image is scaled to cover size / 0.95, and cut to `size`."""
     old, new = np.array([whole, size])
     scaled = np.floor(old * (np.floor(new / CROP_SHARE) / old).max() + 1e-9)
     start = np.rint((scaled - new) / 2)
@@ -135,14 +137,14 @@ def _swapped(args: Any) -> Any:
     return _swapped(args[0]), *args[1:]
 
 
-def _extremes(image: Image.Image, values: Array, reading: Reading) -> list[float]:
+def _extremes(image: Image.Image, values: Array, reading: LoadContext) -> list[float]:
     """A net that was trained on bytes sees a 16-bit PNG as a viewer shows it, up to 65,535."""
     is_as_viewed = reading.pixel_max and image.format != "TIFF" and values.max() > 255
     return [values.min(), 65535 if is_as_viewed else values.max()]
 
 
 def _flatten(picture: Image.Image) -> Image.Image:
-    """Lay a transparent picture on white, or on black if its ink is light."""
+    """Lay a transparent image on white, or on black if its ink is light."""
     grey, alpha = np.asarray(picture.convert("LA"), np.float32).T
     light = (grey * alpha).sum() > 128 * alpha.sum()
     ground = Image.new("RGBA", picture.size, "black" if light else "white")
@@ -172,7 +174,7 @@ def _require_one_page(image: Image.Image) -> None:
 
 @contextmanager
 def opened(path: AnyFile) -> Iterator[Any]:
-    """The picture as it is stored. Whatever goes wrong with it is an InputError."""
+    """The image as it is stored. Whatever goes wrong with it is an InputError."""
     # Given a path, Pillow maps a plain TIFF into memory, and then scrambles one that is rotated.
     try:
         with (

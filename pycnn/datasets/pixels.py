@@ -1,10 +1,10 @@
-"""From the numbers in a file to pictures of bytes: which axis is which, and what is white."""
+"""From the numbers in a file to images of bytes: which axis is which, and what is white."""
 
 import math
 
 import numpy as np
 
-from pycnn.datasets.reading import Reading
+from pycnn.datasets.reading import LoadContext
 from pycnn.support import Array, InputError, Shape
 
 WHITES = (1, 16, 255, 4095, 65535)
@@ -20,7 +20,7 @@ def white_for(brightest: float, expected: int | None) -> int:
     return next(fitting, math.ceil(brightest))
 
 
-def scale_for(extremes: list[float], reading: Reading) -> tuple[int, int]:
+def scale_for(extremes: list[float], reading: LoadContext) -> tuple[int, int]:
     """Black and white, for images of over 8 bits that reach these values.
 
     A net that was trained on such images keeps its own scale. Black is 0 unless the values swing
@@ -36,7 +36,7 @@ def scale_for(extremes: list[float], reading: Reading) -> tuple[int, int]:
     return 0, 1 if brightest <= 1 else white_for(brightest, expected)
 
 
-def as_bytes(parts: list[Array], reading: Reading) -> list[Array]:
+def as_bytes(parts: list[Array], reading: LoadContext) -> list[Array]:
     """All the parts of a data set as (N, H, W, C) bytes, on one scale from 0 to 255."""
     parts = [_as_pictures(x, reading) for x in parts]
     darkest = np.min([*map(np.min, parts)])
@@ -50,13 +50,13 @@ def as_bytes(parts: list[Array], reading: Reading) -> list[Array]:
         reading.notes.append(f"the pixels are taken to go from 0 to {white}, and scaled to 0..255")
     elif white == 255 and 0 < brightest <= 16:
         reading.notes.append(
-            f"no pixel is above {brightest:g}, but 255 is white here, so the pictures are dark"
+            f"no pixel is above {brightest:g}, but 255 is white here, so the images are dark"
         )
     return [x if white == 255 and x.dtype == np.uint8 else _scaled(x, white) for x in parts]
 
 
 def square_shape(pixels: int) -> Shape | None:
-    """The square picture, grey or colour, that has so many numbers."""
+    """The square image, grey or colour, that has so many numbers."""
     for channels in (1, 3):
         side = math.isqrt(max(pixels, 0) // channels)
         if side > 1 and side * side * channels == pixels:
@@ -64,7 +64,7 @@ def square_shape(pixels: int) -> Shape | None:
     return None
 
 
-def _as_pictures(x: Array, reading: Reading) -> Array:
+def _as_pictures(x: Array, reading: LoadContext) -> Array:
     if x.ndim == 2 and (shape := square_shape(x.shape[1])):
         if shape[2] == 3:
             reading.notes.append(
@@ -79,8 +79,8 @@ def _as_pictures(x: Array, reading: Reading) -> Array:
         x = x.transpose(0, 2, 3, 1).copy()  # PyTorch's order
     if x.dtype.kind not in "biuf" or not x.size or x.shape[3:] not in [(1,), (3,)]:
         raise InputError(
-            "expected pictures: (N, H, W), with 1 or 3 channels first or last, or a row for each "
-            f"square picture; found {x.dtype} {x.shape}"
+            "expected images: (N, H, W), with 1 or 3 channels first or last, or a row for each "
+            f"square image; found {x.dtype} {x.shape}"
         )
     return x
 

@@ -64,12 +64,12 @@ class DoubtError(InputError):
 
 
 @dataclass
-class Reading:
+class LoadContext:
     """One call of `load`."""
 
     size: tuple[int, int] | None = None  # (height, width)
     channels: int | None = None
-    preparation: str = "resize"  # or "crop" or "digit"; see pictures.prepare
+    preparation: str = "resize"  # or "crop" or "digit"; see images.prepare
     progress: Progress = lambda task, done: None
     limit: int | None = None  # no more training examples than this are needed
     pixel_max: int | None = None  # the number for white: as expected, and then as found

@@ -10,14 +10,14 @@ from pycnn.datasets.dataset import Dataset, from_parts
 from pycnn.datasets.finding import find
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Row
-from pycnn.datasets.reading import DoubtError, LoadOptions, Reading
+from pycnn.datasets.reading import DoubtError, LoadContext, LoadOptions
 from pycnn.datasets.table import IrrelevantTableError, is_table
 from pycnn.datasets.tree import File, Folder, Given, expanded, files_at, folder_of, look, relative
 from pycnn.support import InputError, PathLike, prefixed
 from pycnn.tasks import TASKS
 
 
-def read_path(path: Path, reading: Reading) -> Dataset:
+def read_path(path: Path, reading: LoadContext) -> Dataset:
     """The data in a file or a folder."""
     source = look(path, reading)
     if not source:
@@ -42,7 +42,7 @@ def read_path(path: Path, reading: Reading) -> Dataset:
     return _from_arrays(source, splits, reading)
 
 
-def _from_arrays(source: File | Folder, splits: Given, reading: Reading) -> Dataset:
+def _from_arrays(source: File | Folder, splits: Given, reading: LoadContext) -> Dataset:
     parts, classes = formats.read(source, reading)
     for split, place in splits.items():
         other = formats.read(place, reading)[0]
@@ -53,7 +53,7 @@ def _from_arrays(source: File | Folder, splits: Given, reading: Reading) -> Data
         return from_parts(parts, classes, reading.options.task or "classes", reading)
 
 
-def _at(flag: str, given: PathLike, root: Path, reading: Reading) -> File | Folder:
+def _at(flag: str, given: PathLike, root: Path, reading: LoadContext) -> File | Folder:
     """What is at a path that the user gave. Within the data, it is spelled as the data's are."""
     path = expanded(given)
     inside = relative(path, root)
@@ -62,7 +62,9 @@ def _at(flag: str, given: PathLike, root: Path, reading: Reading) -> File | Fold
     raise InputError(f"--{flag}: there is no file or folder {given}")
 
 
-def _find(source: File | Folder, given: Given, reading: Reading) -> tuple[Folder, Candidate] | None:
+def _find(
+    source: File | Folder, given: Given, reading: LoadContext
+) -> tuple[Folder, Candidate] | None:
     """The labelled image files of a folder or a table; None if it holds data in another form."""
     if isinstance(source, Folder):
         if "labels" in given or (
@@ -77,7 +79,7 @@ def _find(source: File | Folder, given: Given, reading: Reading) -> tuple[Folder
     return None
 
 
-def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -> Dataset:
+def _from_files(top: Folder, found: Candidate, given: Given, reading: LoadContext) -> Dataset:
     """Add the splits that the user gave, name what cannot be used, and decode the rest."""
     from pycnn.datasets.decoding import decode
 
@@ -112,7 +114,7 @@ def _from_files(top: Folder, found: Candidate, given: Given, reading: Reading) -
     return decode(top, replace(found, rows=kept), reading)
 
 
-def _rows_at(place: File | Folder, found: Candidate, reading: Reading) -> list[Row]:
+def _rows_at(place: File | Folder, found: Candidate, reading: LoadContext) -> list[Row]:
     """The rows of a folder or a table that the user gave as a split."""
     files = set(files_at(place))
     rows = [row for row in found.rows if row.file in files or row.line.startswith(f"{place},")]
@@ -136,7 +138,7 @@ def _uses(splits: Collection[str], options: LoadOptions) -> dict[str, str]:
     return uses if "train" in splits else dict.fromkeys(splits, "train")
 
 
-def _name_unused(folder: Folder, used: set[File | None], reading: Reading) -> None:
+def _name_unused(folder: Folder, used: set[File | None], reading: LoadContext) -> None:
     if used.isdisjoint(folder.all_images):
         reading.notes.append(f"{folder} is not used")
         return

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import mode
 
 from pycnn.datasets import names
-from pycnn.datasets.reading import Reading
+from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.tree import AnyFile
 from pycnn.support import YES_OR_NO, InputError, in_one_spelling, number, open_maybe_gzipped
 from pycnn.tasks import Label
@@ -40,7 +40,7 @@ class Table:
     """
 
     def __init__(
-        self, file: AnyFile, reading: Reading, find_image: Callable[[str], object] | None = None
+        self, file: AnyFile, reading: LoadContext, find_image: Callable[[str], object] | None = None
     ) -> None:
         rows = _rows(file, reading)
         start = list(itertools.islice(rows, 20))
@@ -184,7 +184,7 @@ def is_text(cells: list[str]) -> bool:
     return 2 * sum(are_words) >= len(are_words)
 
 
-def _rows(file: AnyFile, reading: Reading) -> Iterator[Line]:
+def _rows(file: AnyFile, reading: LoadContext) -> Iterator[Line]:
     """The rows that hold anything."""
     size = Path(file).stat().st_size
     characters = line = 0

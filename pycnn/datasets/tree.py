@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from pycnn.datasets import archive, names
-from pycnn.datasets.reading import Entries, Reading
+from pycnn.datasets.reading import Entries, LoadContext
 from pycnn.support import PathLike
 
 HIDDEN = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir", "node_modules", "site-packages")
@@ -134,7 +134,7 @@ def files_at(place: File | Folder | None) -> list[File]:
     return place.all_images if isinstance(place, Folder) else []
 
 
-def look(path: Path, reading: Reading) -> Folder | File | None:
+def look(path: Path, reading: LoadContext) -> Folder | File | None:
     """What is at a path, if anything. An archive is a folder, and the path may lead into it."""
     found: str | Entries | None = str(path) if path.exists() else None
     if outer := next((p for p in (path, *path.parents) if archive.is_archive(p)), None):
@@ -148,7 +148,7 @@ def look(path: Path, reading: Reading) -> Folder | File | None:
     return None if found is None else _folder(_as_folder(path), found)
 
 
-def folder_of(file: File, reading: Reading) -> Folder:
+def folder_of(file: File, reading: LoadContext) -> Folder:
     """The folder that holds a file."""
     return cast(Folder, look(Path(file.folder), replace(reading, skipped={})))
 

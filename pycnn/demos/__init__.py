@@ -1,7 +1,7 @@
 """Short scripts on the public interface. Each `main(out)` returns the files that it wrote."""
 
 DEMOS = {
-    "step": "one picture forward and backward, and one Adam update, to redo on paper",
+    "step": "one image forward and backward, and one Adam update, to redo on paper",
     "convolution": "a filter slides over a digit; padding, stride and pooling",
     "optimizers": "the seven optimizers race down a ravine and off a saddle",
     "overfit": "a small data set with nothing, with L2 decay and with dropout",

@@ -1,4 +1,4 @@
-"""Backpropagation can improve the picture instead of the weights, or make it worse.
+"""Backpropagation can improve the image instead of the weights, or make it worse.
 
 The fast gradient sign method (Goodfellow, Shlens and Szegedy, 2015) moves every pixel by the same
 small epsilon, in the direction that raises the loss. Random signs of that size do next to nothing.

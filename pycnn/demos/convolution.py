@@ -16,7 +16,7 @@ ROW, COLUMN = 5, 1  # the place of the window that is worked out
 
 
 def slide(x: NDArray[Any], w: NDArray[Any], *after: Layer, **options: Any) -> NDArray[Any]:
-    """The picture x through a convolution with the one filter w, and through the layers after."""
+    """The image x through a convolution with the one filter w, and through the layers after."""
     net = Net((*x.shape, 1), [Conv(1, 3, bias=False, **options), *after])
     net["conv1"].params[0].value[0, :, :, 0] = w
     *_, y = net.activations(x[:, :, None]).values()
@@ -33,7 +33,7 @@ def main(out: Path) -> list[Path]:
 
     fig = plots.figure(10.67, 6, "Convolution: at each place, multiply by the filter and add up")
     top, bottom = fig.subplots(2, 5, gridspec_kw={"wspace": 0.1})
-    paint(top[0], x, "the picture")
+    paint(top[0], x, "the image")
     paint(top[1], patch, "the patch in the window", numbers=True, largest=9)
     paint(top[2], UPRIGHT, "the filter", numbers=True)
     paint(top[3], patch * UPRIGHT, f"their products, sum {y[ROW, COLUMN]:g}", numbers=True)

@@ -1,4 +1,4 @@
-"""One picture goes forward and backward through a tiny net, and Adam moves one weight.
+"""One image goes forward and backward through a tiny net, and Adam moves one weight.
 
 Every number is small enough to check on paper.
 """
@@ -39,7 +39,7 @@ def main(out: Path) -> list[Path]:
     _, (dw, _) = conv_back(np.asarray(dc))
 
     given = [
-        ("x", "the picture", x),
+        ("x", "the image", x),
         ("w", "the filter", w.copy()),
         ("D", "the dense weights", dense.copy()),
     ]

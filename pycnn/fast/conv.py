@@ -63,7 +63,7 @@ class FastConv(Twin):
 def choose(shape: Shape, filters: Filters) -> Algorithm:
     """The algorithm with the least work, forward and back, counted in multiplications.
 
-    The terms are for mixing the channels, for copying or transforming the pictures, and for
+    The terms are for mixing the channels, for copying or transforming the images, and for
     the weights. Their factors were fitted to the times of some forty shapes.
     """
     (N, H, W, C), (F, k, _, _), pad = shape, filters.w.shape, filters.pad

@@ -1,14 +1,14 @@
-"""Convolution by the convolution theorem, for large filters on small pictures.
+"""Convolution by the convolution theorem, for large filters on small images.
 
-In the frequency domain, a picture is convolved by multiplying each frequency by one complex
-number: no sliding is left. So transform the pictures and the filters, mix the channels with
+In the frequency domain, an image is convolved by multiplying each frequency by one complex
+number: no sliding is left. So transform the images and the filters, mix the channels with
 one (F, C) matrix for each frequency, and transform back. The transforms cost in proportion to
 C + F, where sliding costs k*k*C*F, so this wins when there are many channels.
 
 Three details make it quick in NumPy:
 
-- The pictures are small, so a transform is two matrix products, one for each axis.
-- A real picture's spectrum is symmetric, so half of the vertical frequencies are enough.
+- The images are small, so a transform is two matrix products, one for each axis.
+- A real image's spectrum is symmetric, so half of the vertical frequencies are enough.
 - A complex product takes only three real ones (Gauss's trick),
 
       (a + bi)(c + di) = ac (1 - i) + bd (-1 - i) + (a + b)(c + d) i
@@ -72,7 +72,7 @@ def _from_spectrum(columns: Array, a: Array, rows: Array) -> Array:
 
 @lru_cache(maxsize=32)
 def _transforms(H: int, W: int, k: int, stride: int, pad: int, dtype: DTypeLike) -> list[Array]:
-    """The five real matrices that take pictures and filters to spectra, and spectra back."""
+    """The five real matrices that take images and filters to spectra, and spectra back."""
     P, Q = H + pad, W + pad
     u, v = np.arange(P // 2 + 1) / P, np.arange(Q) / Q  # frequencies, in cycles a pixel
 

@@ -1,6 +1,6 @@
-"""Convolution of a picture with few channels, by unfolding it along its rows.
+"""Convolution of an image with few channels, by unfolding it along its rows.
 
-Copying each k x k patch makes k*k copies of the picture. Here k are enough: turn the picture
+Copying each k x k patch makes k*k copies of the image. Here k are enough: turn the image
 to (H, C, W, N) and copy only the k horizontal shifts of each row,
 
     unfolded[r, j, c, w, n] = x[r, w + j, n, c]

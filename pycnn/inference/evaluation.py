@@ -8,13 +8,13 @@ import numpy as np
 
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.loading import read
-from pycnn.datasets.reading import LoadOptions, Progress, Reading
+from pycnn.datasets.reading import LoadContext, LoadOptions, Progress
 from pycnn.datasets.tree import in_order
 from pycnn.inference.prediction import output_names, reading_for, scores_in_turns
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.support import Array, InputError, PathLike, format_table, visible
-from pycnn.tasks import TASKS, Measures, spell
+from pycnn.tasks import TASKS, Metrics, spell
 from pycnn.tasks.classes import as_probabilities
 
 
@@ -29,7 +29,7 @@ class Evaluation:
     confidence: Array  # 1 where an answer is more than one class
     untrained: bool = False  # whether the net has never taken a step
     task: str = "classes"
-    baseline_measures: Measures = field(default_factory=dict)
+    baseline_measures: Metrics = field(default_factory=dict)
     files: list[str] | None = None
     full_masks: Array | None = None  # the masks at their own size, which is how they are scored
     leak: str | None = None  # a note on the examples that the net was trained on
@@ -48,9 +48,9 @@ class Evaluation:
         return self.labels if self.full_masks is None else self.full_masks
 
     @cached_property
-    def measures(self) -> Measures:
+    def measures(self) -> Metrics:
         """The task's measures by name, the headline first."""
-        return TASKS[self.task].measures(self.predicted, self.ground_truth)
+        return TASKS[self.task].metrics(self.predicted, self.ground_truth)
 
     @property
     def accuracy(self) -> float:
@@ -75,7 +75,9 @@ class Evaluation:
 
     def _notes_on_predictions(self) -> list[str]:
         if self.untrained:
-            return ["the net has taken no training step, so this is the score of its first weights"]
+            return [
+                "the net has taken no training step, so this is the score of its initial weights"
+            ]
         if np.ptp(self.predicted, axis=0).any() or not np.ptp(self.labels, axis=0).any():
             return []
         answer = TASKS[self.task].caption(self.predicted[0], self.classes)
@@ -106,7 +108,7 @@ def score_lines(scored: Evaluation) -> list[str]:
     ]
 
 
-def baseline(data: Dataset, part: Part) -> Measures:
+def baseline(data: Dataset, part: Part) -> Metrics:
     """The metrics on one of the data's splits of the best predictions that need no net."""
     return TASKS[data.task].baseline(data.train.labels, part.images, part.ground_truth)
 
@@ -139,7 +141,9 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
     if isinstance(data, Part):
         data = Dataset(data, data, net.classes, task=net.task, split="random")
     data = (
-        data if isinstance(data, Dataset) else load_for(net, data, Reading.progress, LoadOptions())
+        data
+        if isinstance(data, Dataset)
+        else load_for(net, data, LoadContext.progress, LoadOptions())
     )
     test, leak = unseen(net, data, data.test, "test")
     is_training_score = bool(leak) and test is data.test
@@ -161,7 +165,7 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
 
     answers, sureness = [], []
     for _, scores in scores_in_turns(net, test.images):
-        answers.append(answer := task.answers(outputs := net.loss.outputs(scores)))
+        answers.append(answer := task.predictions(outputs := net.loss.outputs(scores)))
         is_one_class = answer.ndim == 1
         sureness.append(as_probabilities(outputs).max(1) if is_one_class else np.ones(len(answer)))
     if (predicted := np.concatenate(answers)).size != labels.size:

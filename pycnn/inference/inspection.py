@@ -27,7 +27,7 @@ def score_gradient(net: Net, example: ArrayLike) -> Array:
 def class_activation_map(net: Net, example: ArrayLike, output: int | None = None) -> Array:
     """Grad-CAM (Selvaraju and others, 2017): where the evidence for a class, or the best, lies.
 
-    With A the last output that is still a picture, and dA that score's gradient there:
+    With A the last output that is still an image, and dA that score's gradient there:
 
         evidence[r, c] = max(0, sum over channels k of A[r, c, k] * mean(dA[:, :, k]))
 
@@ -36,7 +36,7 @@ def class_activation_map(net: Net, example: ArrayLike, output: int | None = None
     visits, backward = _forward(net, example)
     pictures = [v for _, v in visits if v.y.ndim == 4 and v.y[0, :, :, 0].size > 1]
     if not pictures:
-        raise InputError("Grad-CAM needs a layer whose output is a picture, such as Conv")
+        raise InputError("Grad-CAM needs a layer whose output is an image, such as Conv")
     _back_from_score(net, visits, backward, output)
     A, dA = pictures[-1].y[0].astype(float), pictures[-1].dy[0].astype(float)
     evidence = np.maximum(A @ dA.mean(axis=(0, 1)), 0)

@@ -17,7 +17,7 @@ from pycnn.support import Array, Generator, Shape
 Gradients = list[Any]
 Backward = Callable[[Array], tuple[Any, Gradients]]
 
-# First weights have a variance of 1/n. This gives n from a layer's fan-in and fan-out. A Net sets
+# Initial weights have a variance of 1/n. This gives n from a layer's fan-in and fan-out. A Net sets
 # it, by its `init`, while it builds its layers. Skip this until `random_weights`, at the end.
 FAN = ContextVar[Callable[[int, int], float]]("FAN", default=lambda fan_in, fan_out: fan_in)
 

@@ -68,10 +68,10 @@ def as_layers(given: object, what: str) -> list[Layer]:
     return layers
 
 
-def require_pictures(shape: Shape) -> None:
+def require_images(shape: Shape) -> None:
     """Refuse an example that has no height, width and channels."""
     if len(shape) != 3:
-        raise InputError("it needs pictures, of shape (height, width, channels)")
+        raise InputError("it needs images, of shape (height, width, channels)")
 
 
 def _require_shapes(layer: Layer, dparams: Gradients) -> None:

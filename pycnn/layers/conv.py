@@ -3,21 +3,21 @@
 from dataclasses import KW_ONLY, dataclass
 
 from pycnn.layers.base import Backward, Context, Layer, Param, random_weights, zero_biases
-from pycnn.layers.contract import require_pictures
+from pycnn.layers.contract import require_images
 from pycnn.layers.windows import add_patches, cut_patches, require_window
 from pycnn.support import Array, Generator, Shape, require_flag, require_whole
 
 
 @dataclass
 class Conv(Layer):
-    """Slide small filters over the picture, so that each looks for one pattern everywhere.
+    """Slide small filters over the image, so that each looks for one pattern everywhere.
 
     With `pad` zeros around x and a step of s = `stride`, filter f gives channel f of y:
 
         y[n, r, c, f] = b[f] + sum over i, j, channel of
                         w[f, i, j, channel] * x[n, s*r + i, s*c + j, channel]
 
-    That is a Dense layer applied to every patch of the picture, so the code is Dense's.
+    That is a Dense layer applied to every patch of the image, so the code is Dense's.
     Before BatchNorm, which would subtract a bias again, use `bias=False`.
     """
 
@@ -34,7 +34,7 @@ class Conv(Layer):
         require_flag("bias", self.bias)
 
     def build(self, input_shape: Shape, rng: Generator) -> None:
-        require_pictures(input_shape)
+        require_images(input_shape)
         shape = (self.filters, self.size, self.size, input_shape[2])
         weights = Param("weights", random_weights(shape, rng))
         self.params = [weights, zero_biases(self.filters)] if self.bias else [weights]

@@ -11,7 +11,7 @@ from pycnn.support import Array, Generator, Shape, require_whole
 class Dense(Layer):
     """Each unit is a weighted sum of all the inputs: y = x @ w.T + b.
 
-    The weights are (units, inputs). A picture is flattened in (row, column, channel) order.
+    The weights are (units, inputs). An image is flattened in (row, column, channel) order.
     Backward, an input gets each unit's dy times the weight between them, and a weight gets its
     unit's dy times its input, summed over the examples.
     """

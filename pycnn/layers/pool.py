@@ -1,11 +1,11 @@
-"""Pooling shrinks a picture: what was found is kept, and exactly where is forgotten."""
+"""Pooling shrinks an image: what was found is kept, and exactly where is forgotten."""
 
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
-from pycnn.layers.contract import require_pictures
+from pycnn.layers.contract import require_images
 from pycnn.layers.windows import add_patches, cut_patches, require_window
 from pycnn.support import Array, InputError, require_whole
 
@@ -61,10 +61,10 @@ class AvgPool(Pool):
 
 
 class GlobalAvgPool(Layer):
-    """Keep each channel's mean over the whole picture: from (N, H, W, C) to (N, C)."""
+    """Keep each channel's mean over the whole image: from (N, H, W, C) to (N, C)."""
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        require_pictures(x.shape[1:])
+        require_images(x.shape[1:])
         _, H, W, _ = x.shape
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:

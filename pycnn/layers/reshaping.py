@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
-from pycnn.layers.contract import require_pictures
+from pycnn.layers.contract import require_images
 from pycnn.support import Array, Generator, InputError, Shape, require_whole
 
 
 @dataclass
 class Upsample(Layer):
-    """Enlarge a picture by repeating each pixel. Backward, a pixel gets the sum over its copies."""
+    """Enlarge an image by repeating each pixel. Backward, a pixel gets the sum over its copies."""
 
     factor: int = 2
 
@@ -20,7 +20,7 @@ class Upsample(Layer):
         require_whole("factor", self.factor)
 
     def build(self, input_shape: Shape, rng: Generator) -> None:
-        require_pictures(input_shape)
+        require_images(input_shape)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         (N, H, W, C), f = x.shape, self.factor

@@ -1,9 +1,9 @@
-"""A square window that slides over a picture. Convolution and pooling both start with this."""
+"""A square window that slides over an image. Convolution and pooling both start with this."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pycnn.layers.contract import require_pictures
+from pycnn.layers.contract import require_images
 from pycnn.support import Array, InputError, Shape, require_whole
 
 
@@ -14,7 +14,7 @@ def cut_patches(x: Array, size: int, stride: int, pad: int, fill: float = 0) -> 
 
         patches[n, r, c, i, j, :] = padded[n, stride * r + i, stride * c + j, :]
     """
-    require_pictures(x.shape[1:])
+    require_images(x.shape[1:])
     padded = np.pad(x, [(0, 0), (pad, pad), (pad, pad), (0, 0)], constant_values=fill)
     if size > (side := min(padded.shape[1:3])):
         raise InputError(f"a window of {size} does not fit in {side}")

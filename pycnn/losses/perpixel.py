@@ -1,4 +1,4 @@
-"""A loss for nets whose output is a picture."""
+"""A loss for nets whose output is an image."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from pycnn.support import Array, InputError
 class PerPixel(Loss):
     """Treat each pixel of (N, H, W, C) scores as an example of another loss, and average.
 
-    The targets are (N, H, W) masks of class numbers, or (N, H, W, C) pictures. Under Regression,
+    The targets are (N, H, W) masks of class numbers, or (N, H, W, C) images. Under Regression,
     uint8 targets are scaled to 0..1, like a net's input. In a mask, -1 marks an unlabelled pixel:
     it has no loss and no gradient, and the average is over the other pixels of its image.
     """
@@ -67,7 +67,7 @@ class PerPixel(Loss):
 
     def _as_scores(self, last: Array) -> Array:
         if last.ndim != 4:
-            raise InputError(f"{self} needs a net that ends in a picture: a Conv, and no Dense")
+            raise InputError(f"{self} needs a net that ends in an image: a Conv, and no Dense")
         return super()._as_scores(last).reshape(last.shape)
 
     def __repr__(self) -> str:

@@ -133,7 +133,7 @@ def _add_layers(graph: _Graph, chain: Sequence[Layer], x: str, shape: Shape) -> 
 def _add_layer(graph: _Graph, layer: Layer, x: str, shape: Shape) -> str:
     values = [param.value for param in layer.params]
     *sides, C = shape
-    column = (1, C, math.prod(sides))  # a picture with a row for each channel, to pool over those
+    column = (1, C, math.prod(sides))  # an image with a row for each channel, to pool over those
     match layer:
         case layers.Conv():
             filters = np.moveaxis(values[0], -1, 1)
@@ -167,7 +167,7 @@ def _add_layer(graph: _Graph, layer: Layer, x: str, shape: Shape) -> str:
         case layers.Normalize():
             mean, std = (np.reshape(a, [-1] + [1] * len(sides)) for a in (layer.mean, layer.std))
             return graph.add("Div", graph.add("Sub", x, mean), std)
-        case layers.LocalResponseNorm(size=size):  # runtimes' own LRN wants pictures and odd sizes
+        case layers.LocalResponseNorm(size=size):  # runtimes' own LRN wants images and odd sizes
             squares = graph.reshape(graph.add("Mul", x, x), column)
             window: Any = {"kernel_shape": [size, 1], "pads": [size // 2, 0, (size - 1) // 2, 0]}
             mean_square = graph.add("AveragePool", squares, count_include_pad=1, **window)

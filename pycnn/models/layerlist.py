@@ -53,7 +53,7 @@ def is_preset(net: object) -> bool:
 
 
 def fitted_to(shape: Shape, preset: list[Layer]) -> list[Layer]:
-    """A preset for tiny pictures: a Conv that is too large is padded, and such a pool left out.
+    """A preset for tiny images: a Conv that is too large is padded, and such a pool left out.
 
     A U-Net stops halving where a side is odd, since Upsample could not bring that back.
     """
@@ -75,7 +75,7 @@ def fitted_to(shape: Shape, preset: list[Layer]) -> list[Layer]:
             level.branches = [[], level.branches[1][1:-1]]  # without its MaxPool and Upsample
         size = "x".join(str(math.ceil(side / whole) * whole) for side in shape[:2])
         warn(
-            f"unet halves its pictures {len(levels)} times, but {shape[0]}x{shape[1]} allows only "
+            f"unet halves its images {len(levels)} times, but {shape[0]}x{shape[1]} allows only "
             f"{halves.bit_length() - 1}, so it sees less of them at once; --size {size} allows all"
         )
     return layers

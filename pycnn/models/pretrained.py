@@ -85,7 +85,7 @@ def is_named(path: PathLike) -> bool:
 
 
 def resnet18_layers() -> list[Layer]:
-    """A stem that shrinks the picture fourfold, eight residual blocks, and the output layer."""
+    """A stem that shrinks the image fourfold, eight residual blocks, and the output layer."""
     layers: list[Layer] = [Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])]
     layers += [*_normed(64, 7, stride=2), ReLU(), MaxPool(3, stride=2, pad=1)]
     for filters in (64, 128, 256, 512):
@@ -95,7 +95,7 @@ def resnet18_layers() -> list[Layer]:
 
 
 def residual_block(filters: int, stride: int) -> list[Layer]:
-    """ResNet's basic block. With a stride, the shortcut must shrink the picture too."""
+    """ResNet's basic block. With a stride, the shortcut must shrink the image too."""
     body = [*_normed(filters, 3, stride), ReLU(), *_normed(filters, 3, stride=1)]
     return [Residual(body, shortcut=_normed(filters, 1, stride) if stride > 1 else []), ReLU()]
 

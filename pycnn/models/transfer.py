@@ -54,7 +54,7 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
             f"load it with {_how_to_load(net)} (--from does, unless --size says otherwise)"
         ) from error
     if net.preparation == "crop" and 2 * data.shape[0] < net.input_shape[0] and data.shape[0] <= 32:
-        warn(f"pictures of {data.shape} are tiny for this net; load them with {_how_to_load(net)}")
+        warn(f"images of {data.shape} are tiny for this net; load them with {_how_to_load(net)}")
     bind_to_data(new, data)
     new.trained_on = net.trained_on
     count_steps(new, net.steps if same_classes else 0)
@@ -73,8 +73,8 @@ def require_suited(net: Net, task: str) -> None:
     """Refuse a net whose hidden layers have lost the pixels that this task needs."""
     if TASKS[task].is_per_pixel and not TASKS[net.task].is_per_pixel:
         raise InputError(
-            f"a net that learned {net.task} shrinks its pictures, so it cannot give {task}; "
-            "leave out --from to train a U-Net, or name a run on masks or pictures"
+            f"a net that learned {net.task} shrinks its images, so it cannot give {task}; "
+            "leave out --from to train a U-Net, or name a run on masks or images"
         )
 
 

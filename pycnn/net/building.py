@@ -1,4 +1,4 @@
-"""From a list of layers to a net's own: copied, built, named, and with their first weights."""
+"""From a list of layers to a net's own: copied, built, named, and with their initial weights."""
 
 import copy
 import math
@@ -24,7 +24,7 @@ from pycnn.support import Array, InputError, Shape, require_one_of, require_whol
 if TYPE_CHECKING:
     from pycnn.net import Net
 
-# The first weights have a variance of 1/n, with n from a layer's fan-in and fan-out.
+# The initial weights have a variance of 1/n, with n from a layer's fan-in and fan-out.
 INITS: dict[str, Callable[[int, int], float]] = {
     "lecun": lambda fan_in, fan_out: fan_in,  # a signal keeps its size
     "he": lambda fan_in, fan_out: fan_in / 2,  # even though ReLU drops half of it

@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from pycnn.net import Net
 
 
+class Features(np.ndarray):
+    """What a net's Frozen first layer puts out. Given these, the net starts at its second layer."""
+
+
 def as_batch(net: "Net", x: ArrayLike) -> Array:
     """x with a batch axis, or an InputError if the net cannot take it."""
+    if isinstance(x, Features):
+        return x
     batch = np.asarray(x)
     if batch.shape == net.input_shape:
         batch = batch[None]
@@ -27,7 +33,7 @@ def as_batch(net: "Net", x: ArrayLike) -> Array:
     wide_integers = batch.dtype.kind in "iu" and batch.dtype != np.uint8
     if wide_integers and net.classes and batch.ndim == 4 and 0 <= batch.min() < batch.max() <= 255:
         warn(
-            f"these pictures are {batch.dtype}, and only uint8 is scaled to 0..1 as a Dataset's "
+            f"these images are {batch.dtype}, and only uint8 is scaled to 0..1 as a Dataset's "
             "pictures are; pass x.astype(np.uint8)"
         )
     return batch
@@ -50,8 +56,8 @@ def as_targets(net: "Net", y: ArrayLike, count: int) -> Array:
     are_bytes = targets.dtype == np.uint8 and targets.max() > 1
     if is_picture and are_bytes and isinstance(net.loss, Regression):
         warn(
-            "these uint8 targets are not scaled to 0..1, as uint8 input is; for pictures, "
-            "end the net in a picture and use loss=PerPixel(Regression()), or pass y / 255"
+            "these uint8 targets are not scaled to 0..1, as uint8 input is; for images, "
+            "end the net in an image and use loss=PerPixel(Regression()), or pass y / 255"
         )
     return targets
 

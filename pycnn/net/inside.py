@@ -59,7 +59,7 @@ def input_gradient(
 
 def _from_the_loss(net: "Net", batch: Array, targets: Array) -> Array:
     ctx = Context(False, np.random.default_rng(net.seed), needs_dparams=False, updates={})
-    run, dxs = net._chain(ctx), []
+    run, dxs = net._chain(net.layers, ctx), []
     for piece in pieces(net, len(batch)):
         last, backward = run(as_numbers(net, batch[piece]), ctx)
         _, dscores = net.loss.loss(net.loss._as_scores(last), targets[piece])

@@ -51,7 +51,7 @@ class Footprint:
             raise InputError(
                 f"a layer looks across the examples {BY_MEAN if by_mean else OTHERWISE}, so they "
                 f"cannot be split, but the activations of {count:,} would pass 4 GiB; use at most "
-                f"{self.largest_batch:,} at once (--batch-size), or smaller pictures"
+                f"{self.largest_batch:,} at once (--batch-size), or smaller images"
             )
         return count
 

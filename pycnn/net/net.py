@@ -54,7 +54,7 @@ class Net:
         self._pending: tuple[Array, Backward, list[Param], Context] | None = None  # left by forward
         self._examples = 0  # whose gradients have been added up since the last update
 
-        # What `fit` notes about the data, so that new pictures can be treated in the same way.
+        # What `fit` notes about the data, so that new images can be treated in the same way.
         self.classes: list[str] | None = None
         self.preparation, self.pixel_max = "resize", 255
         self.pixel_min = 0
@@ -70,10 +70,11 @@ class Net:
         self.passes += training
         rng = np.random.default_rng([self.seed, self.passes])
         ctx = Context(training, rng, needs_dx=False, updates={})
-        with computing():  # sets up the threads, for what is in effect chain(self.layers, x, ctx)
-            last, backward = self._chain(ctx)(inputs.as_numbers(self, batch), ctx)
+        layers = self._layers_for(batch)
+        with computing():  # sets up the threads, for what is in effect chain(layers, x, ctx)
+            last, backward = self._chain(layers, ctx)(inputs.as_numbers(self, batch), ctx)
         building.apply_updates(self, ctx)  # the new values of the buffers
-        self._pending = last, backward, params_of(self.layers), ctx
+        self._pending = last, backward, params_of(layers), ctx
         return self.loss.outputs(self.loss._as_scores(last))
 
     def backward(self, y: ArrayLike, *, scale: float = 1) -> float:
@@ -126,7 +127,7 @@ class Net:
         rng = np.random.default_rng(self.seed)
         ctx = Context(False, rng, needs_dx=False, needs_dparams=False, updates={})
         with computing():
-            run = self._chain(ctx)
+            run = self._chain(self._layers_for(batch), ctx)
             for piece in memory.pieces(self, len(batch)):
                 last, _ = run(inputs.as_numbers(self, batch[piece]), ctx)
                 scores.append(self.loss._as_scores(last))
@@ -179,9 +180,15 @@ class Net:
         """y as the loss takes it for `count` examples, or an InputError."""
         return inputs.as_targets(self, y, count)
 
-    def _chain(self, ctx: Context) -> Callable[[Array, Context], tuple[Array, Backward]]:
-        """`chain` for this net's layers, or its twin."""
-        return twin_of(self.layers, ctx).forward if self.fast else partial(chain, self.layers)
+    def _layers_for(self, batch: Array) -> list[Layer]:
+        """All the layers, unless the batch has been through the first one already."""
+        return self.layers[1:] if isinstance(batch, inputs.Features) else self.layers
+
+    def _chain(
+        self, layers: list[Layer], ctx: Context
+    ) -> Callable[[Array, Context], tuple[Array, Backward]]:
+        """`chain` for these layers, or its twin."""
+        return twin_of(layers, ctx).forward if self.fast else partial(chain, layers)
 
     def _last_output(self) -> Array:
         if self._pending is None:

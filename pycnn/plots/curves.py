@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from pycnn.plots.style import COLOURS, Figure, figure, label, legend, line_style, log_scale, styled
 from pycnn.support import Array, InputError
-from pycnn.training.history import History, headline_of
+from pycnn.training.history import History, main_metric_of
 
 
 class _Run(Protocol):
@@ -28,7 +28,7 @@ def loss_curves(runs: Curves | Mapping[str, Curves], *, title: str = "") -> Figu
     """The loss and the task's headline, in training and in validation, of one run or several."""
     given = runs if isinstance(runs, Mapping) else {"": runs}
     named = {name: _history(run) for name, run in given.items()}
-    if len(measures := {headline_of(history) for history in named.values()} - {None}) > 1:
+    if len(measures := {main_metric_of(history) for history in named.values()} - {None}) > 1:
         raise InputError(f"these runs have different measures: {' and '.join(map(str, measures))}")
     fig, measure = figure(9, 3.8, title), str(min(measures, default="", key=str))
     losses, *scores = fig.subplots(1, 1 + bool(measure), sharex=True, squeeze=False)[0]

@@ -1,10 +1,10 @@
-"""Which parts of a picture decided the net's answer."""
+"""Which parts of an image decided the net's answer."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from pycnn.inference.inspection import class_activation_map, score_gradient
-from pycnn.inference.prediction import output_names, picture_shape, verdict_on
+from pycnn.inference.prediction import image_shape, output_names, verdict_on
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.plots import style
@@ -17,7 +17,7 @@ MAX_PICTURES = 8
 
 @styled()
 def saliency(net: Net | HasNet, pictures: Array) -> Figure:
-    """For up to eight pictures, the pixels to which the best class's score is most sensitive."""
+    """For up to eight images, the pixels to which the best class's score is most sensitive."""
     title = "Saliency: bright pixels move the score of the predicted class most"
     fig, places = _under_pictures(net := as_net(net), pictures, title)
     for ax, x in places:
@@ -28,7 +28,7 @@ def saliency(net: Net | HasNet, pictures: Array) -> Figure:
 
 @styled()
 def grad_cam(net: Net | HasNet, pictures: Array, label: str | int | None = None) -> Figure:
-    """For up to eight pictures, the regions that hold the evidence for a class.
+    """For up to eight images, the regions that hold the evidence for a class.
 
     `label` is its name or its number; by default it is the one that the net predicts.
     """
@@ -55,8 +55,8 @@ def grad_cam(net: Net | HasNet, pictures: Array, label: str | int | None = None)
 def _under_pictures(
     net: Net, pictures: Array, title: str
 ) -> tuple[Figure, list[tuple[Axes, Array]]]:
-    """A row of pictures with the net's answers, and for each picture the empty axes under it."""
-    picture_shape(net)
+    """A row of images with the net's answers, and for each image the empty axes under it."""
+    image_shape(net)
     batch = net.as_batch(pictures)[:MAX_PICTURES]
     side = min(2.2, 10.4 / len(batch))  # inches
     fig = figure(max(7, side * len(batch)), 2 * side + 0.9, title)

@@ -1,4 +1,4 @@
-"""The inside of a net: what it has learned, and what each layer makes of one picture."""
+"""The inside of a net: what it has learned, and what each layer makes of one image."""
 
 import math
 from collections.abc import Sequence
@@ -8,24 +8,24 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pycnn.inference.inspection import layer_outputs
-from pycnn.inference.prediction import output_names, picture_shape, verdict_on
+from pycnn.inference.prediction import image_shape, output_names, verdict_on
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.plots.style import COLOURS, SLIDE, Figure, figure, label, styled
 from pycnn.plots.tiles import colour_bar, coloured, mosaic, show_picture
 from pycnn.support import Array, InputError
-from pycnn.tasks import TASKS, Verdict
+from pycnn.tasks import TASKS, Description
 
 # What stays legible on a slide.
 MAX_FILTERS, MAX_INPUT_CHANNELS, MAX_LAYERS, MAX_UNITS = 64, 6, 10, 512
 
-Panel = tuple[str, Array]  # a title and a picture
+Panel = tuple[str, Array]  # a title and an image
 Item = TypeVar("Item")
 
 
 @styled()
 def filters(net: Net | HasNet) -> Figure:
-    """The first layer's weights as pictures, and under them up to three later convolutions'."""
+    """The first layer's weights as images, and under them up to three later convolutions'."""
     net = as_net(net)
     convolutions = [param for param in net.params[1:] if param.value.ndim == 4]
     later = _spread(convolutions, 3)
@@ -49,8 +49,8 @@ def filters(net: Net | HasNet) -> Figure:
 
 @styled()
 def activations(net: Net | HasNet, picture: Array) -> Figure:
-    """The way from one picture to the answer. Of a deep net, ten layers from first to last."""
-    picture_shape(net := as_net(net))
+    """The way from one image to the answer. Of a deep net, ten layers from first to last."""
+    image_shape(net := as_net(net))
     x = net.as_batch(picture)[0]
     panels = [(f"input {x.shape}", x), *activation_panels(net, x, aspect=1.6)]
     fig = figure(*SLIDE, "What the layers put out: a tile for each channel or unit")
@@ -62,15 +62,15 @@ def activations(net: Net | HasNet, picture: Array) -> Figure:
 
     last, task = fig.add_subplot(tiles[len(panels)]), TASKS[net.task]
     if task.is_per_pixel:
-        answer = task.answers(net.outputs(x))[0]
-        show_picture(last, task.picture(answer, x, output_names(net)), "the net's answer")
+        answer = task.predictions(net.outputs(x))[0]
+        show_picture(last, task.as_image(answer, x, output_names(net)), "the net's answer")
     else:
         _chart(last, verdict_on(net, x))
     colour_bar(fig, "output")
     return fig
 
 
-def _chart(ax: Axes, verdict: Verdict) -> None:
+def _chart(ax: Axes, verdict: Description) -> None:
     said, _, top = verdict
     for row, (name, p) in enumerate(top):
         ax.barh(row, p, color=COLOURS[0], alpha=0.35)
@@ -86,7 +86,7 @@ def _chart(ax: Axes, verdict: Verdict) -> None:
 
 
 def first_filters(net: Net, aspect: float) -> Panel:
-    """The net's first weights: filters, a dense layer's view of the picture, or else a matrix."""
+    """The net's initial weights: filters, a dense layer's view of the image, or else a matrix."""
     if not net.params:
         raise InputError("this net has no weights to show")
     name, w = net.params[0].name, net.params[0].value

@@ -19,7 +19,7 @@ class LiveView:
 
     @styled()
     def __init__(self, fig: Figure, net: Net, epochs: int) -> None:
-        self.fig, self.net, self.measure = fig, net, TASKS[net.task].headline
+        self.fig, self.net, self.measure = fig, net, TASKS[net.task].main_metric
         axes = fig.subplot_mosaic("la;ff", height_ratios=[2, 1])
         self.losses, self.accuracies = axes["l"], axes["a"]
         self.losses.set(xlabel="epoch", ylabel="loss", xlim=(0, epochs), ylim=(1e-4, 5))

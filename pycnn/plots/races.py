@@ -1,4 +1,4 @@
-"""The pictures of a comparison."""
+"""The images of a comparison."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pycnn.training.ranking import Comparison
 def race(comparison: Comparison, *, title: str = "") -> Figure:
     """Each candidate's mean over the seeds, in a band from its worst seed to its best."""
     fig = figure(9, 3.8, title)
-    measure = TASKS[comparison.candidates[0].task].headline
+    measure = TASKS[comparison.candidates[0].task].main_metric
     losses, scores = fig.subplots(1, 2, sharex=True)
     lines, names = [], []
     for i, candidate in enumerate(comparison.candidates):
@@ -40,7 +40,7 @@ def race(comparison: Comparison, *, title: str = "") -> Figure:
 def rates(comparison: Comparison, *, title: str = "") -> Figure:
     """The final validation score against the learning rate. A cross marks divergence."""
     fig = figure(7.5, 3.8, title)
-    ax, measure = fig.subplots(), TASKS[comparison.candidates[0].task].headline
+    ax, measure = fig.subplots(), TASKS[comparison.candidates[0].task].main_metric
     groups: dict[str, list[tuple[float, float, float]]] = {}
     several_nets = len({candidate.net for candidate in comparison.candidates}) > 1
     for row in sorted(comparison.ranking(), key=lambda row: (row["trainer"], row["net"])):

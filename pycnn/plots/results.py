@@ -99,7 +99,7 @@ def side_by_side(e: Evaluation) -> Figure:
     order = np.argsort(task.errors(e.predicted, e.labels), kind="stable")
     some = order[np.unique(np.linspace(0, len(order) - 1, 6).astype(int))]
     rows = [
-        [task.picture(y[i], e.images[i], e.classes) for i in some] for y in (e.labels, e.predicted)
+        [task.as_image(y[i], e.images[i], e.classes) for i in some] for y in (e.labels, e.predicted)
     ]
     fig = pictures(e.images[some], *rows, titles=["picture", "truth", "the net's answer"])
     fig.suptitle(f"From best to worst. {_title(e)}")

@@ -1,4 +1,4 @@
-"""Sheets of pictures: any at all, the data with its labels, and what a net saw."""
+"""Sheets of images: any at all, the data with its labels, and what a net saw."""
 
 import math
 import textwrap
@@ -21,13 +21,13 @@ MAX_SAMPLED = 50  # classes: a slide has no room for more names
 
 @styled()
 def pictures(*rows: ArrayLike, titles: Sequence[str] | None = None) -> Figure:
-    """A row for each batch of grey or colour pictures, as bytes or from 0 to 1: 16 of each.
+    """A row for each batch of grey or colour images, as bytes or from 0 to 1: 16 of each.
 
-    `titles` has one for each row; or, if there is only one row, it may have one for each picture.
+    `titles` has one for each row; or, if there is only one row, it may have one for each image.
     """
     batches = [_as_pictures(row)[:16] for row in rows]
     if not batches:
-        raise InputError("give one batch of pictures or more, such as pictures(x, y)")
+        raise InputError("give one batch of images or more, such as pictures(x, y)")
     titles = [titles] if isinstance(titles, str) else list(() if titles is None else titles)
     by_row, across = len(titles) == len(rows), max(map(len, batches))
     if titles and not by_row and (len(rows) > 1 or len(titles) < across):
@@ -53,10 +53,10 @@ def pictures(*rows: ArrayLike, titles: Sequence[str] | None = None) -> Figure:
 
 @styled()
 def samples(data: Dataset, *, title: str = "") -> Figure:
-    """Training pictures with their labels: in a row for each class, with captions, or masks."""
+    """Training images with their labels: in a row for each class, with captions, or masks."""
     data = getattr(data, "data", data)  # of a Run
     if data.shape[2:] not in [(1,), (3,)]:
-        raise InputError("only grey or colour pictures can be shown")
+        raise InputError("only grey or colour images can be shown")
     task, names = TASKS[data.task], data.classes or data.columns or []
     if task.sheet == "by class":
         return _by_class(data, names, title)
@@ -65,7 +65,7 @@ def samples(data: Dataset, *, title: str = "") -> Figure:
         captions = [wrapped(task.caption(y, names)) for y in some.labels]
         return captioned(list(some.images), captions, title)
     x, y = some.images[:6], some.labels[:6]
-    fig = pictures(x, [*map(task.picture, y, x, [names] * 6)], titles=["pictures", "labels"])
+    fig = pictures(x, [*map(task.as_image, y, x, [names] * 6)], titles=["pictures", "labels"])
     fig.suptitle(label(title, 100))
     colour_key(fig, task, names)
     return fig
@@ -99,7 +99,7 @@ def _by_class(data: Dataset, classes: list[str], title: str) -> Figure:
 
 @styled()
 def predictions(verdicts: Sequence[Prediction], *, count: int = 48) -> Figure:
-    """The first pictures of `predict` as the net saw them."""
+    """The first images of `predict` as the net saw them."""
     pictures: list[Array] = []
     captions = []
     for v in verdicts:
@@ -112,7 +112,7 @@ def predictions(verdicts: Sequence[Prediction], *, count: int = 48) -> Figure:
 
 
 def captioned(pictures: list[Array], captions: list[str], title: str) -> Figure:
-    """Rows of eight pictures, each under its caption."""
+    """Rows of eight images, each under its caption."""
     columns, rows = min(8, len(pictures)), math.ceil(len(pictures) / 8)
     tall = max((min(1.3, 1.3 * len(x) / x.shape[1]) for x in pictures), default=0)
     tall += 0.16 * max((text.count("\n") + 1 for text in captions), default=0) + 0.1
@@ -125,7 +125,7 @@ def captioned(pictures: list[Array], captions: list[str], title: str) -> Figure:
 
 
 def wrapped(text: str) -> str:
-    """A label in lines that fit over a small picture. Tags are broken apart where they can be."""
+    """A label in lines that fit over a small image. Tags are broken apart where they can be."""
     return textwrap.fill(label(text, 44).replace("|", ", "), 19)
 
 
@@ -136,13 +136,11 @@ def colour_key(fig: Figure, task: Task, names: list[str]) -> None:
 
 
 def _as_pictures(row: ArrayLike) -> Array:
-    """(N, H, W, C), from one picture or a batch, with or without the axis of the channels."""
+    """(N, H, W, C), from one image or a batch, with or without the axis of the channels."""
     x = np.asarray(row)
     x = x[None] if x.ndim == 2 or (x.ndim == 3 and x.shape[2] in (1, 3, 4)) else x
     x = x[..., None] if x.ndim == 3 else x
     if x.ndim != 4 or x.shape[3] not in (1, 3, 4) or not x.size:
-        raise InputError(
-            f"expected pictures, (N, H, W) or (N, H, W, 1 or 3), found {np.shape(row)}"
-        )
+        raise InputError(f"expected images, (N, H, W) or (N, H, W, 1 or 3), found {np.shape(row)}")
     is_mask = x.dtype.kind == "b" or (x.dtype.kind in "iu" and x.shape[3] == 1 and x.max() < 32)
     return x / max(1, x.max()) if is_mask else x / 255 if x.dtype.kind in "iu" else x

@@ -7,7 +7,7 @@ from matplotlib.backend_bases import MouseButton
 from PIL import Image, ImageDraw
 
 from pycnn.datasets.pictures import prepare
-from pycnn.inference.prediction import output_names, picture_shape
+from pycnn.inference.prediction import image_shape, output_names
 from pycnn.net import Net
 from pycnn.plots.inside import activation_panels
 from pycnn.plots.style import Figure, label, styled
@@ -27,7 +27,7 @@ class Sketchpad:
             raise InputError(
                 f"drawing needs a net that tells classes apart, not one for {net.task}"
             )
-        self.fig, self.net, self.shape = fig, net, picture_shape(net)
+        self.fig, self.net, self.shape = fig, net, image_shape(net)
         self.names = [label(name, 14) for name in output_names(net)]
         self.paper = Image.new("L", (SIDE, SIDE))
         self.pen_at: tuple[float, float] | None = None

@@ -1,4 +1,4 @@
-"""The one look of every picture, and how users' text and whole figures get out unharmed."""
+"""The one look of every image, and how users' text and whole figures get out unharmed."""
 
 import io
 import math
@@ -71,7 +71,7 @@ def figure(width: float, height: float, title: str = "") -> Figure:
 def save(fig: matplotlib.figure.Figure, path: PathLike) -> Path:
     """Write a PNG, SVG or PDF file, as the suffix says."""
     target = Path(path)
-    require_one_of("kind of picture", target.suffix.lower(), [".png", ".svg", ".pdf"])
+    require_one_of("kind of image", target.suffix.lower(), [".png", ".svg", ".pdf"])
     target.parent.mkdir(parents=True, exist_ok=True)
     with styled(), atomic_write(target) as file:
         # Signed, so that it is never taken for data.

@@ -1,4 +1,4 @@
-"""Small pictures: one on an axes, or many as one mosaic."""
+"""Small images: one on an axes, or many as one mosaic."""
 
 import math
 

@@ -19,7 +19,7 @@ def opening_notes(asked: Recipe, recipe: Recipe, data: Dataset) -> list[str]:
     notes = []
     if asked.augment != recipe.augment == "both":
         notes.append(
-            "--augment flips these pictures left to right; if that can change a label, "
+            "--augment flips these images left to right; if that can change a label, "
             "as of arrows or writing, use --augment shift"
         )
     if data.classes and data.train.labels.ndim == 1 and not recipe.balance:

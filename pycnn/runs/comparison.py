@@ -1,4 +1,4 @@
-"""A fair race: for each seed, every candidate gets the same first weights and the same batches."""
+"""A fair comparison: for each seed, each candidate gets the same initial weights and batches."""
 
 import itertools
 from collections.abc import Callable, Sequence

@@ -69,7 +69,7 @@ class Recipe:
     smoothing: float | None = None
     balance: bool = False
     augment: str | bool | Augment | None = None
-    alternate: bool | None = None  # flip each picture in every other epoch, and not at random
+    alternate: bool | None = None  # flip each image in every other epoch, and not at random
     seed: int = 0
     fast: bool = True
 

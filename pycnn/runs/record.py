@@ -25,7 +25,7 @@ from pycnn.version import __version__
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-LIST = "files.csv"  # of the data's pictures, if it is made of files
+LIST = "files.csv"  # of the data's images, if it is made of files
 
 Record = dict[str, Any]
 Settings = TypeVar("Settings", bound="DataclassInstance")

@@ -11,7 +11,7 @@ from pycnn.datasets import Dataset
 from pycnn.datasets.dataset import cut
 from pycnn.datasets.groups import NO_HASHES
 from pycnn.datasets.loading import known_name
-from pycnn.datasets.reading import DoubtError, LoadOptions, Progress, Reading
+from pycnn.datasets.reading import DoubtError, LoadContext, LoadOptions, Progress
 from pycnn.inference.evaluation import load_for, pooled, renumbered
 from pycnn.net import Net
 from pycnn.runs.record import LIST, Record, folder_of, hashes_of, part_of, read_record
@@ -172,6 +172,8 @@ def _versions(source: Source, record: Record, net: Net, progress: Progress) -> I
     is_full = data.pixel_max > 255 and record["format"] == 1
     data = replace(source, limit=None).load(progress, full_range if is_full else net)
     # It knew no splits in lists, or inside class folders.
-    anew = cut({"train": pooled(*data._parts.values())}, None, data.task, Reading(split="random"))
+    anew = cut(
+        {"train": pooled(*data._parts.values())}, None, data.task, LoadContext(split="random")
+    )
     for each in (data, replace(data, train=anew.train, test=anew.test, held_out=True)):
         yield replace(each.limit(source.limit) if source.limit else each, val=None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import perf_counter
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.dataset import list_bytes
+from pycnn.datasets.dataset import files_csv
 from pycnn.datasets.loading import known_name
 from pycnn.inference.evaluation import evaluate, score_lines
 from pycnn.models.modelfile import save
@@ -24,7 +24,7 @@ from pycnn.support import (
     visible,
     warn,
 )
-from pycnn.tasks import Measures
+from pycnn.tasks import Metrics
 from pycnn.trainers import Trainer
 from pycnn.training.history import History, best_epoch, is_over
 from pycnn.training.logbook import Step, restore_best
@@ -58,17 +58,17 @@ class Run:
         return self.record.get("test_accuracy")
 
     @property
-    def test_measures(self) -> Measures | None:
+    def test_measures(self) -> Metrics | None:
         """The task's measures by name, the headline first, once the run has finished."""
         return self.record.get("test_measures")
 
     @property
-    def baseline_measures(self) -> Measures | None:
+    def baseline_measures(self) -> Metrics | None:
         """The same of the best predictions that need no net."""
         return self.record.get("baseline_measures")
 
     def finish(self, on_step: Callable[[Step], None] | None = None, progress: bool = True) -> None:
-        """Train to the end, and score the test part. However it ends, the folder says so."""
+        """Train to the end, and score the test split. However it ends, the folder says so."""
         recipe = self._recipe or part_of(self.record, Recipe)
         began = saved = perf_counter()
         began -= self.record["seconds"]
@@ -119,7 +119,7 @@ class Run:
         with uninterrupted():
             if self.data.train.files and not (folder / LIST).exists():
                 with atomic_write(folder / LIST) as file:
-                    file.write(list_bytes(self.data))
+                    file.write(files_csv(self.data))
             if self.record["status"] != "diverged":  # keep the last finite weights
                 state = self.trainer, self.history, self.record, self.data.train.is_validation
                 _unless_open(lambda: write_checkpoint(folder / "checkpoint.npz", *state))

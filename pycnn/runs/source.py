@@ -8,7 +8,7 @@ from pycnn.datasets import Dataset
 from pycnn.datasets.loading import known_name
 from pycnn.datasets.reading import LoadOptions, Progress
 from pycnn.datasets.tree import expanded
-from pycnn.inference.prediction import picture_shape
+from pycnn.inference.prediction import image_shape
 from pycnn.models.transfer import require_suited
 from pycnn.net import Net
 from pycnn.support import InputError, PathLike, require_one_of
@@ -62,9 +62,9 @@ def load_data(
     source = replace(source, data=data if isinstance(data, str) else str(expanded(data).absolute()))
     if trained is not None:
         require_suited(trained, source.task or trained.task)
-        height, width, channels = picture_shape(trained)
+        height, width, channels = image_shape(trained)
         if source.gray and channels == 3:
-            raise InputError("--from sets the colour of the pictures; leave out --gray")
+            raise InputError("--from sets the colour of the images; leave out --gray")
         size = source.size or (height, width)
         sides = (size, size) if isinstance(size, int) else (size[0], size[1])
         is_resized = whole or (trained.preparation == "digit" and sides != (28, 28))

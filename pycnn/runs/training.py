@@ -55,7 +55,7 @@ def train(
         learning_rate, schedule, warmup             the size of the steps
         l1_decay, l2_decay, weight_decay, settings  the trainer; settings is a dict (--set)
         loss, smoothing, balance, init, seed, fast  the net; loss may be a Loss
-        size, gray, limit                           the pictures
+        size, gray, limit                           the images
         task, labels, column, val, test, ignore     what the data is
         group, split                                how it is split
 

@@ -97,5 +97,5 @@ def with_defaults(recipe: Recipe, data: Dataset, net: Net) -> Recipe:
 
 
 def suited_augment(data: Dataset) -> str:
-    """What `--augment` alone means. Grey pictures are often writing, which must not be flipped."""
+    """What `--augment` alone means. Grey images are often writing, which must not be flipped."""
     return "both" if data.shape[-1] == 3 and TASKS[data.task].may_flip else "shift"

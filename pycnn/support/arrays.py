@@ -1,6 +1,6 @@
 """Names for the types that every module uses, and the rule for their axes.
 
-Arrays have the batch first and the channels last: (N, H, W, C) for N pictures of
+Arrays have the batch first and the channels last: (N, H, W, C) for N images of
 height H, width W and C channels, or (N, features).
 """
 

@@ -1,6 +1,6 @@
-"""What a net can learn from pictures, with one file for each task. Start with base.py."""
+"""What a net can learn from images, with one file for each task. Start with base.py."""
 
-from pycnn.tasks.base import Label, Measures, Names, Task, Verdict
+from pycnn.tasks.base import Description, Label, Metrics, Names, Task
 from pycnn.tasks.classes import Classes
 from pycnn.tasks.masks import Masks, resized
 from pycnn.tasks.maskvalues import MaskValues
@@ -12,12 +12,12 @@ __all__ = [
     "FILE_TASKS",
     "FORMATS",
     "TASKS",
+    "Description",
     "Label",
     "MaskValues",
-    "Measures",
+    "Metrics",
     "Names",
     "Task",
-    "Verdict",
     "resized",
     "spell",
 ]
@@ -28,5 +28,5 @@ FORMATS = {name: spec for task in TASKS.values() for name, spec in task.formats.
 
 
 def spell(measures: dict[str, float]) -> str:
-    """Measures as text: "iou 0.385, accuracy 80.20%"."""
+    """Metrics as text: "iou 0.385, accuracy 80.20%"."""
     return ", ".join(f"{name} {value:{FORMATS[name]}}" for name, value in measures.items())

@@ -11,14 +11,14 @@ from pycnn.layers import Dense, Layer
 from pycnn.losses import Loss
 from pycnn.support import YES_OR_NO, Array, InputError, Shape
 
-Measures = dict[str, float]
+Metrics = dict[str, float]
 Label = tuple[str, ...]  # as text: a class's name, some numbers, some tags, or a mask's file
 Where = Callable[[int], str]  # the file and line of a row, for a message
 Names = list[str] | None
 
 
-class Verdict(NamedTuple):
-    """A net's outputs for one picture, in words."""
+class Description(NamedTuple):
+    """A net's outputs for one image, in words."""
 
     label: str
     confidence: float | None
@@ -37,13 +37,13 @@ class Task(ABC):
     lower_is_better: ClassVar = False  # of the headline
     plain_loss: ClassVar[Loss]
     is_per_pixel: ClassVar = False
-    may_flip: ClassVar = True  # whether `--augment` alone may mirror its pictures
+    may_flip: ClassVar = True  # whether `--augment` alone may mirror its images
     defaults: ClassVar[Mapping[str, str | float]] = {}  # its net, and see runs/tuning.py
     figures: ClassVar[tuple[str, ...]]  # that `pycnn show` draws of its results
     sheet: ClassVar = "captioned"  # how `pycnn data` shows it; plots/sheets.py has each kind
 
     @property
-    def headline(self) -> str:
+    def main_metric(self) -> str:
         """The measure that curves and rankings go by."""
         return next(iter(self.formats))
 
@@ -54,7 +54,7 @@ class Task(ABC):
         return rows
 
     def fits(self, label: Label, columns: Sequence[str]) -> bool:
-        """Whether this can be one picture's label. One that is listed twice may have two."""
+        """Whether this can be one image's label. One that is listed twice may have two."""
         return len(label) == 1
 
     def cells(self, label: Label) -> Label:
@@ -70,7 +70,7 @@ class Task(ABC):
         """As `targets`, from a user's array for each part. `shape` is that of one example."""
 
     def default_size(self, height: int, width: int) -> tuple[int, int]:
-        """The size to which pictures of this size are brought, unless the user gives one."""
+        """The size to which images of this size are brought, unless the user gives one."""
         return (height, width) if max(height, width) <= 64 else (32, 32)
 
     # The end of the net.
@@ -92,7 +92,7 @@ class Task(ABC):
 
     # Scoring.
 
-    def answers(self, outputs: Array) -> Array:
+    def predictions(self, outputs: Array) -> Array:
         """From what `net.outputs` gives."""
         return outputs
 
@@ -100,14 +100,14 @@ class Task(ABC):
     def constant(self, training: Array) -> Array:
         """The best prediction that is the same for every image, given the training labels."""
 
-    def baseline(self, training: Array, images: Array, labels: Array) -> Measures:
+    def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
         """The metrics on these examples of the best predictions that need no net."""
-        return self.measures(
+        return self.metrics(
             np.broadcast_to(self.constant(training), (len(labels), *training.shape[1:])), labels
         )
 
     @abstractmethod
-    def measures(self, answers: Array, labels: Array) -> Measures:
+    def metrics(self, answers: Array, labels: Array) -> Metrics:
         """How good the answers are."""
 
     def errors(self, answers: Array, labels: Array) -> Array:
@@ -128,7 +128,7 @@ class Task(ABC):
 
     # Showing.
 
-    def census(self, labels: Array, count: int) -> list[str]:
+    def statistics(self, labels: Array, count: int) -> list[str]:
         """What these labels hold of each of the `count` names."""
         return []
 
@@ -140,16 +140,16 @@ class Task(ABC):
         """One label or answer as text."""
         return ""
 
-    def picture(self, label: Array, image: Array, names: list[str]) -> Array:
-        """One label or answer as a picture, or else just its example's."""
+    def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
+        """One label or answer as an image, or else just its example's."""
         return image
 
-    def verdict(self, outputs: Array, names: list[str]) -> Verdict:
+    def describe(self, outputs: Array, names: list[str]) -> Description:
         """For one example's outputs."""
-        return Verdict(self.caption(self.answers(outputs[None])[0], names), None, [])
+        return Description(self.caption(self.predictions(outputs[None])[0], names), None, [])
 
-    def row(self, verdict: Verdict, answer: Array, names: list[str]) -> dict[str, object]:
-        """The cells that `predict` writes for one picture, by the names of their columns."""
+    def row(self, verdict: Description, answer: Array, names: list[str]) -> dict[str, object]:
+        """The cells that `predict` writes for one image, by the names of their columns."""
         return {"label": verdict.label}
 
     def file_pixels(self, answer: Array, values: list[str]) -> Array:

@@ -1,4 +1,4 @@
-"""Classification: each picture is of one class, and its label is that class's number."""
+"""Classification: each image is of one class, and its label is that class's number."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -7,7 +7,7 @@ import numpy as np
 
 from pycnn.losses import Loss, Softmax
 from pycnn.support import Array, InputError, Shape, natural_order
-from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where, likeliest, ticked
+from pycnn.tasks.base import Description, Label, Metrics, Names, Task, Where, likeliest, ticked
 
 
 class Classes(Task):
@@ -48,13 +48,13 @@ class Classes(Task):
     def with_class_loss(self, loss: Loss) -> Loss:
         return loss
 
-    def answers(self, outputs: Array) -> Array:
+    def predictions(self, outputs: Array) -> Array:
         return np.asarray(outputs.argmax(axis=-1))
 
     def constant(self, training: Array) -> Array:
         return np.asarray(np.bincount(training.ravel()).argmax())
 
-    def measures(self, answers: Array, labels: Array) -> Measures:
+    def metrics(self, answers: Array, labels: Array) -> Metrics:
         return {"accuracy": float(np.mean(answers == labels))}
 
     def confusion(self, answers: Array, labels: Array, count: int) -> Array:
@@ -64,7 +64,7 @@ class Classes(Task):
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
         return np.asarray(places)[labels]
 
-    def census(self, labels: Array, count: int) -> list[str]:
+    def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{np.sum(labels == i):,}" for i in range(count)]
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
@@ -76,11 +76,11 @@ class Classes(Task):
     def caption(self, label: Array, names: list[str]) -> str:
         return names[int(label)]
 
-    def verdict(self, outputs: Array, names: list[str]) -> Verdict:
+    def describe(self, outputs: Array, names: list[str]) -> Description:
         top = likeliest(as_probabilities(outputs), names)
-        return Verdict(*top[0], top)
+        return Description(*top[0], top)
 
-    def row(self, verdict: Verdict, answer: Array, names: list[str]) -> dict[str, object]:
+    def row(self, verdict: Description, answer: Array, names: list[str]) -> dict[str, object]:
         return {"label": verdict.label, "confidence": verdict.confidence}
 
 

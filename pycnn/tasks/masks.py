@@ -1,4 +1,4 @@
-"""Segmentation: a label is a mask, which has a class's number for each pixel of its picture."""
+"""Segmentation: a label is a mask, which has a class's number for each pixel of its image."""
 
 import colorsys
 import re
@@ -10,7 +10,7 @@ import numpy as np
 from pycnn.layers import Conv, Layer
 from pycnn.losses import Loss, PerPixel, Softmax
 from pycnn.support import Array, InputError, RunLengths, Shape
-from pycnn.tasks.base import Label, Measures, Names, Task, Where
+from pycnn.tasks.base import Label, Metrics, Names, Task, Where
 from pycnn.tasks.maskvalues import UNLABELLED
 
 
@@ -38,7 +38,7 @@ class Masks(Task):
         for y in parts:
             if y.shape[1:] != shape[:2] or y.dtype.kind not in "biuf" or np.any(y % 1):
                 raise InputError(
-                    f"expected masks of whole numbers, each of shape {shape[:2]} like its picture; "
+                    f"expected masks of whole numbers, each of shape {shape[:2]} like its image; "
                     f"found {y.dtype} of shape {y.shape}"
                 )
         return [y.astype(np.int32) if y.dtype.kind in "bf" else y for y in parts], names
@@ -53,7 +53,7 @@ class Masks(Task):
     def with_class_loss(self, loss: Loss) -> Loss:
         return PerPixel(loss)
 
-    def answers(self, outputs: Array) -> Array:
+    def predictions(self, outputs: Array) -> Array:
         return np.asarray(outputs.argmax(axis=-1), np.min_scalar_type(outputs.shape[-1]))
 
     def constant(self, training: Array) -> Array:
@@ -69,7 +69,7 @@ class Masks(Task):
             counts += np.bincount(pairs[truth != UNLABELLED], minlength=count * count)
         return counts.reshape(count, count)
 
-    def measures(self, answers: Array, labels: Array) -> Measures:
+    def metrics(self, answers: Array, labels: Array) -> Metrics:
         return _metrics(self.confusion(answers, labels))
 
     def errors(self, answers: Array, labels: Array) -> Array:
@@ -84,7 +84,7 @@ class Masks(Task):
             return np.asarray(table[labels])
         return np.array([mask.with_values(table[mask.values]) for mask in labels])
 
-    def census(self, labels: Array, count: int) -> list[str]:
+    def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{pixels / labels.size:.2%}" for pixels in count_classes(labels, count)]
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
@@ -102,7 +102,7 @@ class Masks(Task):
         largest = np.argsort(-shares, kind="stable")[:3]
         return ", ".join(f"{shares[i]:.0%} {names[i]}" for i in largest if shares[i])
 
-    def picture(self, label: Array, image: Array, names: list[str]) -> Array:
+    def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
         grey = image.mean(axis=2, keepdims=True) / (255 if image.dtype == np.uint8 else 1)
         colours = np.vstack([self.colours(names), [0, 0, 0]])  # the last is for unlabelled pixels
         return np.asarray(0.6 * colours[label] / 255 + 0.4 * grey)
@@ -139,7 +139,7 @@ def _largest(label: Array | RunLengths) -> int:
     return int((label.values if isinstance(label, RunLengths) else label).max())
 
 
-def _metrics(confusion: Array) -> Measures:
+def _metrics(confusion: Array) -> Metrics:
     true, both, either = _overlaps(confusion)
     if not true.any():
         raise InputError("the masks to score on have no labelled pixel; see --ignore")

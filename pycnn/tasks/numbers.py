@@ -8,7 +8,7 @@ import numpy as np
 
 from pycnn.losses import Loss, Regression, ScaledRegression
 from pycnn.support import Array, InputError, Shape
-from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where
+from pycnn.tasks.base import Description, Label, Metrics, Names, Task, Where
 
 
 class Numbers(Task):
@@ -60,11 +60,11 @@ class Numbers(Task):
     def constant(self, training: Array) -> Array:
         return np.asarray(np.median(training, axis=0))
 
-    def baseline(self, training: Array, images: Array, labels: Array) -> Measures:
-        r2 = self.measures(training.mean(axis=0, keepdims=True), labels)["r2"]
+    def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
+        r2 = self.metrics(training.mean(axis=0, keepdims=True), labels)["r2"]
         return super().baseline(training, images, labels) | {"r2": r2}
 
-    def measures(self, answers: Array, labels: Array) -> Measures:
+    def metrics(self, answers: Array, labels: Array) -> Metrics:
         y, error = _rows(labels), _rows(answers) - _rows(labels)
         variance = np.where(np.ptp(y, axis=0), y.var(axis=0), np.inf)
         r2 = np.isfinite(variance) - (error**2).mean(axis=0) / variance  # 0 if y never varies
@@ -73,18 +73,18 @@ class Numbers(Task):
     def errors(self, answers: Array, labels: Array) -> Array:
         return np.asarray(np.abs(_rows(answers) - _rows(labels)).mean(axis=1))
 
-    def census(self, labels: Array, count: int) -> list[str]:
+    def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{y.min():.4g} to {y.max():.4g}" for y in _rows(labels).T]
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
-        each = map(self.measures, _rows(answers).T, _rows(labels).T)
+        each = map(self.metrics, _rows(answers).T, _rows(labels).T)
         rows = [[n, f"{m['mae']:.4g}", f"{m['r2']:.3f}"] for n, m in zip(names, each, strict=True)]
         return [["column", "mae", "r2"], *rows]
 
     def caption(self, label: Array, names: list[str]) -> str:
         return ", ".join(f"{value:.4g}" for value in np.ravel(label))
 
-    def row(self, verdict: Verdict, answer: Array, names: list[str]) -> dict[str, object]:
+    def row(self, verdict: Description, answer: Array, names: list[str]) -> dict[str, object]:
         return {name: float(f"{value:.7g}") for name, value in zip(names, answer, strict=True)}
 
 

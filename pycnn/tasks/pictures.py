@@ -1,4 +1,4 @@
-"""From picture to picture, as in denoising: a label is a picture as high and wide as its own."""
+"""From image to image, as in denoising: a label is an image as high and wide as its own."""
 
 import math
 from typing import ClassVar
@@ -8,7 +8,7 @@ import numpy as np
 from pycnn.layers import Conv, Layer
 from pycnn.losses import PerPixel, Regression
 from pycnn.support import Array, InputError, Shape
-from pycnn.tasks.base import Measures, Names, Task
+from pycnn.tasks.base import Metrics, Names, Task
 
 
 class Pictures(Task):
@@ -30,7 +30,7 @@ class Pictures(Task):
             is_fit = y.dtype.kind == "f" or (y.dtype.kind in "iu" and 0 <= y.min() <= y.max() < 256)
             if y.shape[1:-1] != shape[:2] or not is_fit or names:
                 raise InputError(
-                    f"expected no classes, and pictures of bytes or floats, each {shape[:2]} like "
+                    f"expected no classes, and images of bytes or floats, each {shape[:2]} like "
                     f"its example; found {y.dtype} of shape {y.shape}"
                 )
         return [y if y.dtype.kind == "f" else y.astype(np.uint8, copy=False) for y in parts], None
@@ -41,15 +41,15 @@ class Pictures(Task):
     def constant(self, training: Array) -> Array:
         return np.asarray(training.mean(axis=0) / _white(training))
 
-    def baseline(self, training: Array, images: Array, labels: Array) -> Measures:
+    def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
         found = [super().baseline(training, images, labels)]
         if images.shape[-1] in (1, labels.shape[-1]):  # a grey input serves for each colour
             found.append(
-                self.measures(np.broadcast_to(images / _white(images), labels.shape), labels)
+                self.metrics(np.broadcast_to(images / _white(images), labels.shape), labels)
             )
         return max(found, key=lambda metrics: metrics["psnr"])
 
-    def measures(self, answers: Array, labels: Array) -> Measures:
+    def metrics(self, answers: Array, labels: Array) -> Metrics:
         return {"psnr": -10 * math.log10(max(self.errors(answers, labels).mean(), 1e-12))}
 
     def errors(self, answers: Array, labels: Array) -> Array:
@@ -58,10 +58,10 @@ class Pictures(Task):
         return np.array([np.mean((a.ravel() - y.ravel() / white) ** 2) for a, y in pairs])
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
-        psnr = self.measures(answers, labels)["psnr"]
+        psnr = self.metrics(answers, labels)["psnr"]
         return [["", "examples", "psnr"], ["all", f"{len(labels):,}", f"{psnr:.2f}"]]
 
-    def picture(self, label: Array, image: Array, names: list[str]) -> Array:
+    def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
         return label
 
     def file_pixels(self, answer: Array, values: list[str]) -> Array:

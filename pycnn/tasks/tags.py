@@ -7,7 +7,7 @@ import numpy as np
 
 from pycnn.losses import BinaryCrossEntropy
 from pycnn.support import Array, InputError, Shape, natural_order
-from pycnn.tasks.base import Label, Measures, Names, Task, Verdict, Where, likeliest, ticked
+from pycnn.tasks.base import Description, Label, Metrics, Names, Task, Where, likeliest, ticked
 
 
 class Tags(Task):
@@ -58,7 +58,7 @@ class Tags(Task):
                 )
         return [y.astype(np.float32) for y in parts], names
 
-    def answers(self, outputs: Array) -> Array:
+    def predictions(self, outputs: Array) -> Array:
         return (outputs > 0.5).astype(np.float32)
 
     def constant(self, training: Array) -> Array:
@@ -68,7 +68,7 @@ class Tags(Task):
         f1 = 2 * np.cumsum(shares[order]) / (k + shares.sum())  # of giving the k commonest to all
         return np.asarray(order.argsort() <= f1.argmax(), np.float32)
 
-    def measures(self, answers: Array, labels: Array) -> Measures:
+    def metrics(self, answers: Array, labels: Array) -> Metrics:
         return {"f1": float(2 * np.sum(answers * labels) / max(1, answers.sum() + labels.sum()))}
 
     def present(self, labels: Array) -> Array:
@@ -77,18 +77,18 @@ class Tags(Task):
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
         return np.asarray(labels @ np.equal.outer(places, range(count)), np.float32)
 
-    def census(self, labels: Array, count: int) -> list[str]:
+    def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{total:,.0f}" for total in labels.sum(axis=0)]
 
     def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
         rows = [["tag", "true", "given", "rightly", "f1"]]
         for name, a, y in [*zip(names, answers.T, labels.T, strict=True), ("all", answers, labels)]:
             counts = (f"{count.sum():,.0f}" for count in (y, a, a * y))
-            rows.append([name, *counts, f"{self.measures(a, y)['f1']:.3f}"])
+            rows.append([name, *counts, f"{self.metrics(a, y)['f1']:.3f}"])
         return rows
 
     def caption(self, label: Array, names: list[str]) -> str:
         return "|".join(names[i] for i in np.flatnonzero(label))
 
-    def verdict(self, outputs: Array, names: list[str]) -> Verdict:
-        return super().verdict(outputs, names)._replace(top=likeliest(outputs, names))
+    def describe(self, outputs: Array, names: list[str]) -> Description:
+        return super().describe(outputs, names)._replace(top=likeliest(outputs, names))

@@ -13,7 +13,7 @@ from pycnn.datasets.augmentation import augment
 from pycnn.support import Array, Generator, warn
 
 # augment(images, rng) gives the new images. One that also takes `targets` is given any masks or
-# target pictures, and then returns both.
+# target images, and then returns both.
 Augment = Callable[..., Array | tuple[Array, Array]]
 
 
@@ -22,7 +22,7 @@ class Augmentation:
     """What `--augment` does."""
 
     mode: str  # "shift", "flip" or "both"
-    alternate: bool = False  # flip each picture in every other epoch, and not at random
+    alternate: bool = False  # flip each image in every other epoch, and not at random
 
     def __call__(self, images: Array, rng: Generator, targets: Array | None = None) -> Any:
         flip = self.mode != "shift" and not self.alternate
@@ -35,7 +35,7 @@ def augmented(
     """The changed batch and its targets. x and y are copies; `examples` has their indices."""
     moves = _are_pictures(y, x) and _takes_targets(change)
     if isinstance(change, Augmentation) and change.mode != "shift" and change.alternate:
-        # Two epochs then show both sides of every picture (Jordan, 2024). The golden ratio's
+        # Two epochs then show both sides of every image (Jordan, 2024). The golden ratio's
         # multiples decide which side is first, as they follow no pattern that the classes have.
         mirrored = (np.floor(examples * (1 + math.sqrt(5))) + epoch) % 2 == 1
         for a in (x, y) if moves else (x,):
@@ -56,7 +56,7 @@ def warn_if_targets_stay(change: Augment, part: Part) -> None:
         )
     elif x.ndim == 4 and y.ndim == 2 and y.shape[1] % max(2, math.prod(x.shape[1:3])) == 0:
         warn(
-            "these targets look like flattened pictures or masks, which augment does not move; "
+            "these targets look like flattened images or masks, which augment does not move; "
             "keep their height and width, and use the loss PerPixel"
         )
 

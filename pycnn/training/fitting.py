@@ -9,7 +9,7 @@ from pycnn.inference.evaluation import unseen
 from pycnn.support import warn
 from pycnn.trainers import Trainer
 from pycnn.training.augmenting import Augment, augmented
-from pycnn.training.features import frozen_front_run_once
+from pycnn.training.features import with_frozen_features
 from pycnn.training.history import History
 from pycnn.training.logbook import Logbook, Step
 from pycnn.training.validation import hold_back, remember, require_ready, validate
@@ -29,7 +29,7 @@ def fit(
     progress: bool = False,
     patience: int | None = None,
 ) -> History:
-    """Train on `data.train`, and validate on examples that are held back. Never on `data.test`.
+    """Train on `data.train`, and validate on examples that are held out. Never on `data.test`.
 
     Those are `data.val`; without it, a tenth of `data.train`, 5,000 at most, and always the same.
     With `patience`, it stops once so many epochs in a row have not lowered the validation loss,
@@ -39,27 +39,27 @@ def fit(
     a seed and a counter, so with the same trainer and options it ends as if it had never stopped.
     """
     require_ready(trainer, data, epochs, seed, augment, patience)
-    # Only a saving of time, for nets that begin with Frozen: read on as if it were not there.
-    with frozen_front_run_once(trainer.net, data, on_step, augment, progress) as (data, on_step):
-        training, validation = hold_back(data)  # indices to learn from, and held-back examples
-        remember(trainer.net, data, training)
-        validation, note_on_leaks = unseen(trainer.net, data, validation, "validation")
-        if note_on_leaks:
-            warn(note_on_leaks)
+    if not augment:
+        data = with_frozen_features(trainer.net, data, progress)
+    training, validation = hold_back(data)  # indices to learn from, and held-out examples
+    remember(trainer.net, data, training)
+    validation, note_on_leaks = unseen(trainer.net, data, validation, "validation")
+    if note_on_leaks:
+        warn(note_on_leaks)
 
-        with Logbook(trainer, len(training), epochs, history, patience, on_step, progress) as log:
-            for epoch in log.epochs_left():
-                order = np.random.default_rng([seed, SHUFFLING, epoch]).permutation(training)
-                for step, batch in log.batches_left(epoch, order):
-                    x, y = data.train.images[batch], data.train.labels[batch]
-                    if augment:
-                        rng = np.random.default_rng([seed, AUGMENTING, step])
-                        x, y = augmented(augment, x, y, rng, batch, epoch)
-                    trainer.progress = (step + 0.5) / log.steps  # for the learning rate's schedule
-                    with log.step(len(batch)) as note:
-                        note(trainer.train(x, y))
-                        trainer.flush()  # takes the step if the batch was short, as the last may be
-                log.end_epoch(validate(trainer, validation, data.task))
+    with Logbook(trainer, len(training), epochs, history, patience, on_step, progress) as log:
+        for epoch in log.epochs_left():
+            order = np.random.default_rng([seed, SHUFFLING, epoch]).permutation(training)
+            for step, batch in log.batches_left(epoch, order):
+                x, y = data.train.images[batch], data.train.labels[batch]
+                if augment:
+                    rng = np.random.default_rng([seed, AUGMENTING, step])
+                    x, y = augmented(augment, x, y, rng, batch, epoch)
+                trainer.progress = (step + 0.5) / log.steps  # for the learning rate's schedule
+                with log.step(len(batch)) as note:
+                    note(trainer.train(x, y))
+                    trainer.flush()  # takes the step if the batch was short, as the last may be
+            log.end_epoch(validate(trainer, validation, data.task))
 
     trainer.progress = 1.0
     return log.history

@@ -116,10 +116,12 @@ def shown(column: str, value: float) -> str:
     )
 
 
-def headline_of(history: History) -> str | None:
+def main_metric_of(history: History) -> str | None:
     """The measure of its task that its validation has, such as "accuracy" or "iou"."""
     row = next((row for row in reversed(history.rows) if "val_loss" in row), {})
-    headlines = (task.headline for task in reversed(TASKS.values()))  # masks have an accuracy too
+    headlines = (
+        task.main_metric for task in reversed(TASKS.values())
+    )  # masks have an accuracy too
     return next((name for name in headlines if f"val_{name}" in row), None)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pycnn.net.building import arrays_of
 from pycnn.support import Array, uninterrupted, warn
 from pycnn.trainers import Trainer, TrainResult
-from pycnn.training.history import History, best_epoch, headline_of, is_over, shown
+from pycnn.training.history import History, best_epoch, is_over, main_metric_of, shown
 from pycnn.training.progress import LAYOUT, progress_bar
 from pycnn.training.vitals import measuring
 
@@ -128,5 +128,5 @@ def restore_best(trainer: Trainer, history: History) -> None:
 def _latest(history: History) -> str:
     recent = [row["loss"] for row in history.rows[-20:]]
     text = f"epoch {history.rows[-1]['epoch']:.1f}, loss {sum(recent) / len(recent):.3f}"
-    name = headline_of(history)
+    name = main_metric_of(history)
     return f"{text}, val {name} {shown(name, history.last(f'val_{name}') or 0)}" if name else text

@@ -25,7 +25,7 @@ class Candidate:
 
     def result(self) -> dict[str, Any]:
         """Its row of the table: means over the seeds, and the headline's standard deviation."""
-        headline = f"val_{TASKS[self.task].headline}"
+        headline = f"val_{TASKS[self.task].main_metric}"
         row = {key: getattr(self, key) for key in ("name", "trainer", "net", "learning_rate")}
         row |= {headline: None, "spread": None, "val_loss": None}
         if not self.diverged:
@@ -55,13 +55,13 @@ class Comparison:
     def ranking(self) -> list[dict[str, Any]]:
         """Their results, the best in validation first and the diverged last."""
         rows, task = [c.result() for c in self.candidates], TASKS[self.candidates[0].task]
-        sign, key = 1 if task.lower_is_better else -1, f"val_{task.headline}"
+        sign, key = 1 if task.lower_is_better else -1, f"val_{task.main_metric}"
         rows.sort(key=lambda r: (r["diverged"], sign * (r[key] or 0), r["val_loss"] or 0))
         return [{"rank": i + 1, **row} for i, row in enumerate(rows)]
 
     def table(self) -> str:
         """The ranking as text."""
-        name = TASKS[self.candidates[0].task].headline
+        name = TASKS[self.candidates[0].task].main_metric
         lines = [["rank", "name", "learning rate", f"val {name}", "spread", "val loss", "seconds"]]
         for r in self.ranking():
             scores = [f"diverged {r['diverged']}/{r['seeds']}", "", ""]

@@ -1,4 +1,4 @@
-"""Whether a net and its data fit each other, and how it does on examples that are held back."""
+"""Whether a net and its data fit each other, and how it does on examples that are held out."""
 
 import math
 
@@ -49,7 +49,7 @@ def validate(trainer: Trainer, part: Part, task: str) -> dict[str, float]:
         for some, scores in scores_in_turns(net, part.images):
             losses.append(net.loss.loss(scores, net.as_targets(part.labels[some], len(scores)))[0])
             outputs = net.loss.outputs(scores)
-            answers.append(TASKS[task].answers(outputs if np.ndim(outputs) > 1 else scores))
+            answers.append(TASKS[task].predictions(outputs if np.ndim(outputs) > 1 else scores))
         loss, answered = float(np.concatenate(losses).mean()), np.concatenate(answers)
     learning = (param.value for param in net.params if not param.frozen)
     if not (math.isfinite(loss) and all(np.isfinite(value).all() for value in learning)):
@@ -57,7 +57,7 @@ def validate(trainer: Trainer, part: Part, task: str) -> dict[str, float]:
         raise DivergedError(trainer.t)
     if answered.size != part.labels.size:  # a loss of one's own may take any targets
         return {"val_loss": loss}
-    measures = TASKS[task].measures(answered.reshape(part.labels.shape), part.ground_truth)
+    measures = TASKS[task].metrics(answered.reshape(part.labels.shape), part.ground_truth)
     return {f"val_{name}": value for name, value in ({"loss": loss} | measures).items()}
 
 

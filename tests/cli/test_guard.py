@@ -8,15 +8,15 @@ import pytest
 
 import pycnn
 from pycnn.plots.style import Figure
-from tests.helpers import OWN, TESTS, bars, write_folders, write_picture
+from tests.helpers import OWN, TESTS, bars, write_folders, write_image
 
 QUICK = "--net linear --epochs 1"
 WRITES = {
-    "data pictures --csv list.csv": "list.csv",
-    "data pictures --out look": "look/samples.png",
-    "predict a pictures --csv labels.csv": "labels.csv",
-    "predict a pictures --seen seen.svg": "seen.svg",
-    "predict a pictures --csv a/mine.csv": "a/mine.csv",
+    "data images --csv list.csv": "list.csv",
+    "data images --out look": "look/samples.png",
+    "predict a images --csv labels.csv": "labels.csv",
+    "predict a images --seen seen.svg": "seen.svg",
+    "predict a images --csv a/mine.csv": "a/mine.csv",
     "plot a --out curve.pdf": "curve.pdf",
     "plot a --out look": "look/loss.png",
     "show a --out look": "look/filters.png",
@@ -26,8 +26,8 @@ WRITES = {
 }
 ONCE = {  # whose results are work that must not be lost either
     "assignment dense": "dense.py",
-    f"compare pictures --seeds 1 {QUICK} --out race": "race/curves.png",
-    f"train pictures {QUICK} --out new": "new/model.npz",
+    f"compare images --seeds 1 {QUICK} --out race": "race/curves.png",
+    f"train images {QUICK} --out new": "new/model.npz",
 }
 
 
@@ -60,11 +60,11 @@ def test_only_an_unchanged_output_is_replaced(cli, command, name):
 
 def test_true_masks_are_not_replaced_by_predicted_ones(cli, monkeypatch):
     for i, (image, mask) in enumerate(zip(*bars("masks", 12), strict=True)):
-        write_picture(f"set/images/{i}.png", image)
-        write_picture(f"set/masks/{i}.png", mask)
+        write_image(f"set/images/{i}.png", image)
+        write_image(f"set/masks/{i}.png", mask)
     pycnn.train("set", net="Conv(2, 1)", epochs=1, out="run", progress=False)
     shutil.copytree("set", "new", ignore=shutil.ignore_patterns("0.png"))
-    write_picture("new/images/0.png", np.zeros((8, 8, 3), np.uint8))
+    write_image("new/images/0.png", np.zeros((8, 8, 3), np.uint8))
     assert "exists already" in cli("predict", "run", "new/images", "--out", "new/masks").err
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(Path.cwd()))
@@ -82,11 +82,11 @@ def test_true_masks_are_not_replaced_by_predicted_ones(cli, monkeypatch):
         "plot a b --out a",
         "show a --out b/show",
         "export a --out b/model.onnx",
-        "predict a pictures --csv a/history.csv",
-        "predict a pictures --csv a/show/../files.csv",
-        "predict a pictures --seen a/loss.png",
-        "data pictures --csv old/files.csv",
-        f"train pictures {QUICK} --out b",
+        "predict a images --csv a/history.csv",
+        "predict a images --csv a/show/../files.csv",
+        "predict a images --seen a/loss.png",
+        "data images --csv old/files.csv",
+        f"train images {QUICK} --out b",
     ],
 )
 def test_a_runs_files_are_its_own(cli, command):
@@ -105,10 +105,10 @@ def test_a_run_updates_its_own_files_whoever_wrote_them(cli):
 
 
 def test_a_copy_of_an_output_is_the_users_and_a_folder_is_no_file(cli):
-    assert cli("predict", "a", "pictures", "--csv", "found.csv").status == 0
+    assert cli("predict", "a", "images", "--csv", "found.csv").status == 0
     shutil.copy("found.csv", "kept.csv")
-    assert "exists already" in cli("predict", "a", "pictures", "--csv", "kept.csv").err
-    assert "is a folder" in cli("predict", "a", "pictures", "--csv", ".", "--force").err
+    assert "exists already" in cli("predict", "a", "images", "--csv", "kept.csv").err
+    assert "is a folder" in cli("predict", "a", "images", "--csv", ".", "--force").err
 
 
 def test_a_run_that_fails_to_start_leaves_nothing_in_the_way(cli, monkeypatch):
@@ -118,10 +118,10 @@ def test_a_run_that_fails_to_start_leaves_nothing_in_the_way(cli, monkeypatch):
     Path("empty").mkdir()
     with monkeypatch.context() as patch:
         patch.setattr("pycnn.runs.run.write_record", fail)
-        assert cli(*f"train pictures {QUICK} --out empty".split()).status == 1
-    assert cli(*f"train pictures {QUICK} --out empty".split()).status == 0
+        assert cli(*f"train images {QUICK} --out empty".split()).status == 1
+    assert cli(*f"train images {QUICK} --out empty".split()).status == 0
 
 
 def test_without_a_cache_to_write_to_commands_still_work(cli, monkeypatch):
     monkeypatch.setattr("pycnn.runs.outputs.WRITTEN", Path("own.py/written.txt"))
-    assert [cli("data", "pictures", "--csv", "list.csv").status for _ in range(2)] == [0, 1]
+    assert [cli("data", "images", "--csv", "list.csv").status for _ in range(2)] == [0, 1]

@@ -19,7 +19,7 @@ from pycnn.datasets import load as load_in_blocks
 from pycnn.datasets.reading import LoadOptions
 from pycnn.runs import recorded
 from pycnn.runs.recorded import data_to_resume
-from tests.helpers import TESTS, stripes, write_folders, write_npz, write_picture
+from tests.helpers import TESTS, stripes, write_folders, write_image, write_npz
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -49,13 +49,13 @@ def released_run(folder, path, data, **changes):
 
 
 @pytest.mark.parametrize(
-    ("now", "changes"), [("pictures", {}), ("other", {"data_relative": "../../other"})]
+    ("now", "changes"), [("images", {}), ("other", {"data_relative": "../../other"})]
 )
 def test_a_run_and_its_data_move_together(now, changes):
-    data = load(write_folders("old/pictures"))
-    record = released_run("old/runs/a", "old/pictures", data, size=[12, 12], **changes)
+    data = load(write_folders("old/images"))
+    record = released_run("old/runs/a", "old/images", data, size=[12, 12], **changes)
     Path("old").rename("new")
-    Path("new/pictures").rename(Path("new", now))
+    Path("new/images").rename(Path("new", now))
     place, _ = data_to_resume(Path("new/runs/a"), record, linear(), None, quiet)
     assert Path(place).samefile(Path("new", now))
     assert data_for(linear(), "new/runs/a", None, quiet).fingerprint() == data.fingerprint()
@@ -79,10 +79,10 @@ def test_a_released_run_keeps_its_dark_pixels():
 def test_a_released_run_with_a_limit_and_a_broken_file_resumes():
     write_folders(each=20)
     for i in (0, 2, 4, 6):
-        whole = (path := Path(f"pictures/ant/{i}.png")).read_bytes()
+        whole = (path := Path(f"images/ant/{i}.png")).read_bytes()
         path.write_bytes(whole[:60])
-        data = load("pictures").limit(4)
-        record = released_run("run", "pictures", data, limit=4)
+        data = load("images").limit(4)
+        record = released_run("run", "images", data, limit=4)
         found = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
         assert_array_equal(found.train.images, data.train.images)
         path.write_bytes(whole)
@@ -145,7 +145,7 @@ def test_predict_takes_arrays_and_images():
         found = pycnn.predict(net, given)
         assert_array_equal([p.picture for p in found], x[:count])
         assert [int(p.label) for p in found] == net.predict(x[:count]).tolist()
-    assert repr(found[1]).startswith(f"<Prediction for picture 2: {found[1].label} (")
+    assert repr(found[1]).startswith(f"<Prediction for image 2: {found[1].label} (")
     assert len(pycnn.predict(net, [x[0, ..., 0], x[:2, ..., 0], np.zeros((9, 20, 4))])) == 4
     with pytest.raises(InputError, match=r"0\.\.255 or 0\.\.1"):
         pycnn.predict(net, x - 300.0)
@@ -153,7 +153,7 @@ def test_predict_takes_arrays_and_images():
 
 def test_a_net_with_many_classes_shows_its_five_likeliest(cli):
     pycnn.save(net := linear(classes=30), "net.npz")
-    picture = write_picture("a.png", x := stripes(1)[0])
+    picture = write_image("a.png", x := stripes(1)[0])
     (found,) = cli("predict", "net.npz", picture, "--json").json()
     assert [int(t["label"]) for t in found["top"]] == np.argsort(-net.outputs(x)[0])[:5].tolist()
     assert len(cli("predict", "net.npz", picture).out.splitlines()) == 1 + 5
@@ -170,7 +170,7 @@ def test_data_previews_the_augmentation(cli, monkeypatch):
     shown, samples = [], plots.samples
     monkeypatch.setattr(plots, "samples", lambda data, title: shown.append(data) or samples(data))
     assert cli("data", write_folders(), "--augment", "flip").status == 0
-    pairs = list(zip(shown[0].train.images, load_in_blocks("pictures").train.images, strict=True))
+    pairs = list(zip(shown[0].train.images, load_in_blocks("images").train.images, strict=True))
     flipped = sum(np.array_equal(a, b[:, ::-1]) for a, b in pairs)
     assert 0 < flipped == sum(not np.array_equal(a, b) for a, b in pairs)
 
@@ -178,8 +178,8 @@ def test_data_previews_the_augmentation(cli, monkeypatch):
 def test_earlier_answers_may_be_replaced_and_odd_paths_get_a_message(cli):
     pycnn.save(linear(), "net.npz")
     for _ in range(2):
-        assert cli("predict", "net.npz", write_folders(), "--csv", "pictures/a.csv").status == 0
-    for command in ["data ~nobody-such/x", "predict net.npz pictures --csv ~nobody-such/x"]:
+        assert cli("predict", "net.npz", write_folders(), "--csv", "images/a.csv").status == 0
+    for command in ["data ~nobody-such/x", "predict net.npz images --csv ~nobody-such/x"]:
         status, _, err = cli(*command.split())
         assert status == 1 and "nobody-such" in err
 
@@ -209,8 +209,8 @@ def test_a_class_that_a_run_ignored_is_ignored_in_new_data(cli):
 def test_a_released_run_keeps_65535_for_white_in_png_files():
     for name in ("ant", "bee", "cow"):
         for i in range(4):
-            write_picture(f"set/{name}/{i}.png", np.tile(np.uint16([0, 200]), (12, 6)))
-            write_picture(f"seen/{name}/{i}.png", np.tile(np.uint8([0, 1]), (12, 6)))
+            write_image(f"set/{name}/{i}.png", np.tile(np.uint16([0, 200]), (12, 6)))
+            write_image(f"seen/{name}/{i}.png", np.tile(np.uint8([0, 1]), (12, 6)))
     record = released_run("run", "set", load("seen"), format=3, val_hash=None)
     data = data_to_resume(Path("run"), record, linear(), None, quiet)[1]
     assert np.unique(data.train.images).tolist() == [0, 1]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import pycnn
-from tests.helpers import OWN, stripes, write_folders, write_npz, write_picture
+from tests.helpers import OWN, stripes, write_folders, write_image, write_npz
 
 
 @pytest.fixture
@@ -34,15 +34,15 @@ def test_show_a_run_and_a_bare_model(cli, train):
         "vitals",
     }
     pycnn.save(pycnn.load("run"), "bare.npz")
-    write_picture("one.png", stripes()[0][0])
+    write_image("one.png", stripes()[0][0])
     assert "left out" in cli("show", "bare.npz", "--image", "one.png", "--out", "bare").err
     assert {path.stem for path in Path("bare").iterdir()} == inside
 
 
 def test_no_picture_replaces_an_input(cli):
     cli("train", write_folders(), "--net", "linear", "--epochs", 1, "--out", "run")
-    photo = write_picture("mine/saliency.png", stripes()[0][0])
-    example = next(Path("pictures").rglob("*.png"))
+    photo = write_image("mine/saliency.png", stripes()[0][0])
+    example = next(Path("images").rglob("*.png"))
     before = photo.read_bytes(), example.read_bytes()
     assert "exists already" in cli("show", "run", "--image", photo, "--out", "mine").err
     assert "exists already" in cli("plot", "run", "--out", example).err

@@ -102,7 +102,7 @@ def test_a_net_that_predicts_one_class_gets_a_note(train):
 
 def test_five_pictures_a_class_are_enough(cli):
     write_folders(each=5, shape=(20, 20, 3))
-    assert cli("train", "pictures", "--json").json()["test_accuracy"] == 1
+    assert cli("train", "images", "--json").json()["test_accuracy"] == 1
 
 
 def test_a_terminal_gets_a_bar(train, monkeypatch):
@@ -113,16 +113,16 @@ def test_a_terminal_gets_a_bar(train, monkeypatch):
 def test_a_windows_console_and_a_dead_display():
     write_folders(names=["猫", "=1+1"])
     env = os.environ | {"PYTHONIOENCODING": "cp1252", "DISPLAY": ":987", "MPLBACKEND": "tkagg"}
-    code = "from pycnn.cli import main; main('data pictures'.split())"
+    code = "from pycnn.cli import main; main('data images'.split())"
     status, out, _ = python("-c", code, env=env)
-    assert status == 0 and r"\u732b" in out and Path("runs/pictures-data/samples.png").exists()
+    assert status == 0 and r"\u732b" in out and Path("runs/images-data/samples.png").exists()
 
 
 def test_control_characters_in_names_reach_the_console_as_text(cli):
     names = {"a": "\x1b[2Jcat", "b": "two\nlines"}
     write_folders(names=list(names))
     with zipfile.ZipFile("pictures.zip", "w") as archive:  # Windows' disks take no such names
-        for file in Path("pictures").glob("*/*"):
+        for file in Path("images").glob("*/*"):
             archive.write(file, f"{names[file.parent.name]}/{file.name}")
         archive.writestr("two\nlines/\x1b[2Jempty.png", "")
     status, out, err = cli("data", "pictures.zip")

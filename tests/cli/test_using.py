@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import pycnn
-from tests.helpers import stripes, write_folders, write_picture
+from tests.helpers import stripes, write_folders, write_image
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -17,21 +17,21 @@ NAMES = ["$5 $10", "=1+1", "猫"]
 @pytest.fixture
 def run(cli):
     write_folders(names=NAMES)
-    flags = "train pictures --net linear --epochs 10 --lr 0.05 --out run"
+    flags = "train images --net linear --epochs 10 --lr 0.05 --out run"
     assert cli(*flags.split()).status == 0
 
 
 def test_data(cli):
     write_folders(names=NAMES)
-    Path("pictures/猫/cut.png").write_text("")
-    found = cli("data", "pictures", "--size", "8x6", "--out", "look", "--json").json()
+    Path("images/猫/cut.png").write_text("")
+    found = cli("data", "images", "--size", "8x6", "--out", "look", "--json").json()
     assert [Path(item["file"]).name for item in found.pop("skipped")] == ["cut.png"]
     assert found == {"classes": NAMES, "shape": [8, 6, 1], "train": 24, "test": 6}
     assert Path("look/samples.png").exists()
 
 
 def test_evaluate_scores_the_runs_own_test_part(cli, run):
-    for data in ([], ["./pictures"]):
+    for data in ([], ["./images"]):
         found = cli("evaluate", "run", *data, "--json").json()
         assert found.pop("measures") == {"accuracy": 1}
         assert found.pop("baseline_measures") == {"accuracy": 1 / 3}
@@ -50,8 +50,8 @@ def test_evaluate_matches_classes_by_name(cli, run):
 
 
 def test_predict_pictures_and_folders(cli, run):
-    large = Image.open("pictures/=1+1/1.png").resize((90, 60)).convert("RGB")
-    found = cli("predict", "run", write_picture("new.jpg", large), "pictures/猫", "--json").json()
+    large = Image.open("images/=1+1/1.png").resize((90, 60)).convert("RGB")
+    found = cli("predict", "run", write_image("new.jpg", large), "images/猫", "--json").json()
     assert [item["label"] for item in found] == ["=1+1"] + ["猫"] * 10
     assert found[0]["file"] == "new.jpg" and 1 / 3 < found[0]["confidence"] <= 1
 
@@ -66,7 +66,7 @@ def test_predict_a_table_into_a_table_without_formulas(cli, run):
 
 def test_predict_says_that_it_prepares_a_digit_and_can_be_told_not_to(cli, reader, mnist):
     pycnn.save(reader, "digits.npz")
-    write_picture("seven.png", np.pad(255 - mnist.test.images[0, ..., 0], (0, 60), "edge"))
+    write_image("seven.png", np.pad(255 - mnist.test.images[0, ..., 0], (0, 60), "edge"))
     outcome = cli("predict", "digits.npz", "seven.png", "--seen", "seen.png", "--json")
     (prepared,) = outcome.json()
     assert prepared["label"] == "7" and "redrawn" in outcome.err and Path("seen.png").exists()

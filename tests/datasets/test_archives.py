@@ -10,7 +10,7 @@ import pytest
 
 from pycnn import InputError
 from pycnn.datasets import archive, load
-from tests.helpers import write_folders, write_npz, write_picture
+from tests.helpers import write_folders, write_image, write_npz
 
 
 @pytest.fixture(autouse=True)
@@ -38,10 +38,10 @@ def pack(path, files):
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
 def test_an_archive_is_its_folder(kind):
     write_folders(names=["ant", "猫"])
-    Path("pictures/ant/cut.png").write_text("")
-    data = load(path := shutil.make_archive("set", kind, ".", "pictures"))
-    assert data.fingerprint() == load("pictures").fingerprint()
-    assert list(data.skipped) == [Path(path, "pictures/ant/cut.png").as_posix()]
+    Path("images/ant/cut.png").write_text("")
+    data = load(path := shutil.make_archive("set", kind, ".", "images"))
+    assert data.fingerprint() == load("images").fingerprint()
+    assert list(data.skipped) == [Path(path, "images/ant/cut.png").as_posix()]
 
 
 def test_an_archive_of_archives_or_of_one_file():
@@ -78,11 +78,11 @@ def test_an_absolute_path_or_a_link_leads_nowhere():
     with pytest.raises(InputError, match="outside"):
         load(pack("set.tgz", {str(Path("scratch/out.png").resolve()): b""}))
     with tarfile.open("set.tar", "w") as packed:
-        link = tarfile.TarInfo("pictures/ant")
+        link = tarfile.TarInfo("images/ant")
         link.type, link.linkname = tarfile.SYMTYPE, str(Path("scratch").resolve())
         packed.addfile(link)
         packed.add(write_folders())
-    assert "a link" in load("set.tar").skipped["pictures/ant"]
+    assert "a link" in load("set.tar").skipped["images/ant"]
 
 
 def test_archives_within_archives_end():
@@ -114,7 +114,7 @@ def test_a_tar_that_ends_between_files_or_in_a_header_is_refused(into_the_header
 def pictures_of(classes, above=""):
     """Three for each class, by their names in an archive. Their grey is the class's number."""
     return {
-        f"{above}{name}/{i}.png": write_picture("a.png", np.full((2, 2), k, "u1")).read_bytes()
+        f"{above}{name}/{i}.png": write_image("a.png", np.full((2, 2), k, "u1")).read_bytes()
         for k, name in enumerate(classes)
         for i in range(3)
     }

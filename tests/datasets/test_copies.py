@@ -12,7 +12,7 @@ from pycnn import Dataset
 from pycnn.datasets import copies, load
 from pycnn.support import PycnnWarning
 from pycnn.training.validation import hold_back
-from tests.helpers import noise, write_picture
+from tests.helpers import noise, write_image
 
 CHANGES = {
     "same": lambda image: image,
@@ -39,7 +39,7 @@ def test_copies_under_names_that_tell_nothing_stay_together(rng, change):
     originals = rng.permutation(120) % 40
     for i, k in enumerate(originals):
         image = CHANGES[change](scene(k)) if k in originals[:i] else scene(k)
-        write_picture(f"set/{'ab'[k % 2]}/{i}.jpg", image, quality=60 + i % 30)
+        write_image(f"set/{'ab'[k % 2]}/{i}.jpg", image, quality=60 + i % 30)
 
     def original_of(part):
         return [originals[int(Path(file).stem)] for file in part.files]
@@ -55,21 +55,21 @@ def test_exact_copies_in_an_array_stay_together_whatever_their_labels(rng):
 
 def test_the_test_split_depends_on_no_size_colour_or_limit():
     for i in range(60):
-        write_picture(f"set/{'ab'[i % 2]}/{i}.jpg", scene(i % 44).convert("RGB"), quality=40 + i)
+        write_image(f"set/{'ab'[i % 2]}/{i}.jpg", scene(i % 44).convert("RGB"), quality=40 + i)
     options = [{}, {"size": 8}, {"gray": True}, {"limit": 10}, {"size": 64, "preparation": "crop"}]
     assert len({tuple(load("set", **each).test.files) for each in options}) == 1
 
 
 def write_splits(count=40):
     for i in range(count + 10):
-        write_picture(f"set/{'train' if i < count else 'test'}/{'ab'[i % 2]}/{i}.png", scene(i))
+        write_image(f"set/{'train' if i < count else 'test'}/{'ab'[i % 2]}/{i}.png", scene(i))
 
 
 def test_training_copies_of_a_sources_own_test_images_are_left_out():
     write_splits()
-    write_picture("set/test/a/saved.jpg", scene(0), quality=60)
-    write_picture("set/test/a/mirrored.png", CHANGES["FLIP_LEFT_RIGHT"](scene(2)))
-    write_picture("set/test/b/another label.png", CHANGES["FLIP_LEFT_RIGHT"](scene(4)))
+    write_image("set/test/a/saved.jpg", scene(0), quality=60)
+    write_image("set/test/a/mirrored.png", CHANGES["FLIP_LEFT_RIGHT"](scene(2)))
+    write_image("set/test/b/another label.png", CHANGES["FLIP_LEFT_RIGHT"](scene(4)))
     shutil.copy("set/train/a/6.png", "set/test/b/exact.png")
     data = load("set")
     assert {*range(40)} - {int(Path(file).stem) for file in data.train.files} == {0, 2, 6}
@@ -104,7 +104,7 @@ def test_images_that_differ_in_a_small_spot_are_no_copies(rng, cameras, sensor_n
         row, column = 2 + 6 * np.array(divmod(place, 10))
         pixels[row : row + 3, column : column + 3] = 255
         path = f"set/{'train' if i < 60 else 'test'}/{'ab'[i % 2]}/{i}.png"
-        write_picture(path, pixels.clip(0, 255).astype(np.uint8))
+        write_image(path, pixels.clip(0, 255).astype(np.uint8))
     data = load("set")
     assert (len(np.unique(data.train.groups)), data.notes) == (60, [])
 
@@ -112,7 +112,7 @@ def test_images_that_differ_in_a_small_spot_are_no_copies(rng, cameras, sensor_n
 def test_a_class_of_near_copies_is_too_alike_to_tell(rng):
     for i in range(40):
         still = np.asarray(scene(0 if i < 20 else i // 2))
-        write_picture(f"set/{'ab'[i // 20]}/{i}.png", still + noise(i, (48, 48)) // 40)
+        write_image(f"set/{'ab'[i // 20]}/{i}.png", still + noise(i, (48, 48)) // 40)
     data = load("set")
     assert data.notes == ["20 images are too alike to tell near copies; only exact ones count"]
     assert [len(np.unique(data.train.groups[data.train.labels == c])) for c in (0, 1)] == [16, 8]

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from pycnn import predict
 from pycnn.datasets import load
 from pycnn.datasets.digits import are_digits, redraw
-from tests.helpers import stripes, write_npz, write_picture
+from tests.helpers import stripes, write_image, write_npz
 
 
 def prepare_digit(image):
@@ -91,7 +91,7 @@ def snapshot(digit, rng, ruled=False, thumb=False, clutter=False):
 
 def test_photographed_digits_are_read(mnist, reader, rng):
     digits = mnist.test.take(np.arange(50))
-    files = [write_picture(f"{i}.jpg", photograph(x, rng)) for i, x in enumerate(digits.images)]
+    files = [write_image(f"{i}.jpg", photograph(x, rng)) for i, x in enumerate(digits.images)]
     read = [int(verdict.label) for verdict in predict(reader, files)]
     assert np.mean(read == digits.labels) >= 0.94
 
@@ -100,7 +100,7 @@ def test_photographed_digits_are_read(mnist, reader, rng):
 def test_only_what_lies_on_the_paper_is_ink(mnist, reader, rng, kind):
     digits = mnist.test.take(np.arange(12))
     photos = [snapshot(x, rng, **dict.fromkeys(kind.split(), True)) for x in digits.images]
-    predictions = predict(reader, [write_picture(f"{i}.jpg", x) for i, x in enumerate(photos)])
+    predictions = predict(reader, [write_image(f"{i}.jpg", x) for i, x in enumerate(photos)])
     assert not any(p.note or p.problem for p in predictions)
     assert np.mean([int(p.label) for p in predictions] == digits.labels) > 0.9
 
@@ -130,8 +130,8 @@ def test_mnists_own_digits_stay_as_they_are(mnist):
 
 
 def test_blank_paper_is_reported(reader, rng):
-    photo = write_picture("paper.jpg", photograph(np.zeros((28, 28, 1), np.uint8), rng))
-    for verdict in predict(reader, [photo, write_picture("white.png", np.full((9, 9), 255, "u1"))]):
+    photo = write_image("paper.jpg", photograph(np.zeros((28, 28, 1), np.uint8), rng))
+    for verdict in predict(reader, [photo, write_image("white.png", np.full((9, 9), 255, "u1"))]):
         assert (verdict.label, verdict.problem) == (None, "blank")
 
 
@@ -186,7 +186,7 @@ def test_a_row_of_digits_gets_a_note(mnist, reader):
 def test_the_preparation_that_is_stored_is_the_one_that_was_used(mnist):
     for i in range(6):  # half of them are empty boxes
         ink = np.pad(mnist.train.images[i, ..., 0], (0, 30)) * (i % 2)
-        write_picture(f"boxes/{'ab'[i % 2]}/{i}.png", 255 - ink.astype(np.uint8))
+        write_image(f"boxes/{'ab'[i % 2]}/{i}.png", 255 - ink.astype(np.uint8))
     data = load("boxes", size=28, preparation="digit")
     assert data.preparation == "digit" and np.median(data.train.images) == 0
     arrays = load(write_npz(shape=(28, 28, 1)), size=28, preparation="digit")

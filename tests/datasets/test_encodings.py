@@ -12,13 +12,13 @@ from PIL import Image
 import pycnn
 from pycnn import InputError
 from pycnn.datasets import load
-from tests.helpers import write_picture
+from tests.helpers import write_image
 
 
 def write_table(header, cells, name="labels", first=0):
     """An image for each row, whose grey is its number."""
     for i, _ in enumerate(cells, first):
-        write_picture(f"set/images/p{i}.png", np.full((2, 2), i, np.uint8))
+        write_image(f"set/images/p{i}.png", np.full((2, 2), i, np.uint8))
     rows = [f"p{i}.png{header[4]}{cell}" for i, cell in enumerate(cells, first)]
     Path(f"set/{name}.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
 
@@ -116,8 +116,8 @@ def write_deep_colour_tiff(path, pixels):
 @pytest.mark.parametrize(
     ("suffix", "channels", "write"),
     [
-        ("png", 1, write_picture),
-        ("tif", 1, write_picture),
+        ("png", 1, write_image),
+        ("tif", 1, write_image),
         ("png", 3, write_deep_colour_png),
         ("tif", 3, write_deep_colour_tiff),
     ],
@@ -139,7 +139,7 @@ def test_deep_images_share_one_scale_which_predict_keeps(suffix, channels, write
 def test_values_far_below_zero_are_kept():
     scan = np.array([[-1000, 0], [500, 1000]], np.float32)
     for name in ["a/0", "a/1", "a/2", "b/0", "b/1", "b/2"]:
-        write_picture(f"set/{name}.tif", scan)
+        write_image(f"set/{name}.tif", scan)
     assert_allclose(load("set").train.images[0, ..., 0], (scan + 1000) / 2000 * 255, atol=1)
     window = load("set", pixel_min=-500, pixel_max=500).train.images[0, ..., 0]
     assert_allclose(window, [[0, 128], [255, 255]], atol=1)
@@ -150,6 +150,6 @@ def test_values_far_below_zero_are_kept():
 def test_a_tiff_with_several_pages_is_left_out_and_named():
     page = Image.new("L", (4, 4))
     for name in ["a/0", "a/1", "a/2", "b/0", "b/1", "b/2"]:
-        write_picture(f"set/{name}.tif", page)
-    write_picture("set/a/stack.tif", page, save_all=True, append_images=[page])
+        write_image(f"set/{name}.tif", page)
+    write_image("set/a/stack.tif", page, save_all=True, append_images=[page])
     assert "several pages" in load("set").skipped["set/a/stack.tif"]

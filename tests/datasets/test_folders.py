@@ -8,7 +8,7 @@ from PIL import Image
 
 from pycnn import InputError
 from pycnn.datasets import load, pictures
-from tests.helpers import TESTS, stripes, write_folders, write_picture
+from tests.helpers import TESTS, stripes, write_folders, write_image
 
 GREY = np.full((12, 12), 100, np.uint8)
 
@@ -40,7 +40,7 @@ def test_class_folders():
 
 def test_javacnns_flat_folder():
     for i, (x, y) in enumerate(zip(*stripes(20, 2), strict=True)):
-        write_picture(f"flat/{[2, 10][y]}_digit_{i}.pgm", x)
+        write_image(f"flat/{[2, 10][y]}_digit_{i}.pgm", x)
     data = load("flat")
     assert data.classes == ["2", "10"]
     assert_labels_fit(data)
@@ -49,7 +49,7 @@ def test_javacnns_flat_folder():
 @pytest.mark.parametrize("test", ["test", "val"])
 def test_the_parts_share_one_class_list(test):
     write_folders("set/train")
-    write_picture(f"set/{test}/bee/only.png", GREY)
+    write_image(f"set/{test}/bee/only.png", GREY)
     data = load("set")
     assert (len(data.train), data.test.labels.tolist()) == (20, [1])
 
@@ -62,25 +62,25 @@ def test_litter_is_neither_a_class_nor_a_picture():
         ".ipynb_checkpoints/a.png",
         "bee/.ipynb_checkpoints/a.png",
     ]:
-        write_picture(Path("pictures", name), GREY)
+        write_image(Path("images", name), GREY)
     for name in [".DS_Store", "ant/Thumbs.db", "ant/notes.txt", "notes.txt"]:
-        Path("pictures", name).write_text("litter")
-    data = load("pictures")
+        Path("images", name).write_text("litter")
+    data = load("images")
     assert (data.fingerprint(), data.skipped) == (clean, {})
 
 
 def test_every_format_counts_once():
     write_folders()
     for name in ["IMG_1.JPG", "b.jpg", "c.jpeg", "d.bmp", "e.gif", "f.webp", "g.tiff", "h.pgm"]:
-        write_picture(f"pictures/ant/{name}", GREY)
-    assert count(load("pictures")) == 28
+        write_image(f"images/ant/{name}", GREY)
+    assert count(load("images")) == 28
 
 
 def test_mixed_sizes_and_modes_get_one_shape():
     red = Image.new("RGB", (300, 200), (204, 0, 0))
     for i, mode in enumerate(["RGB", "P", "CMYK", "RGBA"]):
-        write_picture(f"set/red/{i}.tiff", red.convert(mode))
-        write_picture(f"set/grey/{i}.png", np.full((90 + i, 70), 100, np.uint8))
+        write_image(f"set/red/{i}.tiff", red.convert(mode))
+        write_image(f"set/grey/{i}.png", np.full((90 + i, 70), 100, np.uint8))
     data = load("set")
     assert data.shape == (32, 32, 3) and "32 x 32" in data.notes[0]
     assert_array_equal(
@@ -93,13 +93,13 @@ def test_mixed_sizes_and_modes_get_one_shape():
 def test_ink_in_the_alpha_channel_gets_a_contrasting_ground(ink):
     pixels = np.full((4, 4, 4), ink, np.uint8)
     pixels[..., 3] = 255 * np.eye(4)
-    found = read(write_picture("a.png", pixels)).convert("L")
+    found = read(write_image("a.png", pixels)).convert("L")
     assert_array_equal(found, np.where(np.eye(4), ink, 255 - ink))
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tiff", "a.pgm"])
 def test_sixteen_bits(name):
-    path = write_picture(name, np.array([[0, 32768, 65535]] * 2, "i4" if "pgm" in name else "u2"))
+    path = write_image(name, np.array([[0, 32768, 65535]] * 2, "i4" if "pgm" in name else "u2"))
     assert_allclose(np.asarray(read(path))[0], [0, 128, 255], atol=1)
 
 
@@ -107,15 +107,15 @@ def test_a_photo_is_turned_upright_before_it_is_resized():
     upright, exif = np.zeros((40, 20), np.uint8), Image.Exif()
     upright[:10], exif[0x0112] = 255, 6
     for name in ["a/1", "a/2", "a/3", "b/1", "b/2", "b/3"]:
-        write_picture(f"set/{name}.jpg", np.rot90(upright), exif=exif, quality=95)
+        write_image(f"set/{name}.jpg", np.rot90(upright), exif=exif, quality=95)
     assert_allclose(load("set").train.images[0, ..., 0], upright, atol=20)
 
 
 def test_a_broken_picture_is_skipped_and_named():
     write_folders()
-    Path("pictures/ant/cut.png").write_bytes(Path("pictures/ant/0.png").read_bytes()[:60])
-    Path("pictures/bee/IMG_7.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
-    data = load("pictures")
+    Path("images/ant/cut.png").write_bytes(Path("images/ant/0.png").read_bytes()[:60])
+    Path("images/bee/IMG_7.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    data = load("images")
     reasons = {Path(file).name: reason for file, reason in data.skipped.items()}
     assert count(data) == 20 and set(reasons) == {"cut.png", "IMG_7.HEIC"}
     assert "convert it" in reasons["IMG_7.HEIC"]
@@ -124,7 +124,7 @@ def test_a_broken_picture_is_skipped_and_named():
 def test_a_picture_past_pillows_limit_is_refused(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(InputError, match="too large"):
-        read(write_picture("a.png", GREY))
+        read(write_image("a.png", GREY))
 
 
 def test_one_class_is_refused():
@@ -166,13 +166,13 @@ def test_grey_pictures_can_be_cropped_for_a_colour_net():
 )
 def test_deep_tiffs_look_as_in_a_viewer(dtype, white):
     ramp = (np.array([[0, 0.5, 1]] * 2) * white).astype(dtype)
-    assert_allclose(np.asarray(read(write_picture("a.tif", ramp)))[0], [0, 128, 255], atol=1)
+    assert_allclose(np.asarray(read(write_image("a.tif", ramp)))[0], [0, 128, 255], atol=1)
 
 
 def test_a_dark_deep_picture_stays_darker_than_the_rest():
     for i in range(3):
-        write_picture(f"set/dark/{i}.tif", np.full((2, 2), 160, np.uint16))
-        write_picture(f"set/light/{i}.tif", np.full((2, 2), 4095, np.uint16))
+        write_image(f"set/dark/{i}.tif", np.full((2, 2), 160, np.uint16))
+        write_image(f"set/light/{i}.tif", np.full((2, 2), 4095, np.uint16))
     data = load("set")
     assert (np.unique(data.train.images).tolist(), data.pixel_max) == ([10, 255], 4095)
 
@@ -181,7 +181,7 @@ def test_a_dark_deep_picture_stays_darker_than_the_rest():
 @pytest.mark.parametrize(("dtype", "scale"), [("u1", 1), ("u2", 257)])
 def test_a_rotated_tiff_is_upright(compression, dtype, scale):
     upright = np.arange(0, 240, 20, dtype).reshape(4, 3)
-    path = write_picture(
+    path = write_image(
         "a.tif", np.rot90(upright) * scale, tiffinfo={274: 6}, compression=compression
     )
     with pictures.opened(path) as stored:
@@ -190,7 +190,7 @@ def test_a_rotated_tiff_is_upright(compression, dtype, scale):
 
 
 def test_avif():
-    assert_allclose(pictures.prepare(write_picture("a.avif", GREY), (12, 12, 1)), 100, atol=2)
+    assert_allclose(pictures.prepare(write_image("a.avif", GREY), (12, 12, 1)), 100, atol=2)
 
 
 def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
@@ -205,9 +205,9 @@ def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
 def test_a_limit_needs_memory_only_for_the_images_that_it_keeps(monkeypatch):
     expected = load(write_folders(each=20)).limit(6)
     monkeypatch.setattr("pycnn.datasets.reading.MAX_PIXELS", 14 * 12 * 12)
-    assert load("pictures", limit=6).fingerprint() == expected.fingerprint()
+    assert load("images", limit=6).fingerprint() == expected.fingerprint()
     with pytest.raises(InputError, match="too large"):
-        load("pictures")
+        load("images")
 
 
 @pytest.mark.parametrize(
@@ -215,9 +215,9 @@ def test_a_limit_needs_memory_only_for_the_images_that_it_keeps(monkeypatch):
 )
 def test_one_image_that_a_sample_misses_still_decides_colour_and_scale(odd):
     write_folders(each=40)
-    write_picture("pictures/ant/10.png", odd)  # the second in the order of the names
-    data = load("pictures")
+    write_image("images/ant/10.png", odd)  # the second in the order of the names
+    data = load("images")
     assert data.shape[2] == 3 or data.pixel_max == 4095
     images = {f: x for p in (data.train, data.test) for f, x in zip(p.files, p.images, strict=True)}
     assert images["ant/10.png"][0, 0].tolist() in ([200, 0, 0], [249])
-    assert_array_equal(images["bee/1.png"][..., 0], read("pictures/bee/1.png"))
+    assert_array_equal(images["bee/1.png"][..., 0], read("images/bee/1.png"))

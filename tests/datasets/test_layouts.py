@@ -1,4 +1,4 @@
-"""Which folders are parts and which are classes. Each picture's grey says where it belongs."""
+"""Which folders are parts and which are classes. Each image's grey says where it belongs."""
 
 import shutil
 import tempfile
@@ -13,7 +13,7 @@ from pycnn import InputError
 from pycnn.datasets import load
 from pycnn.datasets.reading import DoubtError
 from tests.datasets.trees import STRAY, TEST, VAL, assert_as_written, listed, offered, take, write
-from tests.helpers import write_picture
+from tests.helpers import write_image
 
 PARTS = [
     ("train", "test"),
@@ -122,7 +122,7 @@ def test_parts_alone_are_not_classes(pattern, cause):
 def test_names_sort_by_their_characters_on_every_system():
     for k, name in enumerate(["B.png", "a/z.png", "a.png"]):
         for label in ("train/cat", "train/dog", "test/cat"):
-            write_picture(f"set/{label}/{name}", np.full((2, 2), k, np.uint8))
+            write_image(f"set/{label}/{name}", np.full((2, 2), k, np.uint8))
     assert load("set").test.images[:, 0, 0, 0].tolist() == [0, 1, 2]
 
 

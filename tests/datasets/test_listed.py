@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from pycnn import InputError
 from pycnn.datasets import load
 from tests.datasets.trees import STRAY, TEST, VAL, assert_as_written, listed, offered, take, write
-from tests.helpers import write_picture
+from tests.helpers import write_image
 
 
 @pytest.mark.parametrize(
@@ -263,7 +263,7 @@ def test_a_column_says_each_rows_part():
 def test_a_name_that_two_pictures_have_is_asked_about():
     write("set/images/{i}.png")
     for i in range(6):
-        write_picture(f"set/images2/{i}.png", np.eye(2, dtype=np.uint8))
+        write_image(f"set/images2/{i}.png", np.eye(2, dtype=np.uint8))
     listed("set/labels.csv", "{i}.png,{c}", "file,label")
     with pytest.raises(InputError, match=r"could be set/images/5\.png or set/images2/5\.png"):
         load("set")

@@ -1,4 +1,4 @@
-"""Masks: finding each picture's, and reading its values as classes."""
+"""Masks: finding each image's, and reading its values as classes."""
 
 import json
 from pathlib import Path
@@ -12,17 +12,17 @@ import pycnn
 from pycnn import InputError
 from pycnn.datasets import load
 from tests.datasets.trees import offered, take
-from tests.helpers import write_folders, write_picture
+from tests.helpers import write_folders, write_image
 
 
 def write_pairs(picture, mask, values=(0, 255), **options):
-    """Noisy pictures, each bright where its mask has the last value."""
+    """Noisy images, each bright where its mask has the last value."""
     rng = np.random.default_rng(0)
     for i in range(6):
         inside = np.zeros((32, 32), np.uint8)
         inside[8 * (i % 3) : 24, 16:] = 1
-        write_picture(picture.format(i=i), rng.integers(0, 99, (32, 32), np.uint8) + 150 * inside)
-        write_picture(mask.format(i=i), np.array(values, np.uint8)[inside], **options)
+        write_image(picture.format(i=i), rng.integers(0, 99, (32, 32), np.uint8) + 150 * inside)
+        write_image(mask.format(i=i), np.array(values, np.uint8)[inside], **options)
 
 
 def assert_paired(data, count=6):
@@ -85,7 +85,7 @@ def test_jpeg_masks_are_read_if_black_and_white_and_otherwise_refused():
 
 def test_a_missing_mask_or_one_of_another_shape_is_named():
     write_pairs("set/images/{i}.png", "set/masks/{i}.png")
-    write_picture("set/masks/4.png", np.zeros((8, 16), np.uint8))
+    write_image("set/masks/4.png", np.zeros((8, 16), np.uint8))
     with pytest.raises(InputError, match=r"masks/4\.png is 8 x 16"):
         load("set", task="masks")
     Path("set/masks/4.png").unlink()
@@ -96,9 +96,7 @@ def test_a_missing_mask_or_one_of_another_shape_is_named():
 def test_values_that_number_the_objects_get_a_note():
     write_pairs("set/{i}.png", "set/{i}_mask.png")
     for i in range(6):
-        write_picture(
-            f"set/{i}_mask.png", (np.indices((32, 32))[0] // 4).clip(0, i + 1).astype("u1")
-        )
+        write_image(f"set/{i}_mask.png", (np.indices((32, 32))[0] // 4).clip(0, i + 1).astype("u1"))
     assert any("number its objects" in note for note in load("set", task="masks").notes)
 
 
@@ -121,8 +119,8 @@ def write_set(mask_of, suffix="png", count=10):
     """Noisy images, and `mask_of(i)` as the mask of each."""
     rng = np.random.default_rng(0)
     for i in range(count):
-        write_picture(f"set/images/{i}.png", rng.integers(0, 256, (24, 32), np.uint8))
-        write_picture(f"set/masks/{i}.{suffix}", mask_of(i))
+        write_image(f"set/images/{i}.png", rng.integers(0, 256, (24, 32), np.uint8))
+        write_image(f"set/masks/{i}.{suffix}", mask_of(i))
 
 
 def assert_masks(data, classes, mask):
@@ -191,10 +189,10 @@ def test_a_mask_follows_its_photos_rotation(is_upright):
     write_set(lambda i: THIRDS if is_upright else np.rot90(THIRDS))
     for path in Path("set/images").iterdir():
         with Image.open(path) as photo:
-            write_picture(path, np.rot90(photo), exif=exif)
+            write_image(path, np.rot90(photo), exif=exif)
     assert_masks(load("set"), ["0", "1", "2"], THIRDS)
     exif[0x0112] = 3  # a half turn leaves no trace in the size
-    write_picture("set/images/0.png", np.eye(24, 32, dtype=np.uint8), exif=exif)
+    write_image("set/images/0.png", np.eye(24, 32, dtype=np.uint8), exif=exif)
     with pytest.raises(InputError, match="not turned by EXIF"):
         load("set")
 

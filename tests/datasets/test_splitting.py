@@ -12,7 +12,7 @@ from pycnn import Dataset, InputError
 from pycnn.datasets import load
 from pycnn.datasets.splitting import at_random, in_blocks
 from pycnn.training.validation import hold_back
-from tests.helpers import noise, write_picture
+from tests.helpers import noise, write_image
 
 COUNTS = st.lists(st.integers(2, 3000), min_size=1, max_size=6)
 
@@ -74,7 +74,7 @@ def test_a_rare_tag_is_in_every_split():
 
 def test_frames_are_split_in_the_natural_order_of_their_names():
     for i in range(400):
-        write_picture(f"clips/{'ab'[i // 200]}/frame{i}.png", noise(i))
+        write_image(f"clips/{'ab'[i // 200]}/frame{i}.png", noise(i))
 
     def neighbours(split):
         parts = three_splits(load("clips", split=split))
@@ -106,7 +106,7 @@ def write_scans(header, cells, name="{i}.png"):
     rows = [header]
     for i in range(100):
         label = ["well", "ill"][i % 2]
-        write_picture(f"scans/{name.format(i=i, label=label)}", noise(i))
+        write_image(f"scans/{name.format(i=i, label=label)}", noise(i))
         rows.append(f"{i}.png,{label},{cells(i)}")
     Path("scans/labels.csv").write_text("\n".join(rows))
 
@@ -194,7 +194,7 @@ def test_ids_as_people_keep_them(header, cells):
 
 def test_a_folder_for_each_patient_is_a_group():
     for i in range(200):
-        write_picture(f"scans/{'ab'[i % 2]}/patient{i % 20}/{i}.png", noise(i))
+        write_image(f"scans/{'ab'[i % 2]}/patient{i % 20}/{i}.png", noise(i))
     assert is_by_patient(load("scans", task="classes"))
     assert not is_by_patient(load("scans", task="classes", group="none"))
 

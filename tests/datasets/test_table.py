@@ -11,8 +11,8 @@ from pycnn import InputError
 from pycnn.datasets import load
 from pycnn.datasets.formats.pixeltable import read_rows
 from pycnn.datasets.pixels import as_bytes
-from pycnn.datasets.reading import Reading
-from tests.helpers import stripes, write_picture
+from pycnn.datasets.reading import LoadContext
+from tests.helpers import stripes, write_image
 
 X, Y = stripes(30, shape=(4, 4, 1))
 NAMES = [f"pixel{i}" for i in range(16)]
@@ -67,7 +67,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_data(form):
-    images, labels = read_table(written(FORMS[form]), Reading())
+    images, labels = read_table(written(FORMS[form]), LoadContext())
     assert_array_equal(images, X)
     assert labels == [str(y) for y in Y]
 
@@ -94,7 +94,7 @@ def test_a_class_has_one_spelling_unless_it_is_a_letter(spelling):
 
 def test_without_labels_it_can_be_read_but_not_trained_on():
     path = written(text(row[1:] for row in TABLE))
-    images, labels = read_table(path, Reading())
+    images, labels = read_table(path, LoadContext())
     assert_array_equal(images, X)
     assert labels is None
     with pytest.raises(InputError, match="no label column"):
@@ -121,14 +121,16 @@ CELLS = st.sampled_from(["0", "7", "255", "", " ", "label", "id", '"', "1e400", 
 @given(st.lists(st.lists(CELLS, min_size=3, max_size=7), max_size=6).map(text) | st.text())
 def test_any_text_is_read_or_refused(content):
     with suppress(InputError):
-        images, labels = read_table(written(content), Reading())
+        images, labels = read_table(written(content), LoadContext())
         assert images.dtype == np.uint8 and (labels is None or len(labels) == len(images))
 
 
 @pytest.mark.parametrize(("between", "point"), [(",", "."), (";", ",")])
 def test_pixels_from_0_to_1(between, point):
     rows = [[0, *[0] * 15, 1], *([row[0], *np.divide(row[1:], 255).round(4)] for row in ROWS)]
-    images, _ = read_table(written(text([TABLE[0], *rows], between).replace(".", point)), Reading())
+    images, _ = read_table(
+        written(text([TABLE[0], *rows], between).replace(".", point)), LoadContext()
+    )
     assert_array_equal(images[1:], X)
     assert images[0].max() == 255
 
@@ -156,7 +158,7 @@ def test_all_pixels_in_one_cell_and_the_part_in_another():
 
 def test_two_tables_beside_illustrations_and_copies():
     for name in ["amer_sign2", "amer_sign3", "american_sign"]:
-        write_picture(f"set/{name}.png", X[0])
+        write_image(f"set/{name}.png", X[0])
     Path("set/signs_train").mkdir()
     for name, rows in {"train": 31, "test": 7, "train/signs_train": 31}.items():
         Path(f"set/signs_{name}.csv").write_text(text(TABLE[:rows]))

@@ -1,4 +1,4 @@
-"""Small trees of files. Each picture's first pixel says its class and its part."""
+"""Small trees of files. Each image's first pixel says its class and its part."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import pytest
 
 from pycnn import InputError
 from pycnn.datasets import load
-from tests.helpers import write_picture
+from tests.helpers import write_image
 
 PETS = ("cat", "dog")
 TEST, VAL, STRAY = 100, 200, 250
@@ -18,7 +18,7 @@ def write(pattern, classes=PETS, grey=0, count=3):
     for k, name in enumerate(classes):
         for i in range(k * count, (k + 1) * count):
             pixels = np.array([[min(grey + k, STRAY), i], [0, 255]], np.uint8)
-            write_picture(pattern.format(c=name, i=i), pixels)
+            write_image(pattern.format(c=name, i=i), pixels)
 
 
 def listed(path, row, header="", classes=PETS, count=3):

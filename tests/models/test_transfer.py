@@ -17,8 +17,8 @@ from tests.helpers import (
     weights,
     why_no_pretrained_net,
     write_folders,
+    write_image,
     write_npz,
-    write_picture,
 )
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -91,10 +91,10 @@ def test_from_a_run_sets_the_size_and_colour_and_the_rest_works_as_ever(cli):
         == 0
     )
     write_folders(shape=(30, 40, 3))
-    record = cli("train", "pictures", "--from", "a", "--epochs", 20, "--out", "b", "--json").json()
+    record = cli("train", "images", "--from", "a", "--epochs", 20, "--out", "b", "--json").json()
     assert (record["source"], record["size"], record["test_accuracy"]) == ("a", [12, 12], 1)
     race = cli(
-        "compare", "pictures", "--from", "a", "--lr", 0.01, "--epochs", 1, "--seeds", 1, "--json"
+        "compare", "images", "--from", "a", "--lr", 0.01, "--epochs", 1, "--seeds", 1, "--json"
     )
     assert race.json()[0]["net"] == "trained net"
     Path("a").rename("gone")  # the model is whole
@@ -120,12 +120,12 @@ def test_resnet18_scores_as_in_pytorch(resnet18):
 
 def test_resnet18_from_the_command(cli, resnet18):
     write_folders(shape=(50, 70, 1))
-    outcome = cli("train", "pictures", "--from", "resnet18", "--size", 64, "--out", "run", "--json")
+    outcome = cli("train", "images", "--from", "resnet18", "--size", 64, "--out", "run", "--json")
     assert outcome.json()["test_accuracy"] == 1 and "Apache" in outcome.err
     net = pycnn.load("run")
     assert (net.input_shape, net.preparation) == ((64, 64, 3), "crop")
     assert_array_equal(net["conv20"].params[0].value, resnet18["conv20"].params[0].value)
-    outcome = cli("predict", "resnet18", write_picture("photo.jpg", np.zeros((60, 80, 3), "u1")))
+    outcome = cli("predict", "resnet18", write_image("photo.jpg", np.zeros((60, 80, 3), "u1")))
     assert outcome.out.count("%") == 5 and "Apache" in outcome.err
 
 
@@ -175,7 +175,7 @@ def test_a_run_from_a_digit_reader_keeps_its_preparation_and_resumes(cli, reader
     pycnn.save(reader, "digits.npz")
     for i in range(20):  # half of them are empty boxes, so the data does not look like digits
         ink = np.pad(mnist.train.images[i, ..., 0], (0, 30)) * (i % 2)
-        write_picture(f"boxes/{'ab'[i % 2]}/{i}.png", 255 - ink.astype(np.uint8))
+        write_image(f"boxes/{'ab'[i % 2]}/{i}.png", 255 - ink.astype(np.uint8))
     assert cli("train", "boxes", "--from", "digits.npz", "--epochs", 1, "--out", "run").status == 0
     assert pycnn.load("run").preparation == "digit"
     assert cli("resume", "run").status == cli("evaluate", "run").status == 0

@@ -1,4 +1,4 @@
-"""The numbers behind the pictures of a net's inside."""
+"""The numbers behind the images of a net's inside."""
 
 import numpy as np
 import pytest

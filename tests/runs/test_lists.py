@@ -8,7 +8,7 @@ import pytest
 
 import pycnn
 from pycnn import plots
-from tests.helpers import write_picture
+from tests.helpers import write_image
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -18,7 +18,7 @@ QUICK = ["--net", "linear", "--epochs", 1]
 def add_photos(numbers, folder="photos"):
     for i in numbers:
         picture = np.random.default_rng(i).integers(256, size=(12, 12, 3), dtype=np.uint8)
-        write_picture(f"{folder}/{'ab'[i % 2]}/{i}.png", picture)
+        write_image(f"{folder}/{'ab'[i % 2]}/{i}.png", picture)
 
 
 def listed(table, part):
@@ -48,7 +48,7 @@ def test_a_changed_validation_part_is_noticed(cli):
     for start, part in enumerate(["train", "valid", "test"]):
         add_photos(range(20 * start, 20 * start + 10), f"photos/{part}")
     assert "10 to train, 10 to validate" in cli("train", "photos", *QUICK, "--out", "run").out
-    write_picture("photos/valid/a/20.png", np.zeros((12, 12, 3), np.uint8))
+    write_image("photos/valid/a/20.png", np.zeros((12, 12, 3), np.uint8))
     assert "has changed" in cli("resume", "run").err
 
 

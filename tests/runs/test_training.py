@@ -12,7 +12,7 @@ import pycnn
 from pycnn import BatchNorm, Dataset, Dense, InputError, ReLU, plots
 from pycnn.net.building import arrays_of
 from pycnn.training.validation import validation_split
-from tests.helpers import stripes, stripes_data, weights, write_npz, write_picture
+from tests.helpers import stripes, stripes_data, weights, write_image, write_npz
 
 NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12, "--lr", 0.03]
 
@@ -86,9 +86,7 @@ def test_overfitting_gets_a_note_and_learning_does_not(cli, noise):
 
 def test_photos_that_go_badly_get_a_pointer_to_resnet18(cli, rng):
     for i in range(40):
-        write_picture(
-            f"photos/{'ab'[i % 2]}/{i}.png", rng.integers(256, size=(9, 9, 3), dtype="u1")
-        )
+        write_image(f"photos/{'ab'[i % 2]}/{i}.png", rng.integers(256, size=(9, 9, 3), dtype="u1"))
     assert "--from resnet18" in cli("train", "photos", "--epochs", 1).err
 
 

@@ -13,7 +13,7 @@ import pycnn
 from pycnn import Dataset, InputError
 from pycnn.support import PycnnWarning
 from pycnn.training.validation import hold_back
-from tests.helpers import TESTS, bars, noise, weights, write_picture
+from tests.helpers import TESTS, bars, noise, weights, write_image
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -23,7 +23,7 @@ QUICK = {"net": "Conv(2, 3), GlobalAvgPool", "epochs": 1, "progress": False}
 def add_photos(numbers, folder="photos"):
     for i in numbers:
         image = Image.fromarray(noise(i, (6, 6, 3))).resize((24, 24))
-        write_picture(f"{folder}/{'ab'[i % 2]}/{i}.png", image)
+        write_image(f"{folder}/{'ab'[i % 2]}/{i}.png", image)
 
 
 def trained_and_held_out(run, name=lambda part: part.files):
@@ -197,7 +197,7 @@ def test_numbers_in_other_units_are_scaled_anew():
     x, y = bars("numbers")
     for name, factor in [("metres", 1), ("millimetres", 1000)]:
         rows = [
-            f"{write_picture(f'{name}/{i}.png', x[i]).name},{factor * y[i, 0]}" for i in range(60)
+            f"{write_image(f'{name}/{i}.png', x[i]).name},{factor * y[i, 0]}" for i in range(60)
         ]
         Path(name, "labels.csv").write_text("\n".join(["file,length", *rows]))
     first = pycnn.train("metres", task="numbers", **QUICK)
@@ -216,7 +216,7 @@ def test_floats_are_predicted_on_the_scale_of_training(rng, scale, shift):
         assert_allclose([p.confidence for p in pycnn.predict(net, batch)], expected, rtol=1e-5)
     if scale in (1, 150, 255):  # bytes are brought to the scale of the floats
         pixels = np.uint8(x[0] * 255 if scale == 1 else x[0])
-        (found,) = pycnn.predict(net, write_picture("one.png", pixels))
+        (found,) = pycnn.predict(net, write_image("one.png", pixels))
         assert found.confidence == pytest.approx(net.outputs(x[0, ..., None]).max(), abs=0.01)
 
 

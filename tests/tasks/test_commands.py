@@ -1,4 +1,4 @@
-"""Numbers, tags and masks through every command, and pictures from Python."""
+"""Numbers, tags and masks through every command, and images from Python."""
 
 import csv
 import signal
@@ -11,7 +11,7 @@ from PIL import Image
 
 import pycnn
 from pycnn import Dataset, InputError, plots
-from tests.helpers import bars, stripes_data, weights, write_picture
+from tests.helpers import bars, stripes_data, weights, write_image
 
 NETS = {"numbers": "mlp", "tags": "mlp", "masks": "Conv(4, 1), ReLU", "pictures": "Conv(6, 1)"}
 GOOD = {"numbers": ("r2", 0.9), "tags": ("f1", 0.95), "masks": ("iou", 0.95)}
@@ -23,9 +23,9 @@ def write(task):
     x, y = bars(task)
     table = [["file", "height", "=side"] if task == "numbers" else ["file", "genres"]]
     for i, (picture, label) in enumerate(zip(x, y, strict=True)):
-        write_picture(f"set/images/{i}.png", picture)
+        write_image(f"set/images/{i}.png", picture)
         if task == "masks":
-            write_picture(f"set/masks/{i}_mask.png", VALUES[label])
+            write_image(f"set/masks/{i}_mask.png", VALUES[label])
         else:
             tags = (
                 ["|".join(np.array(["up", "left", "any"])[[*label, True]])]
@@ -119,12 +119,12 @@ def test_masks_are_written_at_each_pictures_size_with_the_training_values(cli):
         "run",
     )
     x, y = bars("masks")
-    write_picture("new/large.jpeg", x[0].repeat(3, 0).repeat(5, 1), quality=100, subsampling=0)
+    write_image("new/large.jpeg", x[0].repeat(3, 0).repeat(5, 1), quality=100, subsampling=0)
     assert cli("predict", "run", "new", "--out", "out").status == 0
     with Image.open("out/large.png") as mask:
         assert_array_equal(mask, VALUES[y[0]].repeat(3, 0).repeat(5, 1))
     assert "exists already" in cli("predict", "run", "set/images", "--out", "set/images").err
-    write_picture("new/large.png", x[1])
+    write_image("new/large.png", x[1])
     assert "the same name" in cli("predict", "run", "new", "--out", "twice").err
     assert not Path("twice").exists()
 

@@ -15,14 +15,14 @@ def test_numbers(rng):
         1 - sum((a - b) ** 2) / sum((b - b.mean()) ** 2) for a, b in zip(said.T, y.T, strict=True)
     ]
     expected = {"mae": sum(abs(a - b) for a, b in zip(said.flat, y.flat, strict=True)) / 40}
-    assert TASKS["numbers"].measures(said, y) == pytest.approx(expected | {"r2": sum(r2) / 2})
-    assert TASKS["numbers"].measures(said, np.ones_like(y))["r2"] == 0
+    assert TASKS["numbers"].metrics(said, y) == pytest.approx(expected | {"r2": sum(r2) / 2})
+    assert TASKS["numbers"].metrics(said, np.ones_like(y))["r2"] == 0
 
 
 def test_tags():
     y, outputs = np.array([[1, 0, 1], [1, 0, 0]]), np.array([[0.9, 0.6, 0.4], [0.7, 0.1, 0.6]])
     precision, recall = 2 / 4, 2 / 3
-    f1 = TASKS["tags"].measures(TASKS["tags"].answers(outputs), y)["f1"]
+    f1 = TASKS["tags"].metrics(TASKS["tags"].predictions(outputs), y)["f1"]
     assert f1 == pytest.approx(2 * precision * recall / (precision + recall))
 
 
@@ -31,14 +31,14 @@ def test_masks(rng):
     pairs = list(zip(y.flat, said.flat, strict=True))
     ious = [pairs.count((c, c)) / sum(c in pair for pair in pairs) for c in (0, 1, 4, 200)]
     expected = {"iou": sum(ious) / 4, "accuracy": sum(a == b for a, b in pairs) / 90}
-    assert TASKS["masks"].measures(said, y) == pytest.approx(expected)
+    assert TASKS["masks"].metrics(said, y) == pytest.approx(expected)
 
 
 def test_pictures():
     y = np.full((2, 3, 3, 1), 51, np.uint8)
     said = np.stack([np.full((3, 3, 1), 0.3), np.full((3, 3, 1), 0.5)])
     psnr = 10 * math.log10(1 / ((0.1**2 + 0.3**2) / 2))
-    assert TASKS["pictures"].measures(said, y) == pytest.approx({"psnr": psnr})
+    assert TASKS["pictures"].metrics(said, y) == pytest.approx({"psnr": psnr})
 
 
 def test_the_baseline_for_numbers_is_the_median_and_the_mean():

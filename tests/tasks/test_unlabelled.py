@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import pycnn
-from tests.helpers import bars, numeric_gradient, write_picture
+from tests.helpers import bars, numeric_gradient, write_image
 
 
 @pytest.mark.parametrize("inner", [pycnn.Softmax(), pycnn.CrossEntropy(smoothing=0.1), pycnn.SVM()])
@@ -43,8 +43,8 @@ def test_the_score_is_that_of_the_masks_that_predict_writes(cli):
     y[:, 3, 3] = 3  # an object of one pixel, which shrinking erases
     y[:, 20:23] = 11
     for i in range(40):
-        write_picture(f"set/images/{i}.png", x[i])
-        write_picture(f"set/masks/{i}.png", y[i])
+        write_image(f"set/images/{i}.png", x[i])
+        write_image(f"set/masks/{i}.png", y[i])
     flags = "--ignore 11 --size 8 --net Conv(4,1) --lr 0.1 --epochs 15 --out run --json"
     scored = cli("train", "set", *flags.split()).json()["test_measures"]
     assert cli("predict", "run", "set/images", "--out", "out").status == 0

@@ -15,11 +15,11 @@ from itertools import permutations
 from pycnn.datasets.finding import folders, ids, pairs, tables
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import open_tables
-from pycnn.datasets.reading import Choice, DoubtError, Reading
+from pycnn.datasets.reading import Choice, DoubtError, LoadContext
 from pycnn.datasets.tree import Folder, Given, files_at
 
 
-def find(top: Folder, given: Given, reading: Reading) -> Candidate:
+def find(top: Folder, given: Given, reading: LoadContext) -> Candidate:
     """The data in `top`, or a DoubtError. `given` is what --labels, --val and --test name."""
     options = reading.options
     source = given.get("labels")
@@ -61,7 +61,7 @@ def find(top: Folder, given: Given, reading: Reading) -> Candidate:
     return chosen
 
 
-def _fits(candidate: Candidate, reading: Reading) -> bool:
+def _fits(candidate: Candidate, reading: LoadContext) -> bool:
     """Whether it has the task that is given, and two labels or else a class that a net knows."""
     if reading.options.task not in (None, candidate.options.task):
         return False
@@ -71,7 +71,7 @@ def _fits(candidate: Candidate, reading: Reading) -> bool:
 
 
 def _doubts(
-    chosen: Candidate, others: list[Candidate], unreadable: list[str], reading: Reading
+    chosen: Candidate, others: list[Candidate], unreadable: list[str], reading: LoadContext
 ) -> Iterator[str]:
     """The reasons to ask."""
     options = reading.options

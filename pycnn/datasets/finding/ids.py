@@ -8,7 +8,7 @@ from dataclasses import replace
 from pycnn.datasets import names
 from pycnn.datasets.finding.candidate import Candidate
 from pycnn.datasets.imagetable import Family
-from pycnn.datasets.reading import Choice, DoubtError, Reading
+from pycnn.datasets.reading import Choice, DoubtError, LoadContext
 from pycnn.datasets.table import GAPS
 from pycnn.datasets.tree import File
 
@@ -19,7 +19,7 @@ NO_ID = {"", "unknown", *GAPS}
 Column = dict[File, str]  # each image's cell
 
 
-def group_ids(top: str, chosen: Candidate, families: list[Family], reading: Reading) -> Column:
+def group_ids(top: str, chosen: Candidate, families: list[Family], reading: LoadContext) -> Column:
     """A text that related training images share. Only those are cut, so only they need one."""
     given = reading.options.group
     if given == "none" or reading.split == "random":

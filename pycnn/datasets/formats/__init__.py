@@ -7,7 +7,7 @@ from pycnn.datasets import names
 from pycnn.datasets.catalog import CIFAR10
 from pycnn.datasets.dataset import Part
 from pycnn.datasets.formats import arrays, cifar, foreign, idx, pixeltable
-from pycnn.datasets.reading import Reading
+from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.table import is_table
 from pycnn.datasets.tree import File, Folder, folder_of
 from pycnn.support import InputError
@@ -21,7 +21,7 @@ def is_binary(file: File) -> bool:
     return any(kind.fullmatch(file.name) for kind in (idx.NAME, cifar.BATCH))
 
 
-def read(file: File | Folder, reading: Reading) -> Arrays:
+def read(file: File | Folder, reading: LoadContext) -> Arrays:
     """An .npz file, a table, one of a set's IDX files, or a folder."""
     if isinstance(file, Folder):
         return _read_folder(file, reading)
@@ -38,7 +38,7 @@ def read(file: File | Folder, reading: Reading) -> Arrays:
     )
 
 
-def _read_folder(folder: Folder, reading: Reading) -> Arrays:
+def _read_folder(folder: Folder, reading: LoadContext) -> Arrays:
     """The files of one kind that lie least deep."""
     if files := _nearest(filter(is_binary, folder.all_files)):
         if all(file.suffix == ".bin" for file in files):

@@ -7,7 +7,7 @@ import numpy as np
 from pycnn.datasets import names
 from pycnn.datasets.dataset import Part
 from pycnn.datasets.pixels import as_bytes
-from pycnn.datasets.reading import MAX_PIXELS, PIXEL_LIMIT, Reading, require_modest
+from pycnn.datasets.reading import MAX_PIXELS, PIXEL_LIMIT, LoadContext, require_modest
 from pycnn.datasets.tree import File
 from pycnn.support import Array, InputError, map_npy, prefixed, read_npz
 
@@ -15,14 +15,14 @@ ROLES = {"x": "x|images?|imgs?|data", "y": "y|labels?|targets?"}
 HINT = "; if these are no classes, give --task numbers or --task tags"
 
 
-def from_npz(path: File, reading: Reading) -> dict[str, Part]:
+def from_npz(path: File, reading: LoadContext) -> dict[str, Part]:
     """The named arrays of an .npz file."""
     arrays = read_npz(path, max_bytes=MAX_PIXELS, limit=PIXEL_LIMIT)
     with prefixed(f"{path}: "):
         return _from_named(arrays, reading)
 
 
-def from_npy(paths: list[File], reading: Reading) -> dict[str, Part]:
+def from_npy(paths: list[File], reading: LoadContext) -> dict[str, Part]:
     """Files such as x_train.npy; or else a file for each class, as Quick, Draw! has."""
     arrays = {names.composed(path.stem): map_npy(path) for path in paths}
     require_modest(paths[0].folder, (sum(x.nbytes for x in arrays.values()),))
@@ -51,7 +51,7 @@ def _usual_name(name: str) -> str | None:
     return None
 
 
-def _from_named(arrays: dict[str, Array], reading: Reading) -> dict[str, Part]:
+def _from_named(arrays: dict[str, Array], reading: LoadContext) -> dict[str, Part]:
     keras_last = sorted(arrays, key=lambda name: name.lower() == _usual_name(name))
     own = {_usual_name(name): name for name in keras_last}
     splits = ["train", "test"] if {"x_test", "y_test"} & set(own) else ["train"]

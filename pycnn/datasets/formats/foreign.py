@@ -12,7 +12,7 @@ KINDS = {
         f"CIFAR-10's Python version. {UNSAFE}; use the name cifar10, or the binary version"
     ),
     r"meta|(train|test)\.bin|fine_label_names\.txt|cifar-100.*": (
-        f"CIFAR-100, which pycnn does not read; get a copy as folders of pictures, or {CONVERT}"
+        f"CIFAR-100, which pycnn does not read; get a copy as folders of images, or {CONVERT}"
     ),
     r".*idx2-int(\.gz|\.xz)?": (
         f"QMNIST, whose labels have eight columns; use the name mnist, or {CONVERT}"

@@ -10,7 +10,7 @@ from pycnn.datasets import catalog, download
 from pycnn.datasets.dataset import Part
 from pycnn.datasets.formats import foreign
 from pycnn.datasets.pixels import as_bytes
-from pycnn.datasets.reading import Reading, require_modest
+from pycnn.datasets.reading import LoadContext, require_modest
 from pycnn.datasets.tree import AnyFile, File
 from pycnn.support import Array, InputError, open_maybe_gzipped
 from pycnn.tasks import Names
@@ -20,7 +20,9 @@ NAME = re.compile(
 )
 
 
-def read(beside: list[File], reading: Reading, chosen: str = "") -> tuple[dict[str, Part], Names]:
+def read(
+    beside: list[File], reading: LoadContext, chosen: str = ""
+) -> tuple[dict[str, Part], Names]:
     """The set among a folder's files, or the one to which the file with a `chosen` name belongs."""
     files = defaultdict[str, dict[str, File]](dict)  # by set, then as "train images" and so on
     for file in beside:

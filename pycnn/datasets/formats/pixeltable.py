@@ -14,7 +14,7 @@ import numpy as np
 from pycnn.datasets import names
 from pycnn.datasets.dataset import Part
 from pycnn.datasets.pixels import as_bytes, square_shape
-from pycnn.datasets.reading import Reading, require_modest
+from pycnn.datasets.reading import LoadContext, require_modest
 from pycnn.datasets.table import INDEX_NAMES, Table, is_text
 from pycnn.datasets.tree import AnyFile, File
 from pycnn.support import Array, InputError, natural_order, number
@@ -24,14 +24,14 @@ from pycnn.tasks import TASKS
 def count_pixels(path: File) -> int:
     """How many numbers a table's first row has, if they could be an image; or else 0."""
     try:
-        pieces = " ".join(Table(path, Reading()).top[1]).split()
+        pieces = " ".join(Table(path, LoadContext()).top[1]).split()
     except InputError:
         return 0
     are_pixels = len(pieces) >= 9 and not (is_text(pieces) or any(map(names.is_image, pieces)))
     return len(pieces) if are_pixels else 0
 
 
-def read(paths: dict[str, File], reading: Reading) -> dict[str, Part]:
+def read(paths: dict[str, File], reading: LoadContext) -> dict[str, Part]:
     """A table for each split, or one in which a column says each row's split."""
     task = TASKS[reading.options.task or "classes"]
     pixels: list[Array] = []
@@ -68,7 +68,7 @@ def read(paths: dict[str, File], reading: Reading) -> dict[str, Part]:
     return {split: every.take(np.array(splits) == split) for split in set(splits) if split}
 
 
-def read_rows(path: AnyFile, reading: Reading) -> tuple[Array, Table]:
+def read_rows(path: AnyFile, reading: LoadContext) -> tuple[Array, Table]:
     """A row of pixels for each image, as bytes or as floats up to 1; and the other columns.
 
     Of those, the first is the label, unless `named_label` is None.
@@ -99,7 +99,7 @@ def read_rows(path: AnyFile, reading: Reading) -> tuple[Array, Table]:
     return found, table
 
 
-def _layout(table: Table, reading: Reading) -> tuple[int | None, list[int], int]:
+def _layout(table: Table, reading: LoadContext) -> tuple[int | None, list[int], int]:
     """The label's column, the column or columns of the pixels, and how many pixels there are."""
     path = table.file
     header = table.names
@@ -136,7 +136,7 @@ def _layout(table: Table, reading: Reading) -> tuple[int | None, list[int], int]
     return label, columns, len(columns)
 
 
-def _unnamed_label(path: AnyFile, first: int, last: int, reading: Reading) -> int:
+def _unnamed_label(path: AnyFile, first: int, last: int, reading: LoadContext) -> int:
     """Which of two columns is the label.
 
     A corner pixel is nearly always the same, or takes many values. Labels are words, or take a few
