@@ -1,9 +1,9 @@
 """The code in the docs runs, page by page, and reaches the scores that they quote.
 
-A Python block that starts with `# NAME.py` is a file to save; any other is run. Each line of a
-shell block is a command, which must succeed unless its comment starts `# fails`. One that ends in
-`# about 97%`, `# about 0.95` or `# under 45%` runs just as it is written, and must score that.
-Others train on less data.
+A Python block that starts with `# NAME.py` is saved as that file. Any other Python block is run.
+Each line of a shell block is a command, which must succeed unless its comment starts with
+`# fails`. A command that ends in `# about 97%`, `# about 0.95` or `# under 45%` runs exactly as it
+is written, and must reach that score. Other commands train on less data.
 """
 
 import io
@@ -29,6 +29,7 @@ ROOT = TESTS.parent
 PAGES = sorted((ROOT / "docs").rglob("*.md"))
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_CODE = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
+LINK = re.compile(r"\]\(([\w./-]*)(?:#([\w-]+))?\)")
 QUOTED = re.compile(r"# (about|under) ([\d.]+)(%?)$")
 SCORE = re.compile(r"^(?:test \w+: |1 .*?(?=[\d.]+%))([\d.]+)%?(?: of ([\d,]+))?", re.MULTILINE)
 SHORTER = {  # in Python blocks
@@ -39,14 +40,17 @@ SHORTER = {  # in Python blocks
 
 
 def require_score(out, line):
-    """That of a run, or of a race's winner, whose row starts with 1."""
+    """The score is a run's test score, or that of a comparison's first row."""
     relation, quoted, percent = QUOTED.search(line).groups()
     score, examples = SCORE.search(out).groups("1000")
-    found, expected = (float(text) * (1 if percent else 100) for text in (score, quoted))
+    to_percent = 1 if percent else 100
+    found = float(score) * to_percent
+    expected = float(quoted) * to_percent
     if relation == "under":
         assert found < expected, line
         return
-    # Other machines round differently, which moves a half-trained net most, and may tip an example.
+    # Other machines round differently. That moves a half-trained net's score most, and may
+    # change the prediction for one example.
     tolerance = 1 + min(expected, 100 - expected) ** 1.5 / 12  # 2 at 95%, and 13 at 72%
     tolerance += 100 / int(examples.replace(",", ""))
     assert found == pytest.approx(expected, abs=tolerance), line
@@ -57,7 +61,7 @@ def run(line, cli):
     if words[0] == "demo":  # each is run in tests/demos
         assert words[1] in DEMOS
         return
-    if words[0] == "show" and any(Path().glob("runs/*/show")):  # it is slow: once for a page
+    if words[0] == "show" and any(Path().glob("runs/*/show")):  # slow, so once for each page
         assert Path(words[1]).exists()
         return
     if words[0] in ("train", "compare") and not QUOTED.search(line):
@@ -72,20 +76,20 @@ def run(line, cli):
 
 
 def spirals_are_learned_unless_gradients_pile_up(names, printed):
-    assert int(re.search(r"(\d+)% right", printed)[1]) > 95
+    assert int(re.search(r"(\d+)% correct", printed)[1]) > 95
     assert names["net"].cost(names["x"], names["y"]) > np.log(3)
 
 
-def fakes_take_after_digits(names, printed):
-    """Even a short game puts the ink where digits have it."""
+def fakes_resemble_digits(names, printed):
+    """Even a briefly trained generator puts the ink where digits have it."""
     fakes = names["generator"].outputs(np.random.default_rng(0).normal(size=(200, 16)))
-    means = [pictures.mean(axis=0).ravel() for pictures in (fakes, names["digits"][:1000])]
+    means = [images.mean(axis=0).ravel() for images in (fakes, names["digits"][:1000])]
     assert np.corrcoef(means)[0, 1] > 0.6
 
 
 LESSONS = {
     "02-loss": spirals_are_learned_unless_gradients_pile_up,
-    "10-making-pictures": fakes_take_after_digits,
+    "10-making-images": fakes_resemble_digits,
 }
 
 
@@ -105,7 +109,9 @@ def quicker(mnist, monkeypatch):
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.stem)
 def test_a_pages_code_runs(page, cli, quicker):
-    text, names, printed = page.read_text("utf-8"), {}, io.StringIO()
+    text = page.read_text("utf-8")
+    names = {}
+    printed = io.StringIO()
     for long, short in SHORTER.items():
         text = text.replace(long, short)
     for language, code in BLOCK.findall(text):
@@ -127,7 +133,16 @@ def test_a_pages_code_runs(page, cli, quicker):
         LESSONS[page.stem](names, printed.getvalue())
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)
+def anchors_of(page):
+    """The anchors that GitHub gives to a page's headings."""
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda page: page.stem)
 def test_a_pages_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for path, anchor in LINK.findall(page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
