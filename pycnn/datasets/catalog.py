@@ -1,20 +1,40 @@
-"""The sets that can be asked for by name: where they are, and how to know that they are whole."""
+"""The data sets that can be asked for by name, and downloading each of them once.
 
-from dataclasses import dataclass
+A download grows in a hidden draft file, so that a later call can go on from where it stopped.
+The file gets its real name only after its checksum is right.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-MNIST = Path(__file__).parent / "mnist"
+from pycnn.datasets.reading import Progress
+from pycnn.datasets.tree import expanded
+from pycnn.support import InputError, PathLike, open_maybe_gzipped
+
+MNIST = Path(__file__).parent / "mnist"  # it comes with the package
+TIMEOUT = 15  # seconds of silence before the next host is tried
 
 
-@dataclass(frozen=True)
-class Remote:
-    """A set to download."""
+class Remote(NamedTuple):
+    """A data set to download."""
 
     hosts: list[str]
     files: dict[str, str]  # each file's name, and its SHA-256
-    unpacked: bool  # whether that is of the unpacked bytes: copies get gzipped anew
+    unpacked: bool  # whether those are of the unpacked bytes, since some hosts gzip the files anew
     max_bytes: int  # of any one file
     classes: list[str]
+
+    def is_genuine(self, path: PathLike, name: str) -> bool:
+        """Whether the file at `path` is this set's file called `name`."""
+        with (
+            suppress(InputError),
+            open_maybe_gzipped(path) if self.unpacked else Path(path).open("rb") as file,
+        ):
+            return hashlib.sha256(file.read(self.max_bytes + 1)).hexdigest() == self.files[name]
+        return False
 
 
 FASHION = Remote(
@@ -58,3 +78,107 @@ CIFAR10 = Remote(
 )
 REMOTE = {"fashion-mnist": FASHION, "cifar10": CIFAR10}
 NAMES = ["mnist", *REMOTE]
+
+
+def known_name(source: PathLike) -> str | None:
+    """The data set that a string names, if any. A folder called mnist is "./mnist"."""
+    name = str(source).lower().replace("_", "-").replace("-10", "10")
+    return name if isinstance(source, str) and name in NAMES else None
+
+
+def fetch(name: str, progress: Progress) -> Path:
+    """The folder or archive that holds a data set, after downloading whatever it lacks."""
+    if name == "mnist":
+        return MNIST
+    remote = REMOTE[name]
+    folder = expanded(os.getenv("PYCNN_DATA") or "~/.cache/pycnn") / name
+    if len(list(folder.rglob("*_batch*.bin"))) == 6:  # CIFAR-10, unpacked by hand
+        return folder
+    for file in remote.files:
+        path = folder / file.removesuffix(".gz")
+        if not path.exists():
+            path = folder / file
+        if not path.exists():
+            _download(remote, path, progress)
+        elif not remote.is_genuine(path, file):
+            raise InputError(f"{path} is not {name}'s: its checksum is wrong; delete it")
+    return folder if remote.unpacked else folder / file
+
+
+def _download(remote: Remote, target: Path, progress: Progress) -> None:
+    """Try each host in turn. If all fail, say why each did."""
+    draft = target.with_name(f".{target.name}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+    except OSError as error:
+        raise InputError(
+            f"{target} is missing and cannot be written ({error.strerror}); "
+            "set PYCNN_DATA to a folder that has the set, or one that you can write to"
+        ) from error
+
+    def try_host(url: str) -> str | None:
+        """Complete the draft from one host. Returns what went wrong, if anything."""
+        inherited = _size(draft)
+        while True:  # ask again, for as long as each reply brings more
+            before = _size(draft)
+            failure = _request(url, draft, remote.max_bytes, progress)
+            if not failure:
+                break
+            if _size(draft) <= before:
+                return failure
+        if remote.is_genuine(draft, target.name):
+            return None
+        is_page = b"<html" in draft.read_bytes()[:999].lower()
+        draft.write_bytes(b"")
+        if inherited:  # the fault may lie in the bytes from before
+            return try_host(url)
+        return "a web page, not the data" if is_page else "wrong checksum"
+
+    report = f"could not download {target.name}:"
+    for host in remote.hosts:
+        failure = try_host(host + target.name)
+        if target.exists():  # another process was quicker
+            draft.unlink(missing_ok=True)
+            return
+        if not failure:
+            draft.replace(target)
+            return
+        report += f"\n  {host}{target.name}: {failure}"
+    report += f"\nPut {', '.join(remote.files)} in {target.parent} by hand (PYCNN_DATA moves it)."
+    if _size(draft):
+        report += f"\nOr try again: the download goes on from its {_size(draft):,} bytes."
+    else:
+        draft.unlink(missing_ok=True)
+    if "CERTIFICATE_VERIFY_FAILED" in report:
+        report += "\nOn macOS, first run 'Install Certificates.command' in Python's folder."
+    raise InputError(report)
+
+
+def _request(url: str, draft: Path, max_bytes: int, progress: Progress) -> str | None:
+    """Add the rest of the file to the draft. urllib follows redirects, and keeps the Range."""
+    from http.client import HTTPException  # these are slow to import, and seldom needed
+    from urllib.request import Request, urlopen
+
+    start = _size(draft)
+    request = Request(url, headers={"Range": f"bytes={start}-"} if start else {})
+    try:
+        with urlopen(request, timeout=TIMEOUT) as reply, draft.open("r+b") as file:
+            if reply.status != 206:  # which is "Partial Content"; so this host starts from 0
+                start = file.truncate(0)
+            file.seek(start)
+            size = start + (reply.length or max_bytes)
+            while file.write(reply.read1(2**16)):
+                if file.tell() > max_bytes:  # it is some other file, as its checksum will show
+                    return None
+                progress(f"downloading {url.rpartition('/')[2]}", file.tell() / size)
+            if reply.length:  # what was promised and has not come
+                return f"cut off after {file.tell():,} of {size:,} bytes"
+    except (OSError, HTTPException) as error:
+        if getattr(error, "code", 0) != 416:  # "Range Not Satisfiable": the draft is complete
+            return str(getattr(error, "reason", error))
+    return None
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

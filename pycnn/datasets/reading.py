@@ -1,4 +1,4 @@
-"""What every reader shares: the user's options, the report back, questions, and the limit."""
+"""What every step of loading shares: the options, the notes, doubts, and the limit on memory."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -24,13 +24,13 @@ Several = str | int | Sequence[str | int] | None  # the value of a flag that can
 class LoadOptions:
     """What the user has said about the data, by the keywords of `load`. It is never inferred."""
 
-    labels: PathLike | None = None
-    column: tuple[str, ...] = ()
+    labels: PathLike | None = None  # the table, the folder of masks, or the folder of classes
+    column: tuple[str, ...] = ()  # of the label
     val: PathLike | None = None
     test: PathLike | None = None
     task: str | None = None
-    ignore: tuple[str, ...] = ()
-    group: str | None = None
+    ignore: tuple[str, ...] = ()  # labels or mask values
+    group: str | None = None  # the column of ids, such as a patient's
 
     def __post_init__(self) -> None:
         for name in ("column", "ignore"):  # no value, one or several, and numbers too
@@ -42,7 +42,7 @@ class LoadOptions:
 class Choice(NamedTuple):
     """One way to load some data."""
 
-    gives: str
+    gives: str  # a description, such as "2 classes: cat 100, dog 120"
     options: LoadOptions
 
 
@@ -65,30 +65,34 @@ class DoubtError(InputError):
 
 @dataclass
 class LoadContext:
-    """One call of `load`."""
+    """One call of `load`: what was asked for, and what the readers have found so far."""
 
     size: tuple[int, int] | None = None  # (height, width)
     channels: int | None = None
-    preparation: str = "resize"  # or "crop" or "digit"; see images.prepare
+    preparation: str = "resize"  # or "crop" or "digit"; see imagefile.fitted
     progress: Progress = lambda task, done: None
     limit: int | None = None  # no more training examples than this are needed
     pixel_max: int | None = None  # the number for white: as expected, and then as found
     pixel_min: int = 0  # the number for black, likewise
-    is_scale_settled: bool = False  # whether those two have been found for the whole data set
-    keeps_floats: bool = False  # whether arrays of floats stay so, as in the net's training
     mask_values: MaskValues = field(default_factory=dict)  # those whose meaning is known already
-    classes: Collection[str] = ()  # those of the net that the data is for
-    options: LoadOptions = field(default_factory=LoadOptions)
+    options: LoadOptions = LoadOptions()
     split: str = "blocks"  # or "random", which also ignores copies and groups
-    notes: list[str] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
+    is_scale_settled: bool = False  # whether black and white have been found for the whole set
+
+    # If the data is for a trained net:
+    classes: Collection[str] = ()  # the net's
+    keeps_floats: bool = False  # whether arrays of floats stay so, as in the net's training
+
+    notes: list[str] = field(default_factory=list)  # for the user
+    skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
     archives: dict[Path, Entries] = field(default_factory=dict)  # those unpacked so far
     cleanup: ExitStack = field(default_factory=ExitStack)  # which removes what was unpacked
 
 
 def require_modest(source: object, shape: Shape) -> None:
-    """Refuse an array of so many bytes, if that is past the limit, before it is made."""
-    if (pixels := math.prod(shape)) > MAX_PIXELS:
+    """Refuse an array of bytes of this shape if it is past the limit, before it is made."""
+    pixels = math.prod(shape)
+    if pixels > MAX_PIXELS:
         raise InputError(
             f"{source} is too large: {' x '.join(map(str, shape))} is {pixels // 2**20:,} MiB, "
             f"and the limit is {PIXEL_LIMIT}"

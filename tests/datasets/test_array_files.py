@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pycnn import InputError
-from pycnn.datasets import load
-from pycnn.datasets.formats import arrays, idx
+from pycnn.datasets import arrayfiles, load
 from tests.helpers import idx_bytes, stripes
 
 X, Y = stripes(30, shape=(6, 5, 1))
@@ -75,7 +74,7 @@ def test_a_damaged_idx_file_is_named(content, cause):
 def test_any_bytes_are_read_or_refused(start, rest):
     Path("file").write_bytes(start + rest)
     with suppress(InputError):
-        array = idx.read_array(Path("file"))
+        array = arrayfiles.read_idx_array(Path("file"))
         assert idx_bytes(array) == start + rest
 
 
@@ -162,7 +161,7 @@ def test_a_small_range_is_scaled_in_every_format(source, white):
 
 
 def test_the_npz_limit_counts_bytes(monkeypatch):
-    monkeypatch.setattr(arrays, "MAX_PIXELS", 2 * X.size)
+    monkeypatch.setattr(arrayfiles, "MAX_PIXELS", 2 * X.size)
     np.savez("bytes.npz", x_train=X, y_train=Y)
     np.savez("floats.npz", x_train=X / 255, y_train=Y)
     assert len(load("bytes.npz").train) == 24
@@ -206,7 +205,7 @@ def test_a_known_format_that_is_not_read_is_named(files, kind):
             load(source)
 
 
-def test_an_npz_keeps_its_validation_part():
+def test_an_npz_keeps_its_validation_split():
     np.savez("set.npz", X_train=X, y_train=Y, X_val=X[:7], y_val=Y[:7], X_test=X, y_test=Y)
     assert_stripes(data := load("set.npz"))
     assert_array_equal(data.val.images, X[:7])

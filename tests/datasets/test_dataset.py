@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from pycnn import Dataset, InputError
 from pycnn.datasets import augment, load
-from tests.helpers import stripes_data
+from tests.helpers import stripes_data, write_folders
 
 
 def test_mnist_is_whole(mnist):
@@ -14,7 +14,7 @@ def test_mnist_is_whole(mnist):
     assert mnist.train.images.mean() / 255 == pytest.approx(0.1307, abs=1e-4)
 
 
-def test_a_limit_is_stratified_and_spares_the_test_part():
+def test_a_limit_is_stratified_and_spares_the_test_split():
     data = stripes_data(300).limit(30)
     assert np.bincount(data.train.labels).tolist() == [10, 10, 10] and len(data.test) == 60
 
@@ -39,7 +39,14 @@ def test_an_unknown_name_lists_the_known():
         load("minst")
 
 
-def test_augmenting_shifts_and_flips_each_picture_its_own_way():
+def test_data_past_the_limit_is_refused_after_a_sample_of_its_files():
+    reports = []
+    with pytest.raises(InputError, match="4 GiB"):
+        load(write_folders(each=50), size=20_000, progress=lambda *report: reports.append(report))
+    assert len(reports) <= 16
+
+
+def test_augmenting_shifts_and_flips_each_image_its_own_way():
     images = np.zeros((400, 12, 24, 3), np.uint8)
     images[:, 6, 5] = 1, 2, 3
     changed = augment(images, np.random.default_rng(0), flip=True)

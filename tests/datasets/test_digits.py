@@ -30,13 +30,13 @@ def rule(page, rng):
     """Print lines on the page: tilted, not quite parallel, and half the time with a margin."""
     lines = Image.new("L", (1200, 900))  # three times as large, for smooth lines
     pen = ImageDraw.Draw(lines)
-    slope, fan = rng.uniform(-0.15, 0.15), rng.uniform(0.95, 1.05)
+    tilt, fan = rng.uniform(-0.15, 0.15), rng.uniform(0.95, 1.05)
     width, darkness = int(rng.integers(3, 9)), int(rng.uniform(30, 90))
     for y in np.arange(-300, 1200, rng.uniform(70, 200)):
-        pen.line([0, y, 1200, fan * y + 1200 * slope], darkness, width)
+        pen.line([0, y, 1200, fan * y + 1200 * tilt], darkness, width)
     if rng.random() < 0.5:
         x = rng.uniform(150, 450)
-        pen.line([x, 0, x - 900 * slope, 900], int(1.2 * darkness), width)
+        pen.line([x, 0, x - 900 * tilt, 900], int(1.2 * darkness), width)
     return page * (1 - np.asarray(lines.reduce(3)) / 255)
 
 
@@ -92,7 +92,7 @@ def snapshot(digit, rng, ruled=False, thumb=False, clutter=False):
 def test_photographed_digits_are_read(mnist, reader, rng):
     digits = mnist.test.take(np.arange(50))
     files = [write_image(f"{i}.jpg", photograph(x, rng)) for i, x in enumerate(digits.images)]
-    read = [int(verdict.label) for verdict in predict(reader, files)]
+    read = [int(prediction.label) for prediction in predict(reader, files)]
     assert np.mean(read == digits.labels) >= 0.94
 
 
@@ -131,8 +131,10 @@ def test_mnists_own_digits_stay_as_they_are(mnist):
 
 def test_blank_paper_is_reported(reader, rng):
     photo = write_image("paper.jpg", photograph(np.zeros((28, 28, 1), np.uint8), rng))
-    for verdict in predict(reader, [photo, write_image("white.png", np.full((9, 9), 255, "u1"))]):
-        assert (verdict.label, verdict.problem) == (None, "blank")
+    for prediction in predict(
+        reader, [photo, write_image("white.png", np.full((9, 9), 255, "u1"))]
+    ):
+        assert (prediction.label, prediction.problem) == (None, "blank")
 
 
 @pytest.mark.parametrize("chalk", [False, True])

@@ -6,7 +6,6 @@ import ssl
 import threading
 import urllib.error
 import urllib.request
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -14,13 +13,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pycnn import InputError
-from pycnn.datasets import catalog, download, load
+from pycnn.datasets import catalog, load
 from tests.helpers import idx_bytes, stripes
 
 X, Y = stripes(30, 10)
 FILES = {name: idx_bytes(X[..., 0] if "images" in name else Y) for name in catalog.FASHION.files}
 FOLDER = Path(".cache/fashion-mnist")
-PIECE = 1000  # bytes that a host sends before it drops the line
+CHUNK = 1000  # bytes that a host sends before it drops the line
 FAULTS = {
     "refuses": "Forbidden",
     "hangs-up": "closed",
@@ -49,7 +48,7 @@ class Host(BaseHTTPRequestHandler):
             self.send_response(206 if start else 200)
             self.send_header("Content-Length", len(body) - start)
             self.end_headers()
-            self.wfile.write(body[start : start + PIECE])
+            self.wfile.write(body[start : start + CHUNK])
         elif manner == "stalls":
             self.server.over.wait(20)
         elif manner != "hangs-up":
@@ -68,12 +67,12 @@ def serve(monkeypatch):
     server.asked, server.over = [], threading.Event()
     threading.Thread(target=server.serve_forever, args=[0.01]).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(download, "TIMEOUT", 1)
+    monkeypatch.setattr(catalog, "TIMEOUT", 1)
 
     def serve(*manners):
         hosts = [f"http://127.0.0.1:{server.server_port}/{manner}/" for manner in manners]
         sums = {name: hashlib.sha256(content).hexdigest() for name, content in FILES.items()}
-        remote = replace(catalog.FASHION, hosts=hosts, files=sums)
+        remote = catalog.FASHION._replace(hosts=hosts, files=sums)
         monkeypatch.setattr(catalog, "FASHION", remote)
         monkeypatch.setitem(catalog.REMOTE, "fashion-mnist", remote)
         return server.asked
@@ -144,5 +143,5 @@ def test_a_stopped_download_goes_on_the_next_time(serve, spoiled):
         draft.write_bytes(b"wrong")
     shares = []
     assert len(load("fashion-mnist", progress=lambda task, share: shares.append(share)).test) == 30
-    assert spoiled or shares[0] > 1.5 * PIECE / len(gzip.compress(next(iter(FILES.values()))))
+    assert spoiled or shares[0] > 1.5 * CHUNK / len(gzip.compress(next(iter(FILES.values()))))
     assert {path.name for path in FOLDER.iterdir()} == set(FILES)

@@ -15,13 +15,13 @@ from tests.datasets.trees import offered, take
 from tests.helpers import write_folders, write_image
 
 
-def write_pairs(picture, mask, values=(0, 255), **options):
+def write_pairs(image, mask, values=(0, 255), **options):
     """Noisy images, each bright where its mask has the last value."""
     rng = np.random.default_rng(0)
     for i in range(6):
         inside = np.zeros((32, 32), np.uint8)
         inside[8 * (i % 3) : 24, 16:] = 1
-        write_image(picture.format(i=i), rng.integers(0, 99, (32, 32), np.uint8) + 150 * inside)
+        write_image(image.format(i=i), rng.integers(0, 99, (32, 32), np.uint8) + 150 * inside)
         write_image(mask.format(i=i), np.array(values, np.uint8)[inside], **options)
 
 
@@ -32,15 +32,15 @@ def assert_paired(data, count=6):
 
 
 @pytest.mark.parametrize(
-    ("picture", "mask"),
+    ("image", "mask"),
     [
         ("set/{i}.png", "set/{i}_mask.png"),
         ("set/images/{i}.png", "set/masks/{i}.png"),
         ("set/train/video_{i}.png", "set/trainannot/video_{i}.png"),
     ],
 )
-def test_masks_that_are_called_so_load_with_no_flag(picture, mask):
-    write_pairs(picture, mask)
+def test_masks_that_are_called_so_load_with_no_flag(image, mask):
+    write_pairs(image, mask)
     data = load("set")
     assert data.classes == ["0", "255"]
     assert_paired(data)
@@ -100,7 +100,7 @@ def test_values_that_number_the_objects_get_a_note():
     assert any("number its objects" in note for note in load("set", task="masks").notes)
 
 
-def test_pictures_that_have_masks_are_no_class_beside_their_overlays():
+def test_images_that_have_masks_are_no_class_beside_their_overlays():
     write_pairs("set/train/{i}.png", "set/train/{i}_mask.png")
     write_pairs("set/overlays/{i}.png", "elsewhere/{i}.png")
     assert_paired(take(offered("set", "masks"), "task='masks'"))

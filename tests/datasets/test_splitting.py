@@ -54,7 +54,7 @@ def test_groups_that_have_several_classes_still_give_each_its_share():
 
 
 @pytest.mark.parametrize(("count", "stretches", "length"), [(400, 4, 20), (5000, 10, 100)])
-def test_blocks_are_a_twentieth_or_a_hundred_and_evenly_spread(rng, count, stretches, length):
+def test_blocks_are_a_twentieth_or_a_hundred_and_evenly_spaced(rng, count, stretches, length):
     test = numbered(rng.normal(size=count))[2]
     starts = test[np.diff(test, prepend=-9) > 1]
     assert len(test) == stretches * length and set(np.diff(starts)) == {5 * length}
