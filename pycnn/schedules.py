@@ -1,6 +1,6 @@
 """Schedules: settings that move from a to b as progress s goes from 0 to 1.
 
-A large learning rate travels and a small one settles, so most runs want one and then the other.
+A large learning rate moves fast, and a small one settles in a minimum, so most runs lower it.
 These are the schedules of Krizhevsky's AlexNet code, with the cosine and a warm-up added.
 
 >>> linear(0.01)(0.25), warmup(linear(0.01), 0.5)(0.25)
@@ -47,7 +47,7 @@ class cosine(Schedule):
 
 @dataclass(frozen=True)
 class exponential(Schedule):
-    """The same factor in the same time."""
+    """Equal stretches of training change the value by the same factor."""
 
     a: float
     b: float

@@ -1,5 +1,8 @@
 """A net as an ONNX file, which programs in many languages can run without pycnn.
 
+An ONNX graph is a list of operations, which refer to each other's results by name. So `x` is here
+the name of an array, and `shape` is the shape that one example of it has in pycnn.
+
 ONNX keeps the channels first, (N, C, H, W). So the graph moves them there once, at its input,
 and the weights are stored in that order.
 """
@@ -14,190 +17,211 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from pycnn import layers
-from pycnn.layers import Layer
+from pycnn.layers import (
+    LAYERS,
+    AvgPool,
+    BatchNorm,
+    Concat,
+    Conv,
+    Dense,
+    Dropout,
+    Frozen,
+    GlobalAvgPool,
+    Layer,
+    LocalResponseNorm,
+    Maxout,
+    MaxPool,
+    Normalize,
+    ReLU,
+    Reshape,
+    Residual,
+    Sigmoid,
+    Tanh,
+    TreeDense,
+    Upsample,
+)
 from pycnn.layers.nesting import walk
 from pycnn.layers.treedense import nodes
-from pycnn.losses import LOSSES, BinaryCrossEntropy, Loss, PerPixel, ScaledRegression, Softmax
+from pycnn.losses import LOSSES, BinaryCrossEntropy, PerPixel, ScaledRegression, Softmax
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
 from pycnn.net.watching import survey
-from pycnn.support import Array, InputError, PathLike, Shape, atomic_write, require_extra
+from pycnn.support import InputError, PathLike, Shape, atomic_write, require_extra
 from pycnn.version import __version__
-
-OPSET, IR_VERSION = 13, 7  # those of ONNX 1.8, so that old runtimes open the file too
 
 
 def export(net: Net | HasNet, path: PathLike) -> None:
     """Write an .onnx file that gives `net.outputs` for any number of float32 examples.
 
-    Pictures are (N, H, W, C), from 0 to 1. It needs pycnn's extra `onnx`.
+    Images are (N, H, W, C), from 0 to 1. It needs pycnn's extra `onnx`.
     """
     net = as_net(net)
     if Path(path).suffix.lower() != ".onnx":
         raise InputError(f"the name of an ONNX file must end in .onnx, unlike {path}")
     loss = net.loss.inner if isinstance(net.loss, PerPixel) else net.loss
-    for part in [*(layer for layer, _ in walk(net.layers)), net.loss, loss]:
-        if type(part) not in (*layers.LAYERS, *LOSSES):
+    for step in [*(layer for layer, _ in walk(net.layers)), net.loss, loss]:
+        if type(step) not in LAYERS + LOSSES:
             raise InputError(
-                f"cannot export {type(part).__name__}: "
+                f"cannot export {type(step).__name__}: "
                 "only pycnn's own layers and losses have a translation into ONNX"
             )
-    graph, shape = _Graph(), net.shapes[-1]
+
+    # Translate the layers, and then what the loss makes of the logits.
+    graph = _Graph()
     x = graph.channels_first("input", net.input_shape)
-    x = graph.channels_last(_add_layers(graph, net.layers, x, net.input_shape), shape)
+    x = graph.add_chain(net.layers, x, net.input_shape)
+    shape = net.shapes[-1]
+    x = graph.channels_last(x, shape)
     if len(shape) > 1 and not isinstance(net.loss, PerPixel):
-        x, shape = graph.add("Flatten", x), (math.prod(shape),)
-    _add_outputs(graph, loss, x)
+        x = graph.add("Flatten", x)
+        shape = (math.prod(shape),)
+    match loss:  # as in `loss.outputs`
+        case Softmax():
+            graph.add("Softmax", x)  # along the last axis
+        case BinaryCrossEntropy():
+            graph.add("Sigmoid", x)
+        case ScaledRegression():
+            graph.add("Add", graph.add("Mul", x, loss.std), loss.mean)
+        case _:
+            graph.add("Identity", x)
+    graph.operations[-1].output[0] = "output"
+
+    # The file holds the graph, the shapes at its two ends, and what the net knows about its data.
+    helper = graph.onnx.helper
+    float32 = graph.onnx.TensorProto.FLOAT
+    inputs = [helper.make_tensor_value_info("input", float32, ["N", *net.input_shape])]
+    outputs = [helper.make_tensor_value_info("output", float32, ["N", *shape])]
+    model = helper.make_model(
+        helper.make_graph(graph.operations, "net", inputs, outputs, graph.constants.values()),
+        # The versions of ONNX 1.8, so that old runtimes open the file too.
+        opset_imports=[helper.make_opsetid("", 13)],
+        ir_version=7,
+        producer_name="pycnn",
+        producer_version=__version__,
+    )
+    as_text = ["task", "preparation", "pixel_max", "pixel_min"]
+    metadata = {key: str(getattr(net, key)) for key in as_text}
+    for key in ["mask_values", "classes", "columns"]:
+        metadata[key] = json.dumps(getattr(net, key))
+    helper.set_model_props(model, metadata)
     with atomic_write(path) as file:
-        file.write(graph.model_of(net, shape).SerializeToString())
+        file.write(model.SerializeToString())
 
 
 class _Graph:
-    """ONNX's operations and constants, which refer to each other's results by name."""
+    """Each method adds operations or a constant, and returns the name of the result."""
 
     def __init__(self) -> None:
         self.onnx = require_extra("onnx", "export")
         self.operations: list[Any] = []
-        self.constants: dict[object, Any] = {}
+        self.constants: dict[str, Any] = {}
 
-    def add(self, kind: str, *inputs: str | ArrayLike, name: str = "", **attributes: Any) -> str:
-        """Add an operation on earlier results and on arrays. Returns the name of its result."""
-        name = name or f"{kind.lower()}{len(self.operations)}"
+    def add(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
+        """One operation, on earlier results and on arrays."""
+        result = f"{kind.lower()}{len(self.operations)}"
         names = [a if isinstance(a, str) else self.constant(a) for a in inputs]
-        self.operations.append(self.onnx.helper.make_node(kind, names, [name], **attributes))
+        self.operations.append(self.onnx.helper.make_node(kind, names, [result], **attributes))
+        return result
+
+    def constant(self, value: ArrayLike, dtype: DTypeLike = "float32") -> str:
+        """An array. It is named by its hash, so a shared layer's weights are stored once."""
+        tensor = self.onnx.numpy_helper.from_array(np.asarray(value, dtype))
+        name = tensor.name = "c" + hashlib.sha256(tensor.SerializeToString()).hexdigest()[:16]
+        self.constants[name] = tensor
         return name
 
-    def constant(self, value: ArrayLike, dtype: DTypeLike = np.float32) -> str:
-        """The name of an array. Equal ones, such as a shared layer's weights, are stored once."""
-        a = np.asarray(value, dtype)
-        key = a.shape, a.dtype, hashlib.sha256(a.tobytes()).digest()
-        if key not in self.constants:
-            self.constants[key] = self.onnx.numpy_helper.from_array(a, f"c{len(self.constants)}")
-        return str(self.constants[key].name)
-
-    def reshape(self, x: str, shape: Shape) -> str:
-        """Give each example this shape."""
-        return self.add("Reshape", x, self.constant([0, *shape], np.int64))  # 0 keeps N
+    def reshape(self, x: str, *sides: int) -> str:
+        """Give each example these sides."""
+        return self.add("Reshape", x, self.constant([0, *sides], "int64"))  # 0 keeps N
 
     def channels_first(self, x: str, shape: Shape) -> str:
-        """From pycnn's order of axes to ONNX's, for examples of this shape."""
+        """From pycnn's order of axes to ONNX's."""
         rank = len(shape)
         return self.add("Transpose", x, perm=[0, rank, *range(1, rank)]) if rank > 1 else x
 
     def channels_last(self, x: str, shape: Shape) -> str:
-        """And back."""
+        """From ONNX's order of axes to pycnn's."""
         rank = len(shape)
         return self.add("Transpose", x, perm=[0, *range(2, rank + 1), 1]) if rank > 1 else x
 
-    def model_of(self, net: Net, output_shape: Shape) -> Any:
-        """The whole file: the graph, its two ends, and what the net knows about its data."""
-        helper, float32 = self.onnx.helper, self.onnx.TensorProto.FLOAT
-        x = helper.make_tensor_value_info("input", float32, ["N", *net.input_shape])
-        y = helper.make_tensor_value_info("output", float32, ["N", *output_shape])
-        model = helper.make_model(
-            helper.make_graph(self.operations, "net", [x], [y], list(self.constants.values())),
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            ir_version=IR_VERSION,
-            producer_name="pycnn",
-            producer_version=__version__,
-        )
-        notes = {"task": net.task, "preparation": net.preparation, "pixel_max": str(net.pixel_max)}
-        notes |= {"pixel_min": str(net.pixel_min), "mask_values": json.dumps(net.mask_values)}
-        names = {"classes": json.dumps(net.classes), "columns": json.dumps(net.columns)}
-        helper.set_model_props(model, notes | names)
-        return model
+    def add_chain(self, chain: Sequence[Layer], x: str, shape: Shape) -> str:
+        for layer in chain:
+            x = self.add_layer(layer, x, shape)
+            shape = survey([layer], shape)[0].y.shape[1:]
+        return x
+
+    def add_layer(self, layer: Layer, x: str, shape: Shape) -> str:
+        add = self.add
+        weights = [param.value for param in layer.params]
+        *sides, C = shape
+        by_channel = (1, C, math.prod(sides))  # an image with a row for each channel, to pool those
+        match layer:
+            case Conv():
+                return add("Conv", x, np.moveaxis(weights[0], 3, 1), *weights[1:], **_window(layer))
+            case Dense() | TreeDense():
+                *offsets, b = weights
+                w = offsets[0]
+                if isinstance(layer, TreeDense):  # a class's weights are a sum along the tree
+                    w = np.zeros((len(b), w.size))
+                    for offset, leaves in zip(offsets, nodes(layer.tree), strict=True):
+                        w[leaves] += offset
+                if sides:  # the inputs are flattened with the channels first
+                    x = add("Flatten", x)
+                    w = np.moveaxis(w.reshape(-1, *shape), -1, 1).reshape(w.shape)
+                return add("Gemm", x, w, b, transB=1)
+            case ReLU() | Sigmoid() | Tanh():
+                return add(type(layer).__name__.capitalize(), x)
+            case MaxPool():
+                return add("MaxPool", x, **_window(layer))
+            case AvgPool():
+                return add("AveragePool", x, count_include_pad=1, **_window(layer))
+            case GlobalAvgPool():
+                return add("Flatten", add("GlobalAveragePool", x))
+            case Maxout(group=group):
+                rows = self.reshape(x, *by_channel)
+                y = add("MaxPool", rows, kernel_shape=[group, 1], strides=[group, 1])
+                return self.reshape(y, C // group, *sides)
+            case LocalResponseNorm(size=size):  # ONNX's own LRN wants images and odd sizes
+                rows = self.reshape(add("Mul", x, x), *by_channel)
+                pads = [size // 2, 0, (size - 1) // 2, 0]
+                mean = add(
+                    "AveragePool", rows, kernel_shape=[size, 1], pads=pads, count_include_pad=1
+                )
+                s = add("Add", add("Mul", mean, layer.alpha), layer.k)
+                return add("Div", x, self.reshape(add("Pow", s, layer.beta), C, *sides))
+            case Dropout():
+                return x
+            case BatchNorm():
+                statistics = [buffer.value for buffer in layer.buffers]
+                return add("BatchNormalization", x, *weights, *statistics, epsilon=float(layer.eps))
+            case Normalize():
+                column = [-1] + [1] * len(sides)
+                x = add("Sub", x, np.reshape(layer.mean, column))
+                return add("Div", x, np.reshape(layer.std, column))
+            case Residual():
+                body = self.add_chain(layer.body, x, shape)
+                return add("Add", body, self.add_chain(layer.shortcut, x, shape))
+            case Concat():
+                branches = [self.add_chain(branch, x, shape) for branch in layer.branches]
+                return add("Concat", *branches, axis=1)
+            case Frozen():
+                return self.add_chain(layer.layers, x, shape)
+            case Upsample(factor=factor):
+                return add(
+                    "Resize",
+                    x,
+                    "",  # no region of interest
+                    [1, 1, factor, factor],
+                    coordinate_transformation_mode="asymmetric",
+                    nearest_mode="floor",
+                )
+            case Reshape():
+                x = self.reshape(self.channels_last(x, shape), *layer.shape)
+                return self.channels_first(x, tuple(layer.shape))
+        raise InputError(f"cannot export {type(layer).__name__}: it has no translation into ONNX")
 
 
-def _add_outputs(graph: _Graph, loss: Loss, scores: str) -> None:
-    """What `loss.outputs` does."""
-    match loss:
-        case Softmax():
-            graph.add("Softmax", scores, name="output")  # along the last axis
-        case BinaryCrossEntropy():
-            graph.add("Sigmoid", scores, name="output")
-        case ScaledRegression():
-            graph.add("Add", graph.add("Mul", scores, loss.std), loss.mean, name="output")
-        case _:
-            graph.add("Identity", scores, name="output")
-
-
-def _add_layers(graph: _Graph, chain: Sequence[Layer], x: str, shape: Shape) -> str:
-    """Returns the name of the last output. `shape` is one example's, with the channels last."""
-    for layer in chain:
-        x = _add_layer(graph, layer, x, shape)
-        shape = survey([layer], shape)[0].y.shape[1:]
-    return x
-
-
-def _add_layer(graph: _Graph, layer: Layer, x: str, shape: Shape) -> str:
-    values = [param.value for param in layer.params]
-    *sides, C = shape
-    column = (1, C, math.prod(sides))  # an image with a row for each channel, to pool over those
-    match layer:
-        case layers.Conv():
-            filters = np.moveaxis(values[0], -1, 1)
-            return graph.add("Conv", x, filters, *values[1:], **_window(layer))
-        case layers.Dense():
-            return _add_dense(graph, x, shape, values[0], values[1])
-        case layers.TreeDense():
-            *offsets, b = values
-            w = np.zeros((len(b), math.prod(shape)))
-            for offset, leaves in zip(offsets, nodes(layer.tree), strict=True):
-                w[leaves] += offset
-            return _add_dense(graph, x, shape, w, b)
-        case layers.ReLU() | layers.Sigmoid() | layers.Tanh():
-            return graph.add(type(layer).__name__.capitalize(), x)
-        case layers.MaxPool():
-            return graph.add("MaxPool", x, **_window(layer))
-        case layers.AvgPool():
-            return graph.add("AveragePool", x, count_include_pad=1, **_window(layer))
-        case layers.GlobalAvgPool():
-            return graph.add("Flatten", graph.add("GlobalAveragePool", x))
-        case layers.Maxout():
-            group = [layer.group, 1]
-            y = graph.add("MaxPool", graph.reshape(x, column), kernel_shape=group, strides=group)
-            return graph.reshape(y, (C // layer.group, *sides))
-        case layers.Dropout():
-            return x
-        case layers.BatchNorm():
-            statistics = [buffer.value for buffer in layer.buffers]
-            eps = float(layer.eps)
-            return graph.add("BatchNormalization", x, *values, *statistics, epsilon=eps)
-        case layers.Normalize():
-            mean, std = (np.reshape(a, [-1] + [1] * len(sides)) for a in (layer.mean, layer.std))
-            return graph.add("Div", graph.add("Sub", x, mean), std)
-        case layers.LocalResponseNorm(size=size):  # runtimes' own LRN wants images and odd sizes
-            squares = graph.reshape(graph.add("Mul", x, x), column)
-            window: Any = {"kernel_shape": [size, 1], "pads": [size // 2, 0, (size - 1) // 2, 0]}
-            mean_square = graph.add("AveragePool", squares, count_include_pad=1, **window)
-            s = graph.add("Add", graph.add("Mul", mean_square, layer.alpha), layer.k)
-            return graph.add("Div", x, graph.reshape(graph.add("Pow", s, layer.beta), (C, *sides)))
-        case layers.Residual():
-            branches = [_add_layers(graph, b, x, shape) for b in (layer.body, layer.shortcut)]
-            return graph.add("Add", *branches)
-        case layers.Concat():
-            branches = [_add_layers(graph, b, x, shape) for b in layer.branches]
-            return graph.add("Concat", *branches, axis=1)
-        case layers.Upsample(factor=f):
-            how: Any = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-            return graph.add("Resize", x, "", [1, 1, f, f], **how)
-        case layers.Reshape():
-            new = tuple(layer.shape)
-            return graph.channels_first(graph.reshape(graph.channels_last(x, shape), new), new)
-        case layers.Frozen():
-            return _add_layers(graph, layer.layers, x, shape)
-    raise InputError(f"cannot export {type(layer).__name__}: it has no translation into ONNX")
-
-
-def _add_dense(graph: _Graph, x: str, shape: Shape, w: Array, b: Array) -> str:
-    if len(shape) > 1:
-        x = graph.add("Flatten", x)
-        w = np.moveaxis(w.reshape(-1, *shape), -1, 1).reshape(w.shape)
-    return graph.add("Gemm", x, w, b, transB=1)
-
-
-def _window(layer: layers.Conv | layers.MaxPool | layers.AvgPool) -> dict[str, Any]:
+def _window(layer: Conv | MaxPool | AvgPool) -> dict[str, Any]:
     return {
         "kernel_shape": [layer.size] * 2,
         "strides": [layer.stride] * 2,

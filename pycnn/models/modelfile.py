@@ -32,7 +32,13 @@ from pycnn.tasks import TASKS
 from pycnn.tasks.maskvalues import VALUE, numbered
 
 FORMAT = 4
-OURS = (*LAYERS, *LOSSES)
+OURS = LAYERS + LOSSES
+
+# The attributes of a Net that a file's `config` holds.
+SAVED = [
+    "input_shape", "layers", "loss", "dtype", "seed", "task", "classes", "columns", "preparation",
+    "pixel_max", "pixel_min", "input_max", "mask_values", "steps",
+]  # fmt: skip
 
 
 def save(net: Net | HasNet, path: PathLike) -> None:
@@ -47,8 +53,10 @@ def load(path: PathLike, *, custom: Sequence[type] = ()) -> Net:
     """
     if pretrained.is_named(path):
         return pretrained.pretrained(str(path))
-    file = Path(path) / "model.npz" if Path(path).is_dir() else Path(path)
-    arrays = read_npz(file, max_numbers=MAX_PARAMETERS + 10**6, limit="200 million parameters")
+    file = Path(path)
+    if file.is_dir():
+        file /= "model.npz"
+    arrays = read_npz(file, max_numbers=MAX_PARAMETERS + 1e6, limit="200 million parameters")
     with reporting_damage(file, arrays):
         return from_arrays(arrays, custom)
 
@@ -59,40 +67,28 @@ def write_arrays(path: PathLike, arrays: dict[str, Any]) -> None:
         np.savez(file, **arrays)
 
 
-def to_arrays(net: Net) -> dict[str, Array]:
+def to_arrays(net: Net) -> dict[str, Any]:
     """What a model file holds."""
-    seen: list[object] = []
-    config = {
-        "input_shape": net.input_shape,
-        "layers": _describe(net.layers, seen),
-        "loss": _describe(net.loss, seen),
-        "dtype": net.dtype.name,
-        "seed": net.seed,
-        "task": net.task,
-        "classes": net.classes,
-        "columns": net.columns,
-        "preparation": net.preparation,
-        "pixel_max": net.pixel_max,
-        "pixel_min": net.pixel_min,
-        "input_max": net.input_max,
-        "mask_values": net.mask_values if _values_fit(net) else {},  # classes may have been renamed
-        "steps": net.steps,
-        "multipliers": {p.name: [getattr(p, name) for name in MULTIPLIERS] for p in net.params},
-    }
-    text = json.dumps(config, default=lambda number: np.asarray(number).tolist())
-    about = {"format": np.array(FORMAT), "config": np.array(text), "trained_on": net.trained_on}
-    return about | arrays_of(net)
+    config = {key: getattr(net, key) for key in SAVED}
+    config["layers"], config["loss"] = _to_json([net.layers, net.loss], seen=[])
+    config["dtype"] = net.dtype.name
+    config["multipliers"] = {p.name: [getattr(p, name) for name in MULTIPLIERS] for p in net.params}
+    if not _mask_values_fit(net):  # the classes have been renamed
+        config["mask_values"] = {}
+    text = json.dumps(config, default=lambda numbers: np.asarray(numbers).tolist())
+    return {"format": FORMAT, "config": text, "trained_on": net.trained_on, **arrays_of(net)}
 
 
 def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
-    """The net that `to_arrays` described."""
-    config, seen = json.loads(str(arrays["config"])), list[object]()
-    shape, layers = tuple(config["input_shape"]), _revive(config["layers"], seen, custom)
+    """The net that `to_arrays` described, in this format or an earlier one."""
+    config = _from_json(str(arrays["config"]), custom)
+    shape = tuple(config["input_shape"])
     for side in shape:
         require_whole("each side of the input", side)
-    require_modest_net(shape, layers)
-    loss = _revive(config["loss"], seen, custom)
-    net = Net(shape, layers, loss=loss, seed=config["seed"], dtype=config["dtype"])
+    require_modest_net(shape, config["layers"])
+    net = Net(
+        shape, config["layers"], loss=config["loss"], seed=config["seed"], dtype=config["dtype"]
+    )
 
     for name, own in arrays_of(net).items():
         stored = arrays[name]
@@ -102,55 +98,57 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
                 f"but is {stored.dtype} of shape {stored.shape}"
             )
         # A buffer may begin at infinity, as a running minimum does.
-        if np.isfinite(own).all() and not (np.abs(stored) <= np.finfo(own.dtype).max).all():
+        if np.isfinite(own).all() and not abs(stored).max(initial=0) <= np.finfo(own.dtype).max:
             raise InputError(f"{name} holds numbers that are not finite")
         own[...] = stored
 
-    # Format 1 lacks the next three.
-    for param in net.params if "multipliers" in config else ():
-        for name, value in zip(MULTIPLIERS, config["multipliers"][param.name], strict=True):
-            require_number(f"the {name} of {param.name}", value)
-            setattr(param, name, value)
-    require_whole("steps", config.get("steps") or 0, least=0)
-    count_steps(net, config.get("steps"))
-    require_whole("pixel_max", pixel_max := config.get("pixel_max", 255))
-    net.pixel_max = pixel_max
-
-    preparations = ["resize", "crop", *["digit"] * (shape == (28, 28, 1))]
-    require_one_of("preparation", config["preparation"], preparations)
     net.preparation = config["preparation"]
+    digit = ["digit"] if shape == (28, 28, 1) else []
+    require_one_of("preparation", net.preparation, ["resize", "crop", *digit])
 
-    # Formats 1 and 2 lack the task, which then follows from the loss, and the columns.
+    # Format 2 added the multipliers, the steps and pixel_max.
+    if "multipliers" in config:
+        for param in net.params:
+            for name, value in zip(MULTIPLIERS, config["multipliers"][param.name], strict=True):
+                require_number(f"the {name} of {param.name}", value)
+                setattr(param, name, value)
+    steps = config.get("steps")
+    require_whole("steps", steps or 0, least=0)
+    count_steps(net, steps)
+    net.pixel_max = config.get("pixel_max", 255)
+    require_whole("pixel_max", net.pixel_max)
+
+    # Format 3 added the columns, and the task, which otherwise follows from the loss.
     net.task = config.get("task", "classes" if config["classes"] else net.task)
     require_one_of("task", net.task, TASKS)
-    for key in ("classes", "columns"):
-        if (names := config.get(key)) is not None and len(names) != output_count(net):
+    for key in ["classes", "columns"]:
+        names = config.get(key)
+        if names is not None and len(names) != output_count(net):
             raise InputError(f"it names {len(names)} {key} for outputs of shape {net.shapes[-1]}")
-        setattr(net, key, names and [str(name) for name in names])
+        setattr(net, key, [*map(str, names)] if names else None)
 
-    # Formats 1 to 3 lack the next four. Their masks' classes are named by their values, if at all.
-    net.trained_on = arrays.get("trained_on", net.trained_on).astype(np.uint64).ravel()
+    # Format 4 added the rest. Until then, masks' classes were named by their values, if at all.
+    net.trained_on = np.ravel(arrays.get("trained_on", [])).astype(np.uint64)
     net.input_max = int(config.get("input_max", 0))
     net.pixel_min = int(config.get("pixel_min", 0))
     net.mask_values = dict(config.get("mask_values", {}))
     if net.task == "masks" and net.classes and not net.mask_values:
         are_values = all(map(VALUE.fullmatch, net.classes))
         net.mask_values = {n if are_values else str(i): n for i, n in enumerate(net.classes)}
-    if net.mask_values and not _values_fit(net):
+    if net.mask_values and not _mask_values_fit(net):
         raise InputError("its mask values do not give its classes")
     return net
 
 
-def _values_fit(net: Net) -> bool:
+def _mask_values_fit(net: Net) -> bool:
     """Whether the net's mask values stand for just its classes."""
-    return bool(net.mask_values) and sorted(numbered(net.mask_values)[0]) == sorted(
-        net.classes or []
-    )
+    classes, _ = numbered(net.mask_values)
+    return sorted(classes) == sorted(net.classes or [])
 
 
 @contextmanager
 def reporting_damage(path: Path, arrays: dict[str, Array]) -> Iterator[None]:
-    """Check a file's format, and report whatever is then wrong inside it under its name."""
+    """Check a file's format, and put the file's name before whatever goes wrong in the block."""
     if not {"format", "config"} <= set(arrays):
         raise InputError(f"{path} is not a pycnn model: it holds {list(arrays)[:6]}")
     try:
@@ -165,14 +163,14 @@ def reporting_damage(path: Path, arrays: dict[str, Array]) -> Iterator[None]:
 
 
 def require_format(number: Any) -> None:
-    """Refuse a file from the future."""
+    """Refuse a file from a newer release."""
     require_whole("its format", number)
     if number > FORMAT:
         raise InputError(f"it has format {number}, from a newer pycnn than this; upgrade pycnn")
 
 
 def find_custom(name: str, custom: Sequence[type], base: type | tuple[type, ...]) -> Any:
-    """The class of that name among those that the user supplied."""
+    """The subclass of `base` with that name, among the classes that the user supplied."""
     for kind in custom:
         if kind.__name__ == name and issubclass(kind, base):
             return kind
@@ -182,44 +180,46 @@ def find_custom(name: str, custom: Sequence[type], base: type | tuple[type, ...]
     )
 
 
-def _describe(value: Any, seen: list[object]) -> Any:
-    """A layer, a loss or one of their options, as JSON."""
-    if isinstance(value, Layer | Loss):
-        for i, earlier in enumerate(seen):
-            if earlier is value:
-                return {"same_as": i}
-        kind = type(value)
-        names: list[str] = [f.name for f in fields(value) if f.init] if is_dataclass(value) else []
-        given = {name: getattr(value, name) for name in names}
-        if isinstance(value, PerPixel):  # its option has the name of a method
-            given["loss"] = given.pop("inner")
-        if not set(inspect.signature(kind).parameters) <= set(given):
-            raise InputError(f"{kind.__name__} has options, so it must be a @dataclass to be saved")
-        options = {name: _describe(item, seen) for name, item in given.items()}
-        seen.append(value)
-        return {"class": kind.__name__, "custom": kind not in OURS, "options": options}
+def _to_json(value: Any, seen: list[int]) -> Any:
+    """A layer, a loss or an option, as JSON. `seen` has the ids of the layers so far."""
     if isinstance(value, list | tuple):
-        items = [_describe(item, seen) for item in value]
+        items = [_to_json(item, seen) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, int | float | str):
+    if value is None or isinstance(value, int | float | str | np.generic):
         return value
-    raise InputError(
-        f"cannot save the option {value!r}: use numbers, text, layers or lists of them"
-    )
+    if not isinstance(value, Layer | Loss):
+        raise InputError(
+            f"cannot save the option {value!r}: use numbers, text, layers or lists of them"
+        )
+    if id(value) in seen:
+        return {"same_as": seen.index(id(value))}
+
+    kind = type(value)
+    options: dict[str, Any] = {}
+    if is_dataclass(value):
+        options = {f.name: _to_json(getattr(value, f.name), seen) for f in fields(value) if f.init}
+    if isinstance(value, PerPixel):  # it keeps its option `loss` as `inner`, as `loss` is a method
+        options["loss"] = options.pop("inner")
+    if inspect.signature(kind).parameters.keys() - options:
+        raise InputError(f"{kind.__name__} has options, so it must be a @dataclass to be saved")
+    seen.append(id(value))
+    return {"class": kind.__name__, "custom": kind not in OURS, "options": options}
 
 
-def _revive(value: Any, seen: list[object], custom: Sequence[type]) -> Any:
-    if isinstance(value, list):
-        return [_revive(item, seen, custom) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "tuple" in value:
-        return tuple(_revive(value["tuple"], seen, custom))
-    if "same_as" in value:
-        return seen[value["same_as"]]
-    kind = find_custom(value["class"], custom if value["custom"] else OURS, (Layer, Loss))
-    options = {name: _revive(item, seen, custom) for name, item in dict(value["options"]).items()}
-    seen.append(kind(**options))
-    return seen[-1]
+def _from_json(text: str, custom: Sequence[type]) -> Any:
+    """Read JSON, and make layers, losses and tuples again of what `_to_json` wrote."""
+    seen: list[object] = []
+
+    def revive(item: dict[str, Any]) -> object:  # json calls this on the innermost objects first
+        match item:
+            case {"tuple": list(values)}:
+                return tuple(values)
+            case {"same_as": int(i)}:
+                return seen[i]
+            case {"class": name}:
+                kind = find_custom(name, custom if item["custom"] else OURS, (Layer, Loss))
+                seen.append(kind(**item["options"]))
+                return seen[-1]
+        return item
+
+    return json.loads(text, object_hook=revive)

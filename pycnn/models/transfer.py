@@ -1,10 +1,9 @@
 """Transfer learning: hidden layers that were trained on one task are a good start for another."""
 
-import math
 from collections.abc import Sequence
 
 from pycnn.datasets import Dataset
-from pycnn.layers import BatchNorm, Frozen, Layer
+from pycnn.layers import BatchNorm, Conv, Dense, Frozen, Layer, Param
 from pycnn.layers.nesting import walk, with_children
 from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
 from pycnn.net import Net
@@ -23,50 +22,61 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     """
     if not isinstance(data, Dataset):
         raise InputError("transfer takes a Net and a Dataset, as from pretrained and datasets.load")
-    net, task = as_net(net), TASKS[data.task]
+    net = as_net(net)
     require_suited(net, data.task)
-    layers = _unfrozen(forget_training(net.layers))
-    weighted = (i for i, k in enumerate(layers) if any(p.value.ndim > 1 for p in k.params))
-    last = max(weighted, default=len(layers))  # the output layer, with whatever follows it
-    hidden, output = layers[:last], layers[last:]
     names = data.classes or data.columns
-    same_classes = bool(names) and (data.task, names) == (net.task, net.classes or net.columns)
-    if not same_classes:
-        output = [output_layer(data)]
-    has_options = isinstance(net.loss, CrossEntropy | PerPixel)  # which suited the old data
-    keeps_loss = same_classes or (data.classes and data.task == net.task and not has_options)
-    for layer, _ in walk(layers):
-        if fine_tune and isinstance(layer, BatchNorm):
-            layer.fixed_statistics = True
-    layers = [*(hidden if fine_tune or not hidden else [Frozen(hidden)]), *output]
+    same_task = data.task == net.task
+    same_outputs = same_task and names and names == (net.classes or net.columns)
 
+    layers = _unfrozen(forget_training(net.layers))
+    last = len(layers)  # where the output layer is: the last layer that has a matrix of weights
+    for i, layer in enumerate(layers):
+        if any(param.value.ndim > 1 for param in layer.params):
+            last = i
+    if not same_outputs:
+        layers[last:] = [output_layer(data)]
+    if fine_tune:
+        for layer, _ in walk(layers):
+            if isinstance(layer, BatchNorm):
+                layer.fixed_statistics = True
+    elif last > 0:
+        layers[:last] = [Frozen(layers[:last])]
+
+    # The old loss is kept for the same outputs, and for new classes too unless it has options that
+    # suited the old ones. Numbers are always scaled anew, as they may be in other units.
+    loss = net.loss
+    has_options = isinstance(loss, CrossEntropy | PerPixel)
+    keeps_loss = same_outputs or (data.classes and same_task and not has_options)
+    if not keeps_loss or isinstance(loss, ScaledRegression):
+        loss = TASKS[data.task].loss(data.train.labels)
+
+    crop = ', preparation="crop"' if net.preparation == "crop" else ""
+    options = f"size={net.input_shape[:2]}, channels={net.input_shape[-1]}{crop}"
     try:
-        # Numbers are scaled anew, as they may be in other units.
-        is_scaled = isinstance(net.loss, ScaledRegression)
-        loss = net.loss if keeps_loss and not is_scaled else task.loss(data.train.labels)
         new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
-        _copy_weights(net, new, skip=() if same_classes else new.layers[-1:])
+        _copy_weights(net, new, zeroed=() if same_outputs else new.layers[-1].params)
     except ValueError as error:
         if data.shape == net.input_shape:
             raise
         raise InputError(
             f"the net takes {net.input_shape}, and cannot take this data's {data.shape}; "
-            f"load it with {_how_to_load(net)} (--from does, unless --size says otherwise)"
+            f"load it with {options} (--from does, unless --size says otherwise)"
         ) from error
-    if net.preparation == "crop" and 2 * data.shape[0] < net.input_shape[0] and data.shape[0] <= 32:
-        warn(f"images of {data.shape} are tiny for this net; load them with {_how_to_load(net)}")
+    if crop and data.shape[0] <= 32 and 2 * data.shape[0] < net.input_shape[0]:
+        warn(f"images of {data.shape} are tiny for this net; load them with {options}")
     bind_to_data(new, data)
     new.trained_on = net.trained_on
-    count_steps(new, net.steps if same_classes else 0)
+    count_steps(new, net.steps if same_outputs else 0)
     return new
 
 
 def output_layer(data: Dataset) -> Layer:
-    """One with an output for each class, tag or number, or for each channel of a target."""
-    task, shape = TASKS[data.task], data.train.labels.shape
-    return task.output_layer(
-        len(data.classes or ()) or math.prod(shape[3 if task.is_per_pixel else 1 :])
-    )
+    """A layer with an output for each class, tag or number, or for each channel of a target."""
+    count = len(data.classes or ())
+    label = data.train.labels[0]
+    if TASKS[data.task].is_per_pixel:
+        return Conv(count or label.shape[-1], 1)
+    return Dense(count or label.size)
 
 
 def require_suited(net: Net, task: str) -> None:
@@ -79,30 +89,31 @@ def require_suited(net: Net, task: str) -> None:
 
 
 def _unfrozen(layers: Sequence[Layer]) -> list[Layer]:
-    """The same layers, with those inside any Frozen in its place."""
-    found: list[Layer] = []
+    """The same layers, with each Frozen replaced by the layers inside it."""
+    found = []
     for layer in layers:
-        is_frozen = isinstance(layer, Frozen)
-        found += _unfrozen(layer.children()) if is_frozen else [with_children(layer, _unfrozen)]
+        if isinstance(layer, Frozen):
+            found += _unfrozen(layer.layers)
+        else:
+            found.append(with_children(layer, _unfrozen))
     return found
 
 
-def _copy_weights(old: Net, new: Net, skip: Sequence[Layer]) -> None:
-    """Layers keep their names, frozen or not. Those to `skip` start at 0.
+def _copy_weights(old: Net, new: Net, zeroed: Sequence[Param]) -> None:
+    """Copy by name: a layer keeps its name, frozen or not. The Params in `zeroed` start at 0.
 
-    Random weights in a new output layer would send noise back through the trained ones.
+    Random weights in a new output layer would send noise back through the trained layers.
     """
-    fresh = {param.name for layer in skip for param in layer.params}
-    old_arrays, old_params = arrays_of(old), {param.name: param for param in old.params}
+    fresh = {param.name for param in zeroed}
+    trained = arrays_of(old)
     for name, array in arrays_of(new).items():
-        if name not in fresh and old_arrays[name].shape != array.shape:
+        if name in fresh:
+            array[...] = 0
+        elif array.shape == trained[name].shape:
+            array[...] = trained[name]
+        else:
             raise InputError(f"{name} would change its shape")
-        array[...] = 0 if name in fresh else old_arrays[name]
-    for param in (param for param in new.params if param.name not in fresh):
-        for name in MULTIPLIERS:
-            setattr(param, name, getattr(old_params[param.name], name))
-
-
-def _how_to_load(net: Net) -> str:
-    shape, crop = net.input_shape, ', preparation="crop"' * (net.preparation == "crop")
-    return f"size={shape[:2]}, channels={shape[-1]}{crop}"
+    for param, source in zip(new.params, old.params, strict=False):  # the output layer's are last
+        if param.name not in fresh:
+            for name in MULTIPLIERS:
+                setattr(param, name, getattr(source, name))

@@ -1,32 +1,25 @@
-"""What a net can learn from images, with one file for each task. Start with base.py."""
+"""What a net can learn from images. Each task has the name by which `--task` chooses it.
+
+base.py            what every task says: how labels are read, scored and shown. Start here.
+classification.py  classification ("classes"), and multi-label classification ("tags")
+regression.py      regression ("numbers"), and image to image ("pictures")
+segmentation.py    segmentation ("masks")
+maskvalues.py      which class each value or colour in a mask file stands for
+"""
 
 from pycnn.tasks.base import Description, Label, Metrics, Names, Task
-from pycnn.tasks.classes import Classes
-from pycnn.tasks.masks import Masks, resized
+from pycnn.tasks.classification import Classes, Tags
 from pycnn.tasks.maskvalues import MaskValues
-from pycnn.tasks.numbers import Numbers
-from pycnn.tasks.pictures import Pictures
-from pycnn.tasks.tags import Tags
+from pycnn.tasks.regression import Numbers, Pictures
+from pycnn.tasks.segmentation import Masks, resized
 
-__all__ = [
-    "FILE_TASKS",
-    "FORMATS",
-    "TASKS",
-    "Description",
-    "Label",
-    "MaskValues",
-    "Metrics",
-    "Names",
-    "Task",
-    "resized",
-    "spell",
-]
+__all__ = ["Description", "Label", "MaskValues", "Metrics", "Names", "Task", "resized"]
 
-TASKS: dict[str, Task] = {t.name: t for t in (Classes(), Numbers(), Tags(), Masks(), Pictures())}
+TASKS = {task.name: task for task in [Classes(), Numbers(), Tags(), Masks(), Pictures()]}
 FILE_TASKS = [name for name in TASKS if name != "pictures"]  # those whose labels come from files
 FORMATS = {name: spec for task in TASKS.values() for name, spec in task.formats.items()}
 
 
-def spell(measures: dict[str, float]) -> str:
+def spell(metrics: Metrics) -> str:
     """Metrics as text: "iou 0.385, accuracy 80.20%"."""
-    return ", ".join(f"{name} {value:{FORMATS[name]}}" for name, value in measures.items())
+    return ", ".join(f"{name} {value:{FORMATS[name]}}" for name, value in metrics.items())

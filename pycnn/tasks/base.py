@@ -1,20 +1,21 @@
-"""A task says what a label is, and so how a net ends, how it is scored, and how it is shown."""
+"""A task says what a label is, and so how labels are read, learned, scored and shown."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from pycnn.layers import Dense, Layer
-from pycnn.losses import Loss
-from pycnn.support import YES_OR_NO, Array, InputError, Shape
+from pycnn.losses import Loss, PerPixel
+from pycnn.support import Array, InputError, Shape
+from pycnn.tasks.maskvalues import UNLABELLED
 
 Metrics = dict[str, float]
 Label = tuple[str, ...]  # as text: a class's name, some numbers, some tags, or a mask's file
 Where = Callable[[int], str]  # the file and line of a row, for a message
 Names = list[str] | None
+Splits = list[Array]  # the labels of each split
+Rows = list[list[str]]  # of a printed table
 
 
 class Description(NamedTuple):
@@ -26,35 +27,35 @@ class Description(NamedTuple):
 
 
 class Task(ABC):
-    """`labels` are the truth for N examples, and `answers` are a net's, in the same form.
+    """`labels` are the ground truth for N examples, and `predictions` have the same form.
 
-    `names` are those of the classes, the tags or the columns: one for each output.
+    `names` are those of the classes, the tags or the columns: one for each output of the net.
     """
 
     name: ClassVar[str]
-    unit: ClassVar = "class"  # what each of its names names
-    formats: ClassVar[Mapping[str, str]]  # its measures, the headline first, and how each prints
-    lower_is_better: ClassVar = False  # of the headline
+    unit: ClassVar = "class"  # what each of the `names` is the name of
+    formats: ClassVar[dict[str, str]]  # how each metric is printed; the main metric is the first
+    lower_is_better: ClassVar = False  # for the main metric
     plain_loss: ClassVar[Loss]
     is_per_pixel: ClassVar = False
-    may_flip: ClassVar = True  # whether `--augment` alone may mirror its images
-    defaults: ClassVar[Mapping[str, str | float]] = {}  # its net, and see runs/tuning.py
-    figures: ClassVar[tuple[str, ...]]  # that `pycnn show` draws of its results
-    sheet: ClassVar = "captioned"  # how `pycnn data` shows it; plots/sheets.py has each kind
+    may_flip: ClassVar = True  # whether a bare `--augment` may mirror the images
+    defaults: ClassVar[dict[str, str | float]] = {}  # for training, such as the net
+    figures: ClassVar[tuple[str, ...]]  # those that `pycnn show` draws of the results
+    sheet: ClassVar = "captioned"  # how `pycnn data` lays out the examples
 
     @property
     def main_metric(self) -> str:
-        """The measure that curves and rankings go by."""
+        """The metric that curves and rankings go by."""
         return next(iter(self.formats))
 
     # Reading.
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
-        """The label in each row of a data set, given its cells in these columns."""
+        """The label in each row of a data set, given the row's cells in these columns."""
         return rows
 
     def fits(self, label: Label, columns: Sequence[str]) -> bool:
-        """Whether this can be one image's label. One that is listed twice may have two."""
+        """Whether this can be one image's label. An image that is listed twice may have two."""
         return len(label) == 1
 
     def cells(self, label: Label) -> Label:
@@ -62,22 +63,18 @@ class Task(ABC):
         return label
 
     def targets(self, labels: list[Label]) -> tuple[Array, Names]:
-        """The labels as a net learns them, and their names. Zeros stand in for files."""
+        """The labels as a net learns them, and their names. Zeros stand in for mask files."""
         return np.zeros(len(labels)), None
 
     @abstractmethod
-    def checked(self, parts: list[Array], shape: Shape, names: Names) -> tuple[list[Array], Names]:
-        """As `targets`, from a user's array for each part. `shape` is that of one example."""
+    def checked(self, splits: Splits, shape: Shape, names: Names) -> tuple[Splits, Names]:
+        """As `targets`, from a user's array for each split. `shape` is that of one example."""
 
     def default_size(self, height: int, width: int) -> tuple[int, int]:
         """The size to which images of this size are brought, unless the user gives one."""
         return (height, width) if max(height, width) <= 64 else (32, 32)
 
-    # The end of the net.
-
-    def output_layer(self, count: int) -> Layer:
-        """The layer that gives `count` outputs."""
-        return Dense(count)
+    # Training.
 
     def loss(self, labels: Array) -> Loss:
         """The loss with which to learn these labels."""
@@ -85,7 +82,9 @@ class Task(ABC):
 
     def with_class_loss(self, loss: Loss) -> Loss:
         """The loss to use, given one that the user chose for classes."""
-        raise InputError(f"--loss, --smoothing and --balance are for classes, not {self.name}")
+        if "accuracy" not in self.formats:
+            raise InputError(f"--loss, --smoothing and --balance are for classes, not {self.name}")
+        return PerPixel(loss) if self.is_per_pixel else loss
 
     def require_trainable(self, labels: Array) -> None:  # noqa: B027
         """Refuse labels that only seem to be this task's, when the user has named no task."""
@@ -93,34 +92,32 @@ class Task(ABC):
     # Scoring.
 
     def predictions(self, outputs: Array) -> Array:
-        """From what `net.outputs` gives."""
+        """The predictions that follow from `net.outputs`."""
         return outputs
 
     @abstractmethod
-    def constant(self, training: Array) -> Array:
-        """The best prediction that is the same for every image, given the training labels."""
-
-    def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
-        """The metrics on these examples of the best predictions that need no net."""
-        return self.metrics(
-            np.broadcast_to(self.constant(training), (len(labels), *training.shape[1:])), labels
-        )
+    def metrics(self, predictions: Array, labels: Array) -> Metrics:
+        """How good the predictions are."""
 
     @abstractmethod
-    def metrics(self, answers: Array, labels: Array) -> Metrics:
-        """How good the answers are."""
+    def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
+        """The metrics of the best predictions that need no net, only the `training` labels."""
 
-    def errors(self, answers: Array, labels: Array) -> Array:
-        """How wrong each answer is; 0 is right."""
-        return np.asarray((answers != labels).reshape(len(labels), -1).mean(axis=1))
+    def errors(self, predictions: Array, labels: Array) -> Array:
+        """How wrong each prediction is; 0 is right. By default, the share of it that is wrong."""
+        is_wrong = (predictions != labels) & (labels != UNLABELLED)
+        return np.asarray(is_wrong.reshape(len(labels), -1).mean(axis=1))
 
-    def confusion(self, answers: Array, labels: Array, count: int) -> Array:
+    def confusion(self, predictions: Array, labels: Array, count: int) -> Array:
         """Counts by [true class, predicted class], for `count` classes."""
-        raise InputError(f"only classes can be confused, and these labels are {self.name}")
+        if "accuracy" not in self.formats:
+            raise InputError(f"only classes can be confused, and these labels are {self.name}")
+        cells = labels.astype(int) * count + predictions
+        return np.bincount(cells[labels != UNLABELLED], minlength=count**2).reshape(count, count)
 
     def present(self, labels: Array) -> Array:
         """The numbers of the names that these labels use."""
-        return np.unique(labels)
+        return np.flatnonzero(count_classes(labels))
 
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
         """The labels for a net of `count` outputs, which has each of their names at its place."""
@@ -133,44 +130,32 @@ class Task(ABC):
         return []
 
     @abstractmethod
-    def table(self, answers: Array, labels: Array, names: list[str]) -> list[list[str]]:
-        """A header, and the measures of each name."""
+    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
+        """A header, and a row with the metrics of each name."""
 
     def caption(self, label: Array, names: list[str]) -> str:
-        """One label or answer as text."""
+        """One label or prediction as text."""
         return ""
 
     def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
-        """One label or answer as an image, or else just its example's."""
-        return image
+        """One label or prediction as an image, or else just the example's own image."""
+        return label if self.is_per_pixel else image
 
     def describe(self, outputs: Array, names: list[str]) -> Description:
-        """For one example's outputs."""
-        return Description(self.caption(self.predictions(outputs[None])[0], names), None, [])
+        """One example's outputs, in words."""
+        return Description(self.caption(self.predictions(outputs), names), None, [])
 
-    def row(self, verdict: Description, answer: Array, names: list[str]) -> dict[str, object]:
+    def row(self, words: Description, prediction: Array, names: list[str]) -> dict[str, object]:
         """The cells that `predict` writes for one image, by the names of their columns."""
-        return {"label": verdict.label}
+        return {"label": words.label}
 
-    def file_pixels(self, answer: Array, values: list[str]) -> Array:
+    def file_pixels(self, prediction: Array, values: list[str]) -> Array:
         """What `predict --out` writes for one image, given each class's value in mask files."""
         raise InputError(f"--out is for masks, and this net learned {self.name}; use --csv")
 
 
-def likeliest(probabilities: Array, names: list[str]) -> list[tuple[str, float]]:
-    """The five names of the highest probability."""
-    best = np.argsort(-probabilities, kind="stable")[:5]
-    return [(names[i], float(probabilities[i])) for i in best]
-
-
-def ticked(columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
-    """For each row of cells such as 1 and 0, the names of the columns that say yes.
-
-    No may be written as 0 or as -1. In a table that has both, -1 means something else.
-    """
-    has_zeros = any("0" in row for row in rows)
-    for i, row in enumerate(rows):
-        for column, cell in zip(columns, row, strict=True):
-            if cell.lower() not in YES_OR_NO or (cell == "-1" and has_zeros):
-                raise InputError(f"{where(i)}: expected 0 or 1 for {column}, found {cell}")
-    return [tuple(compress(columns, (YES_OR_NO[cell.lower()] for cell in row))) for row in rows]
+def count_classes(labels: Array, least: int = 0) -> Array:
+    """How often each class occurs. A few masks at a time, since bincount makes a wide copy."""
+    size = max(least, int(labels.max()) + 1)
+    chunks = np.array_split(labels, 1 + labels.size // 2**22)
+    return np.asarray(sum(np.bincount(a[a != UNLABELLED], minlength=size) for a in chunks))

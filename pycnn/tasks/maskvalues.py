@@ -44,10 +44,10 @@ def values_in(masks: Iterable[RunLengths]) -> set[int]:
 
 def unlabelled(values: Collection[int], ignore: Collection[str]) -> set[int]:
     """The values that --ignore names; and 255 and negative ones, if all others are under 64."""
-    left_out = _values_among(ignore).intersection(values)
+    left_out = _values_among(ignore) & set(values)
     others = [value for value in values if 0 <= value != 255]
     if "none" not in ignore and len(others) > 1 and max(others) < 64:
-        left_out |= set(values).difference(others)
+        left_out |= set(values) - set(others)
     return left_out
 
 
@@ -61,7 +61,7 @@ def meanings(
 ) -> MaskValues:
     """A meaning for each value. `names` are a table's, and `known` meanings are a trained net's.
 
-    Those hold, unless the table has the net's classes, perhaps at other values.
+    The known meanings hold, unless the table has the net's classes, perhaps at other values.
     """
     values = values_in(masks)
     found = dict(known)
@@ -87,10 +87,9 @@ def meanings(
 def numbered(mask_values: MaskValues) -> tuple[list[str], Callable[[Array], Array]]:
     """The classes, and a function from an array of values to the classes' numbers."""
     classes = list(dict.fromkeys(name for name in mask_values.values() if name is not None))
-    values, names = zip(
-        *sorted((as_number(t), name) for t, name in mask_values.items()), strict=True
-    )
-    labels = [UNLABELLED if name is None else classes.index(name) for name in names]
-    is_signed = UNLABELLED in labels
-    table = np.array(labels, np.min_scalar_type(-len(classes) if is_signed else len(classes) - 1))
+    pairs = sorted((as_number(text), name) for text, name in mask_values.items())
+    values = [value for value, _ in pairs]
+    labels = [UNLABELLED if name is None else classes.index(name) for _, name in pairs]
+    extreme = -len(classes) if UNLABELLED in labels else len(classes) - 1
+    table = np.array(labels, np.min_scalar_type(extreme))  # masks are large, so the type is small
     return classes, lambda found: table[np.searchsorted(values, found)]

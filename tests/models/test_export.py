@@ -17,8 +17,8 @@ from tests.helpers import nested_layers, randomise
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
-PICTURE = (7, 6, 5)
-PICTURES_ONLY = {
+IMAGE = (7, 6, 5)
+IMAGES_ONLY = {
     p.Conv: [p.Conv(4, 3, stride=2, pad=1), p.Conv(2, 2, pad=3, bias=False)],
     p.MaxPool: [p.MaxPool(2), p.MaxPool(3, stride=2, pad=2)],
     p.AvgPool: [p.AvgPool(2), p.AvgPool(3, stride=2, pad=2)],
@@ -72,8 +72,8 @@ def scoring(shape, layers, **options):
 
 @pytest.mark.parametrize("kind", LAYERS)
 def test_every_layer(kind):
-    for layer in (PICTURES_ONLY | ANY_SHAPE)[kind]:
-        for shape in [PICTURE] if kind in PICTURES_ONLY else [PICTURE, (5,), (3, 5)]:
+    for layer in (IMAGES_ONLY | ANY_SHAPE)[kind]:
+        for shape in [IMAGE] if kind in IMAGES_ONLY else [IMAGE, (5,), (3, 5)]:
             assert_matches(scoring(shape, [layer]))
 
 
@@ -85,19 +85,19 @@ def test_every_preset(name):
 def test_every_loss():
     assert set(map(type, EVERY_LOSS)) == set(LOSSES)
     for loss in EVERY_LOSS:
-        assert_matches(p.Net(PICTURE, [p.Conv(2, 5)], loss=loss))
+        assert_matches(p.Net(IMAGE, [p.Conv(2, 5)], loss=loss))
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 5e-3), ("float64", 1e-4)])
 def test_other_types_become_float32(dtype, tolerance):
     layers = [p.Conv(4, 3), p.BatchNorm(), p.ReLU(), p.Dense(3)]
-    assert_matches(scoring(PICTURE, layers, dtype=dtype), tolerance)
+    assert_matches(scoring(IMAGE, layers, dtype=dtype), tolerance)
 
 
 def test_residual_blocks_and_a_new_output_layer_behind_them():
     blocks = [*residual_block(5, stride=1), *residual_block(8, stride=2), p.GlobalAvgPool()]
-    assert_matches(source := scoring(PICTURE, [*blocks, p.Dense(4)]))
-    assert_matches(scoring(PICTURE, [p.Frozen(source.layers[:-1]), p.Dense(2)]))
+    assert_matches(source := scoring(IMAGE, [*blocks, p.Dense(4)]))
+    assert_matches(scoring(IMAGE, [p.Frozen(source.layers[:-1]), p.Dense(2)]))
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -108,7 +108,7 @@ def test_random_nested_nets(layers):
 
 def test_the_graph_is_lean_and_stores_shared_weights_once():
     conv = p.Conv(5, 3, pad=1)
-    assert_matches(p.Net(PICTURE, [conv, p.ReLU(), conv, p.Dropout(), p.Dense(2)]))
+    assert_matches(p.Net(IMAGE, [conv, p.ReLU(), conv, p.Dropout(), p.Dense(2)]))
     graph = onnx.load("net.onnx").graph
     kinds = [node.op_type for node in graph.node]
     assert kinds == ["Transpose", "Conv", "Relu", "Conv", "Flatten", "Gemm", "Softmax"]
@@ -152,7 +152,7 @@ def test_the_file_says_what_its_outputs_are():
 
 
 def test_the_command(cli):
-    net = p.Net(PICTURE, [p.Dense(2)])
+    net = p.Net(IMAGE, [p.Dense(2)])
     net.classes, net.preparation = ["fourmi", "abeille à miel"], "crop"
     Path("run").mkdir()
     for name in ("run/model.npz", "saved.npz", "misnamed.onnx"):

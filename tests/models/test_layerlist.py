@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pycnn import Conv, Dense, InputError, Layer, MaxPool, Net, Residual, presets
+from pycnn import Conv, Dense, InputError, Layer, MaxPool, Net, Residual, TreeDense, presets
 from pycnn.models import sizing
-from pycnn.models.layerlist import fitted_to, hidden_layers
+from pycnn.models.layerlist import hidden_layers
+from pycnn.presets import fitted_to
 
 MNIST = (28, 28, 1)
 
@@ -68,6 +69,10 @@ def test_a_wrong_list_is_explained_and_never_run(text, message):
     assert not Path("made").exists()
 
 
+class Own(Residual):
+    """A student's container."""
+
+
 def doubled(layer, times):
     for _ in range(times):
         layer = Residual([layer, layer])
@@ -80,10 +85,12 @@ def doubled(layer, times):
         (Residual([Residual([Dense(10**9)])]), "200 million"),
         (Residual([], shortcut=[Dense(10_000) for _ in range(5)]), "200 million"),
         (Residual([Conv(1, 1, stride=10**5, pad=10**5)]), "numbers for one example"),
+        (Residual([*hidden_layers("Upsample(1000), Reshape([-1]), BatchNorm")]), "Upsample"),
+        (Own(hidden_layers("Upsample(1000), MaxPool(1000)")), "Upsample.*numbers for one"),
         (doubled(Dense(1), 15), "10,000 layers"),
         (*hidden_layers("Frozen([" * 17 + "ReLU" + "])" * 17), "16 deep"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_the_limits_see_inside_containers(layer, message):
     with pytest.raises(InputError, match=message):
@@ -92,7 +99,7 @@ def test_the_limits_see_inside_containers(layer, message):
 
 @pytest.mark.parametrize("preset", [name for name in presets.NAMES if name != "unet"])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (8, 8, 1), (16, 16, 3), (17, 50, 3)])
-def test_a_preset_is_fitted_to_tiny_pictures_and_left_alone_for_others(preset, shape):
+def test_a_preset_is_fitted_to_tiny_images_and_left_alone_for_others(preset, shape):
     layers = fitted_to(shape, presets.get(preset))
     assert Net(shape, [*layers, Dense(2)]).shapes[-1] == (2,)
     assert shape[0] < 16 or repr(layers) == repr(presets.get(preset))
@@ -135,3 +142,9 @@ WORDS = [
 def test_any_text_gives_layers_or_a_refusal(text):
     with suppress(InputError):
         assert all(isinstance(layer, Layer) for layer in hidden_layers(text))
+
+
+def test_weights_are_counted_as_they_are_drawn(monkeypatch):
+    monkeypatch.setattr(sizing, "MAX_PARAMETERS", 1000)
+    with pytest.raises(InputError, match="1,568 parameters or more"):
+        sizing.require_modest_net(MNIST, [TreeDense([0, 1, 2])])

@@ -113,10 +113,12 @@ def test_a_header_that_claims_terabytes_is_not_believed():
 
 
 @given(st.floats(0, 1, exclude_max=True), st.binary(min_size=1, max_size=4), st.booleans())
-def test_any_damage_is_harmless_or_refused(place, patch, cut):
+def test_any_damage_is_harmless_or_refused(place, patch, truncated):
     content = Path(altered()).read_bytes()
     at = int(place * len(content))
-    Path("net.npz").write_bytes(content[:at] + patch + (b"" if cut else content[at + len(patch) :]))
+    Path("net.npz").write_bytes(
+        content[:at] + patch + (b"" if truncated else content[at + len(patch) :])
+    )
     with suppress(InputError):
         assert_array_equal(weights(load("net.npz")), weights(NET))
 
@@ -130,9 +132,9 @@ VALUES = st.recursive(
 def test_any_description_gives_a_net_or_a_refusal(data, value):
     config = json.loads(CONFIG)
     first, _, last = config["layers"]
-    part = data.draw(
+    entry = data.draw(
         st.sampled_from([config, first, first["options"], last["options"], config["loss"]])
     )
-    part[data.draw(st.sampled_from(sorted(part)))] = value
+    entry[data.draw(st.sampled_from(sorted(entry)))] = value
     with suppress(InputError):
         assert load(altered(config=json.dumps(config))).summary()

@@ -73,7 +73,7 @@ def test_another_size_needs_a_net_that_pools_it_away(trained):
             pycnn.transfer(net, data)
 
 
-def test_frozen_layers_see_each_picture_once_and_that_changes_nothing(trained, monkeypatch):
+def test_frozen_layers_see_each_image_once_and_that_changes_nothing(trained, monkeypatch):
     seen, real, found = [], Frozen.forward, []
     monkeypatch.setattr(Frozen, "forward", lambda s, x, ctx: seen.append(len(x)) or real(s, x, ctx))
     for max_bytes, passes in [(2**30, 1), (0, 4)]:
@@ -93,10 +93,10 @@ def test_from_a_run_sets_the_size_and_colour_and_the_rest_works_as_ever(cli):
     write_folders(shape=(30, 40, 3))
     record = cli("train", "images", "--from", "a", "--epochs", 20, "--out", "b", "--json").json()
     assert (record["source"], record["size"], record["test_accuracy"]) == ("a", [12, 12], 1)
-    race = cli(
+    comparison = cli(
         "compare", "images", "--from", "a", "--lr", 0.01, "--epochs", 1, "--seeds", 1, "--json"
     )
-    assert race.json()[0]["net"] == "trained net"
+    assert comparison.json()[0]["net"] == "trained net"
     Path("a").rename("gone")  # the model is whole
     assert [cli(command, "b").status for command in ("resume", "evaluate", "plot")] == [0, 0, 0]
 
@@ -167,7 +167,7 @@ def test_a_run_is_trained_further_with_its_own_loss_and_pixels():
 def test_arrays_that_were_not_redrawn_as_digits_are_not_in_predict_either(reader):
     path = write_npz(shape=(28, 28, 1))
     run = pycnn.train(path, source=reader, epochs=20, learning_rate=0.05, progress=False)
-    labels = [int(verdict.label) for verdict in pycnn.predict(run.net, run.data.test.images)]
+    labels = [int(prediction.label) for prediction in pycnn.predict(run.net, run.data.test.images)]
     assert labels == run.net.predict(run.data.test.images).tolist()
 
 
@@ -181,7 +181,7 @@ def test_a_run_from_a_digit_reader_keeps_its_preparation_and_resumes(cli, reader
     assert cli("resume", "run").status == cli("evaluate", "run").status == 0
 
 
-def test_whole_pictures_in_place_of_a_crop(trained):
+def test_whole_images_in_place_of_a_crop(trained):
     net = pycnn.transfer(trained, THREE)
     net.preparation, options = "crop", {"epochs": 1, "progress": False}
     for whole, preparation in [(False, "crop"), (True, "resize")]:

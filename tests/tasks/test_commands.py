@@ -22,8 +22,8 @@ def write(task):
     """The flags for files as a user would have them."""
     x, y = bars(task)
     table = [["file", "height", "=side"] if task == "numbers" else ["file", "genres"]]
-    for i, (picture, label) in enumerate(zip(x, y, strict=True)):
-        write_image(f"set/images/{i}.png", picture)
+    for i, (image, label) in enumerate(zip(x, y, strict=True)):
+        write_image(f"set/images/{i}.png", image)
         if task == "masks":
             write_image(f"set/masks/{i}_mask.png", VALUES[label])
         else:
@@ -51,14 +51,14 @@ def undrawn(monkeypatch):
 
 @pytest.mark.parametrize("task", GOOD)
 def test_every_command(cli, task):
-    data, (measure, good) = write(task), GOOD[task]
+    data, (metric, good) = write(task), GOOD[task]
     flags = ["--net", NETS[task], "--lr", 0.02, "--epochs", 25]
     outcome = cli("train", *data, *flags, "--patience", 9, "--out", "run", "--json")
     record = outcome.json()
-    assert record["test_measures"][measure] > good > record["baseline_measures"][measure]
+    assert record["test_measures"][metric] > good > record["baseline_measures"][metric]
     assert "baseline, with no net" in outcome.err
-    headline = next(iter(record["test_measures"]))
-    assert len(pycnn.History.load("run/history.csv").curve(f"val_{headline}")[0]) > 9
+    main_metric = next(iter(record["test_measures"]))
+    assert len(pycnn.History.load("run/history.csv").curve(f"val_{main_metric}")[0]) > 9
 
     assert cli("evaluate", "run", "--json").json()["measures"] == record["test_measures"]
     Path("set").rename("moved")
@@ -72,18 +72,17 @@ def test_every_command(cli, task):
 
     data[0] = "moved"
     assert cli("data", *data, "--augment").status == 0
-    race = cli(
+    comparison = cli(
         "compare", *data, *flags[:4], "--lr", 0, "--epochs", 3, "--seeds", 1, "--json"
     ).json()
-    assert [row["learning_rate"] for row in race] == [0.02, 0] and f"val_{headline}" in race[0]
+    assert [row["learning_rate"] for row in comparison] == [0.02, 0]
+    assert f"val_{main_metric}" in comparison[0]
     further = cli("train", *data, "--from", "run", "--epochs", 1, "--lr", 1e-6, "--json").json()
-    assert further["test_measures"][measure] == pytest.approx(
-        record["test_measures"][measure], 0.01
-    )
+    assert further["test_measures"][metric] == pytest.approx(record["test_measures"][metric], 0.01)
 
 
 @pytest.mark.parametrize("task", GOOD)
-def test_a_stopped_run_resumes_to_the_same_bits(cli, task):
+def test_a_stopped_run_resumes_to_identical_weights(cli, task):
     column = ["height", "=side"] if write(task)[3:] else None
     options = {"task": task, "column": column, "net": NETS[task], "epochs": 2, "progress": False}
     options |= {"augment": "both", "alternate": True, "limit": 60}
@@ -105,7 +104,7 @@ def test_numbers_are_predicted_in_the_tables_units_under_its_names(cli):
     assert "--csv" in cli("predict", "run", "set/images", "--out", "masks").err
 
 
-def test_masks_are_written_at_each_pictures_size_with_the_training_values(cli):
+def test_masks_are_written_at_each_images_size_with_the_training_values(cli):
     cli(
         "train",
         *write("masks"),

@@ -53,9 +53,9 @@ def test_the_score_is_that_of_the_masks_that_predict_writes(cli):
     for file in pycnn.datasets.load("set", ignore=11).test.files:
         with (
             Image.open(file.replace("images", "out")) as mask,
-            Image.open("set/" + file.replace("images", "masks")) as truth,
+            Image.open("set/" + file.replace("images", "masks")) as true_mask,
         ):
-            for predicted, true in zip(np.ravel(mask), np.ravel(truth), strict=True):
+            for predicted, true in zip(np.ravel(mask), np.ravel(true_mask), strict=True):
                 if true != 11:
                     both[true] += predicted == true
                     either[list({predicted, true})] += 1

@@ -10,13 +10,14 @@ from pycnn.tasks import TASKS
 
 
 def test_numbers(rng):
-    y, said = rng.normal(size=(2, 20, 2)) * [1, 50]
+    y, predicted = rng.normal(size=(2, 20, 2)) * [1, 50]
     r2 = [
-        1 - sum((a - b) ** 2) / sum((b - b.mean()) ** 2) for a, b in zip(said.T, y.T, strict=True)
+        1 - sum((a - b) ** 2) / sum((b - b.mean()) ** 2)
+        for a, b in zip(predicted.T, y.T, strict=True)
     ]
-    expected = {"mae": sum(abs(a - b) for a, b in zip(said.flat, y.flat, strict=True)) / 40}
-    assert TASKS["numbers"].metrics(said, y) == pytest.approx(expected | {"r2": sum(r2) / 2})
-    assert TASKS["numbers"].metrics(said, np.ones_like(y))["r2"] == 0
+    expected = {"mae": sum(abs(a - b) for a, b in zip(predicted.flat, y.flat, strict=True)) / 40}
+    assert TASKS["numbers"].metrics(predicted, y) == pytest.approx(expected | {"r2": sum(r2) / 2})
+    assert TASKS["numbers"].metrics(predicted, np.ones_like(y))["r2"] == 0
 
 
 def test_tags():
@@ -27,18 +28,18 @@ def test_tags():
 
 
 def test_masks(rng):
-    y, said = rng.choice(np.array([0, 1, 4, 200], np.uint8), (2, 3, 5, 6))
-    pairs = list(zip(y.flat, said.flat, strict=True))
+    y, predicted = rng.choice(np.array([0, 1, 4, 200], np.uint8), (2, 3, 5, 6))
+    pairs = list(zip(y.flat, predicted.flat, strict=True))
     ious = [pairs.count((c, c)) / sum(c in pair for pair in pairs) for c in (0, 1, 4, 200)]
     expected = {"iou": sum(ious) / 4, "accuracy": sum(a == b for a, b in pairs) / 90}
-    assert TASKS["masks"].metrics(said, y) == pytest.approx(expected)
+    assert TASKS["masks"].metrics(predicted, y) == pytest.approx(expected)
 
 
-def test_pictures():
+def test_image_to_image():
     y = np.full((2, 3, 3, 1), 51, np.uint8)
-    said = np.stack([np.full((3, 3, 1), 0.3), np.full((3, 3, 1), 0.5)])
+    predicted = np.stack([np.full((3, 3, 1), 0.3), np.full((3, 3, 1), 0.5)])
     psnr = 10 * math.log10(1 / ((0.1**2 + 0.3**2) / 2))
-    assert TASKS["pictures"].metrics(said, y) == pytest.approx({"psnr": psnr})
+    assert TASKS["pictures"].metrics(predicted, y) == pytest.approx({"psnr": psnr})
 
 
 def test_the_baseline_for_numbers_is_the_median_and_the_mean():
@@ -59,7 +60,7 @@ def test_the_baseline_for_masks_is_the_commonest_labelled_class_at_each_pixel():
     assert TASKS["masks"].baseline(training, y, y)["accuracy"] == 5 / 6
 
 
-def test_the_baseline_for_pictures_is_the_better_of_the_mean_and_the_input():
+def test_the_baseline_for_images_is_the_better_of_the_mean_and_the_input():
     y = np.uint8([51, 153]).reshape(2, 1, 1, 1)  # 0.2 and 0.6, each 0.2 from the mean
     for noise, psnr in [(0.1, 20), (0.4, -20 * math.log10(0.2))]:
         assert TASKS["pictures"].baseline(y, y / 255 + noise, y) == pytest.approx({"psnr": psnr})
