@@ -137,13 +137,24 @@ def randomise(net, spread=0.1):
 
 @contextmanager
 def small_jobs():
-    """Have the fast code cut even tiny arrays into several jobs."""
-    sizes = {"ROW_JOB": 16, "PRODUCT_JOB": 64, "LIGHT_JOB": 100, "UPDATE_JOB": 8, "LIGHT": 200}
-    sizes |= {"SMALL_PRODUCT": 200, "LONG_RUN": 3, "MAX_TURNED": 6}
+    """Have the fast kernels divide even tiny arrays into several jobs."""
+    sizes = {
+        "ROW_JOB": 16,
+        "PRODUCT_JOB": 64,
+        "MIN_SHARD": 100,
+        "UPDATE_JOB": 8,
+        "SMALL_LAYER": 200,
+        "SMALL_PRODUCT": 200,
+        "LONG_RUN": 3,
+        "MAX_TRANSPOSED": 6,
+    }
+    modules = [module for name, module in sys.modules.items() if name.startswith("pycnn.fast.")]
     with pytest.MonkeyPatch.context() as patch:
-        for name, module in list(sys.modules.items()):
-            for constant in sizes.keys() & vars(module) if name.startswith("pycnn.fast.") else ():
-                patch.setattr(module, constant, sizes[constant])
+        for constant, size in sizes.items():
+            users = [module for module in modules if hasattr(module, constant)]
+            assert users, f"pycnn.fast has no {constant}"
+            for module in users:
+                patch.setattr(module, constant, size)
         yield
 
 

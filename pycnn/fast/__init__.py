@@ -1,10 +1,16 @@
-"""All the tricks for speed. Nothing here is needed to understand a net; start with twins.py.
+"""All the tricks for speed. Nothing here is needed to understand a net.
 
-A twin stands in for a layer, or for a few in a row, and gives the same numbers up to rounding.
-Like any layer it takes and returns (N, H, W, C) arrays, but what it returns is a transposed
-view of a *grid*, (H, W, N, C): for each pixel, one unbroken run of all examples and channels.
-Shifting or pooling an image then moves long runs of memory, which is what NumPy is quick at.
+A *fast kernel* is a function that stands in for a layer, or for a few in a row, and gives the same
+numbers up to rounding. A *job* is the share of a kernel's work that one thread takes at a time.
 
-A *job* is the share of some work that one thread takes at a time: some rows of a grid, some of the
-examples, or a slice of a parameter.
+    kernels.py    Which kernel stands in for which layers, and running them in a row. Start here.
+    threads.py    Sharing jobs between threads, with results that do not depend on their number
+    arrays.py     What all kernels build on: the HWNC memory layout, matrix products, filters
+    basic.py      The kernels of Dense, ReLU, Residual, Concat, Upsample and MaxPool
+    batchnorm.py  The kernel of BatchNorm, fused with the ReLU and MaxPool after it
+    conv.py       The kernels of Conv, and the choice between the algorithms below
+    im2col.py     Convolution as a matrix product, which suits any shape
+    winograd.py   3 x 3 convolution with a quarter of the multiplications
+    fourier.py    Convolution with large filters, in the frequency domain
+    updates.py    An optimizer's step, in jobs
 """

@@ -1,80 +1,147 @@
-"""The twin of Conv, and which of the four convolution algorithms it uses.
+"""The kernels of Conv, and which of the four convolution algorithms they use.
 
-The choice looks at shapes alone. Timing them would be more exact, but they round differently,
-and a seed must give the same bits on every run.
+The choice looks at shapes alone. Timing the algorithms would be more exact, but they round
+differently, and a seed must give bit-identical results on every run.
 """
-
-import math
-from typing import cast
 
 import numpy as np
 
-from pycnn.fast import fourier, patches, unfold, winograd
-from pycnn.fast.filters import Algorithm, Filters
-from pycnn.fast.grids import PRODUCT_JOB, ROW_JOB, count_windows, from_grid, to_grid
+from pycnn.fast import fourier, im2col, winograd
+from pycnn.fast.arrays import (
+    PRODUCT_JOB,
+    ROW_JOB,
+    Algorithm,
+    Filters,
+    InputGradients,
+    Kernel,
+    Output,
+    matmul,
+    output_size,
+    to_hwnc,
+    to_nhwc,
+)
+from pycnn.fast.basic import pool_hwnc
 from pycnn.fast.threads import later
-from pycnn.fast.twin import Twin
-from pycnn.layers import BatchNorm, Context, Conv, Layer
-from pycnn.layers.base import Backward, Gradients
-from pycnn.support import Array, Shape
+from pycnn.layers import BatchNorm, Context, Conv, MaxPool
+from pycnn.support import Array
 
-LATE = 500_000  # outputs, below which threads gain little by sharing each step of a layer
-MAX_KEPT = 1_000_000  # weights whose transforms are kept for all the jobs and pieces of a pass
+FEW_OUTPUTS = 500_000  # below this, threads gain little by sharing each step of a layer
+MAX_KEPT = 1_000_000  # weights whose transforms are kept for all jobs and micro-batches of a pass
+FEW_FILTERS = 12  # with more, fused pooling loses more by its zeros than it gains by its width
 
 
-class FastConv(Twin):
-    """A Conv. Where nothing learns, the BatchNorm after it is folded into its weights."""
+def conv_kernel(conv: Conv, norm: BatchNorm | None) -> Kernel:
+    """Conv. Where nothing learns, the BatchNorm after it is folded into its weights."""
+    weights = conv.params[0].value
 
-    def __init__(self, *plain: Layer) -> None:
-        super().__init__(*plain)
-        self.kept = self.filters() if self.params[0].value.size <= MAX_KEPT else None
-
-    def filters(self) -> Filters:
-        conv = cast(Conv, self.plain[0])
-        w, b = conv.params[0].value, conv.params[1].value if conv.bias else None
-        if len(self.plain) > 1:
-            norm = cast(BatchNorm, self.plain[1])
+    def make_filters() -> Filters:
+        w = weights
+        b = conv.params[1].value if conv.bias else None
+        if norm:
             scale, shift = (param.value for param in norm.params)
             mean, variance = (buffer.value for buffer in norm.buffers)
             factor = scale / np.sqrt(variance + norm.eps)
             w = w * factor[:, None, None, None]
             b = shift + factor * ((0 if b is None else b) - mean)
-        return Filters(w, b, conv.stride, conv.pad)
+        return Filters(w, b, conv.stride, conv.pad, {})
 
-    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        filters = self.kept or self.filters()
+    kept = make_filters() if weights.size <= MAX_KEPT else None
+
+    def forward(x: Array, ctx: Context) -> Output:
+        filters = kept or make_filters()
         dtype = filters.w.dtype
-        convolve = choose(x.shape, filters)
-        y, way_back = convolve(to_grid(x, dtype, copy=convolve is not unfold.convolve), filters)
+        convolve = choose_algorithm(x, filters)
+        # Row im2col copies x into a layout of its own.
+        x = to_hwnc(x, dtype, copy=convolve is not im2col.convolve_rows)
+        y, conv_backward = convolve(x, filters, ctx.needs_dx)
 
-        def backward(dy: Array) -> tuple[Array | None, Gradients]:
-            dx, learned = way_back(to_grid(dy, dtype), ctx.needs_dx)
-            dparams: Gradients = [None] * len(self.params)
-            if ctx.needs_dparams and dy.size < LATE and dy.size * filters.w[0].size > PRODUCT_JOB:
-                found = later(learned)  # the layers before this one need only dx
-                dparams = [lambda: found()[0], lambda: found()[1]][: len(dparams)]
-            elif ctx.needs_dparams:
-                dparams = [*learned()][: len(dparams)]
-            return None if dx is None else from_grid(dx), dparams
+        def backward(dy: Array) -> InputGradients:
+            dx, gradients = conv_backward(to_hwnc(dy, dtype))
+            wanted = gradients[: len(conv.params)] if ctx.needs_dparams else []
+            # The layers before this one need only dx, so another thread can compute dw meanwhile.
+            on_the_side = dy.size < FEW_OUTPUTS and dy.size * weights[0].size > PRODUCT_JOB
+            dparams = [later(compute) if on_the_side else compute() for compute in wanted]
+            return to_nhwc(dx) if ctx.needs_dx else None, dparams
 
-        return from_grid(y), backward
+        return to_nhwc(y), backward
+
+    return forward
 
 
-def choose(shape: Shape, filters: Filters) -> Algorithm:
-    """The algorithm with the least work, forward and back, counted in multiplications.
+def choose_algorithm(x: Array, filters: Filters) -> Algorithm:
+    """The algorithm with the least work, forward and backward, counted in multiplications.
 
     The terms are for mixing the channels, for copying or transforming the images, and for
     the weights. Their factors were fitted to the times of some forty shapes.
     """
-    (N, H, W, C), (F, k, _, _), pad = shape, filters.w.shape, filters.pad
-    outputs = N * math.prod(count_windows(side, k, filters.stride, pad) for side in (H, W))
-    costs = {patches.convolve: k * k * C * (outputs * (F + 28) + 40 * F)}
-    # No threads share the unfolding, so it is for few channels, or for little data.
-    if k > 1 and (C <= 8 or (C <= 32 and math.prod(shape) < 2 * ROW_JOB)):
-        costs = {unfold.convolve: k * k * C * outputs * (F if C <= 4 else F + 16)}
+    w, _, stride, pad, _ = filters
+    N, H, W, C = x.shape
+    F, k, _, _ = w.shape
+    Ho, Wo = output_size(H, W, k, stride, pad)
+    outputs = N * Ho * Wo
+    # No threads share the copying of row im2col, so it is for few channels, or for little data.
+    if k > 1 and (C <= 8 or (C <= 32 and x.size < 2 * ROW_JOB)):
+        costs = {im2col.convolve_rows: k * k * C * outputs * (F if C <= 4 else F + 16)}
+    else:
+        costs = {im2col.convolve: k * k * C * (outputs * (F + 28) + 40 * F)}
     per_frequency = 1.7 * N * C * F + N * (H + 2 * W + 45) * (C + F) * 0.7 + 100 * C * F
     costs[fourier.convolve] = (H + pad + 2) * (W + pad) * per_frequency
-    if k == 3 and filters.stride == 1 and pad <= 2:
-        tiles = N * math.ceil(H / 4) * math.ceil(W / 4)
+    if k == 3 and stride == 1 and pad <= 2:
+        tiles = N * ((H + 3) // 4) * ((W + 3) // 4)
         costs[winograd.convolve] = 36 * (tiles * (C * F + 28 * (C + F)) + 70 * C * F)
     return min(costs, key=costs.__getitem__)
+
+
+def fuses_with_pool(conv: Conv, pool: MaxPool) -> bool:
+    """Whether `conv_pool_kernel` can stand in for the two layers, and is faster."""
+    F, _, _, C = conv.params[0].value.shape
+    geometry = conv.stride, pool.size, pool.stride, pool.pad
+    return geometry == (1, 2, 2, 0) and F <= FEW_FILTERS and C <= 4
+
+
+def conv_pool_kernel(conv: Conv, pool: MaxPool) -> Kernel:
+    """A first Conv with few filters, and the MaxPool(2) after it, as one wider convolution.
+
+    BLAS is slow at a product with only six or eight columns. The four outputs in one pooling
+    window all come from one window of x that is a pixel larger than a filter. So place each
+    filter in the four corners of such a window: that makes four times the filters, at a stride
+    of 2. Pooling is then the maximum of four whole planes.
+    """
+    w = conv.params[0].value
+    F, k, _, C = w.shape
+    corners = [np.s_[i, j, :, i : i + k, j : j + k] for i in (0, 1) for j in (0, 1)]
+    wide = np.zeros((2, 2, F, k + 1, k + 1, C), w.dtype)
+    for corner in corners:
+        wide[corner] = w
+    filters = Filters(wide.reshape(-1, k + 1, k + 1, C), None, 2, conv.pad, {})
+
+    def forward(x: Array, ctx: Context) -> Output:
+        N, H, W, _ = x.shape
+        columns = im2col.row_im2col(to_hwnc(x, w.dtype, copy=False), filters)
+        rows, _, width = columns.shape
+        planes = np.empty((4 * F, rows, width), w.dtype)
+        matmul(wide.reshape(4 * F, -1), columns, planes.swapaxes(0, 1))
+        y, unpool = pool_hwnc(planes.reshape(2, 2, F, -1), pool, ctx.needs_dx or ctx.needs_dparams)
+        if conv.bias:  # after pooling, there are a quarter as many numbers to add to
+            y += conv.params[1].value[:, None]
+
+        def planes_to_hwnc(planes: Array) -> Array:
+            return to_hwnc(planes.reshape(-1, rows, width // N, N).transpose(3, 1, 2, 0))
+
+        def backward(dy: Array) -> InputGradients:
+            dy = np.ascontiguousarray(dy.transpose(3, 1, 2, 0), w.dtype).reshape(F, -1)
+            dplanes = unpool(dy[None, None])
+            # BLAS has a quicker way with a small result, so take half of the filters at a time.
+            halves = dplanes.reshape(2, -1, rows, width).transpose(0, 2, 3, 1)
+            dhalves = [matmul(columns, half).sum(axis=0) for half in halves]
+            dwide = np.hstack(dhalves).T.reshape(wide.shape)
+            dparams = [sum(dwide[corner] for corner in corners)]
+            if conv.bias:
+                dparams.append(dy.sum(axis=1))
+            if not ctx.needs_dx:
+                return None, dparams
+            return to_nhwc(im2col.col2im(planes_to_hwnc(dplanes), filters, H, W)), dparams
+
+        return to_nhwc(planes_to_hwnc(y)), backward
+
+    return forward

@@ -16,82 +16,79 @@ Three details make it quick in NumPy:
   and the sums on both sides fold into the transforms. Every array is then real, every step
   is a matrix product, and the backward pass is the same steps transposed.
 
-Such a convolution is circular. On a ring of H + pad, what wraps falls on the padding.
+Such a convolution is circular. With a period of H + pad, what wraps around falls on the padding.
 """
 
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from pycnn.fast.filters import Filters, Learned, WayBack
-from pycnn.fast.grids import count_windows, matmul
+from pycnn.fast.arrays import Filters, InputGradients, Output, matmul, output_size
 from pycnn.support import Array
 
 
-def convolve(x: Array, filters: Filters) -> tuple[Array, WayBack]:
-    """Return y, and its way back."""
-    (H, W, N, C), (F, k, _, _), pad = x.shape, filters.w.shape, filters.pad
-    rows, columns, taps, columns_back, rows_back = _transforms(
-        H, W, k, filters.stride, pad, x.dtype
-    )
-    U, Ho, Wo = len(rows) // 2, len(rows_back), len(columns_back) // 2
-
-    X = _to_spectrum(rows, x.reshape(H, -1), columns).reshape(-1, N, C)  # (frequencies, N, C)
-    Y = matmul(X, filters.transformed((H, W), taps, forward=True))  # (frequencies, N, F)
+def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
+    """Return y and its backward function."""
+    w, b, stride, pad, _ = filters
+    H, W, _, _ = x.shape
+    rows, columns, taps, columns_back, rows_back = _matrices(H, W, w.shape[1], stride, pad, x.dtype)
     area = (H + pad) * (W + pad)
-    if filters.b is not None:
-        Y[0] += area * filters.b  # a bias is a constant, which is frequency 0
-    y = _from_spectrum(columns_back, Y.reshape(U, -1, N * F), rows_back)
 
-    def way_back(dy: Array, needs_dx: bool) -> tuple[Array | None, Learned]:
-        dY = _to_spectrum(rows_back.T, dy.reshape(Ho, -1), columns_back.T).reshape(-1, N, F)
+    X = _to_spectrum(rows, columns, x)  # (frequencies, N, C)
+    Y = matmul(X, filters.transformed(taps, forward=True))  # (frequencies, N, F)
+    if b is not None:
+        Y[0] += area * b  # a bias is a constant, which is frequency 0
 
-        def learned() -> tuple[Array, Array | None]:
-            db = None if filters.b is None else area * dY[0].sum(axis=0)
-            return filters.gradient(taps, matmul(dY.mT, X)), db
+    def backward(dy: Array) -> InputGradients:
+        dY = _to_spectrum(rows_back.T, columns_back.T, dy)
+        dx = None
+        if needs_dx:
+            dX = matmul(dY, filters.transformed(taps, forward=False))
+            dx = _from_spectrum(rows.T, columns.T, dX)
+        return dx, [lambda: filters.weight_gradient(taps, dY, X), lambda: area * dY[0].sum(axis=0)]
 
-        if not needs_dx:
-            return None, learned
-        dX = matmul(dY, filters.transformed((H, W), taps, forward=False))
-        dx = _from_spectrum(columns.T, dX.reshape(U, -1, N * C), rows.T)
-        return dx.reshape(H, W, N, C), learned
-
-    return y.reshape(Ho, Wo, N, F), way_back
+    return _from_spectrum(rows_back, columns_back, Y), backward
 
 
-def _to_spectrum(rows: Array, a: Array, columns: Array) -> Array:
+def _to_spectrum(rows: Array, columns: Array, x: Array) -> Array:
     """Transform down the height, and then along the width for each vertical frequency."""
-    return matmul(columns, matmul(rows, a).reshape(len(rows) // 2, columns.shape[1], -1))
+    H, W, N, C = x.shape
+    halfway = matmul(rows, x.reshape(H, -1)).reshape(-1, 2 * W, N * C)
+    return matmul(columns, halfway).reshape(-1, N, C)
 
 
-def _from_spectrum(columns: Array, a: Array, rows: Array) -> Array:
+def _from_spectrum(rows: Array, columns: Array, X: Array) -> Array:
     """The same two steps in reverse."""
-    return matmul(rows, matmul(columns, a).reshape(rows.shape[1], -1))
+    _, N, C = X.shape
+    H, count = rows.shape
+    halfway = matmul(columns, X.reshape(count // 2, -1, N * C)).reshape(count, -1)
+    return matmul(rows, halfway).reshape(H, -1, N, C)
 
 
 @lru_cache(maxsize=32)
-def _transforms(H: int, W: int, k: int, stride: int, pad: int, dtype: DTypeLike) -> list[Array]:
+def _matrices(H: int, W: int, k: int, stride: int, pad: int, dtype: np.dtype) -> list[Array]:
     """The five real matrices that take images and filters to spectra, and spectra back."""
-    P, Q = H + pad, W + pad
-    u, v = np.arange(P // 2 + 1) / P, np.arange(Q) / Q  # frequencies, in cycles a pixel
+    P = H + pad
+    Q = W + pad
+    u = np.arange(P // 2 + 1) / P  # the vertical frequencies, in cycles a pixel
+    v = np.arange(Q) / Q  # the horizontal ones
 
-    def phases(frequencies: Array, places: Array) -> Array:
-        return np.asarray(np.exp(2j * np.pi * np.outer(frequencies, places)))
+    def phases(frequencies: Array, places: range) -> Array:
+        return np.exp(2j * np.pi * np.outer(frequencies, places))
 
     def parts(z: Array, count: int) -> Array:
         """Replace each row by its real part, its imaginary part and, for Gauss, their sum."""
         return np.stack([z.real, z.imag, z.real + z.imag][:count], axis=1).reshape(-1, z.shape[1])
 
-    rows = parts(phases(-u, np.arange(H)), 2)
-    across = phases(-v, np.arange(W))
+    rows = parts(phases(-u, range(H)), 2)
+    across = phases(-v, range(W))
     columns = parts(np.hstack([across, 1j * across]), 3)
-    offsets = np.arange(k) - pad
+    offsets = range(-pad, k - pad)
     taps = parts(np.kron(phases(u, offsets), phases(v, offsets)), 3)
 
-    ys, xs = (stride * np.arange(count_windows(side, k, stride, pad)) for side in (H, W))
-    across = np.kron(phases(v, xs).T, [1 - 1j, -1 - 1j, 1j])
+    Ho, Wo = output_size(H, W, k, stride, pad)
+    across = np.kron(phases(v, range(0, Wo * stride, stride)).T, [1 - 1j, -1 - 1j, 1j])
     columns_back = np.vstack([across.real, across.imag])
-    mirrors = np.where((u == 0) | (u == 0.5), 1, 2)  # most stand for their mirror image too
-    rows_back = parts(phases(-u, ys) * mirrors[:, None] / (P * Q), 2).T
+    mirrors = np.where((u == 0) | (u == 0.5), 1, 2)  # most frequencies u also stand for -u
+    rows_back = parts(phases(-u, range(0, Ho * stride, stride)) * mirrors[:, None] / (P * Q), 2).T
     return [np.ascontiguousarray(m, dtype) for m in (rows, columns, taps, columns_back, rows_back)]

@@ -1,22 +1,22 @@
-"""Threads: how one batch uses every core and still gives the same bits.
+"""Threads: how one batch uses every core and still gives bit-identical results.
 
 NumPy releases Python's global lock while it computes, so plain threads run side by side. They
 share the copying as well as the matrix products, so BLAS is held to one thread meanwhile.
 
-Wherever a cut could change the rounding, work is cut into jobs by its shape alone, and the results
-are combined in order. So the number of threads changes the speed and nothing else.
+Wherever dividing some work could change its rounding, the jobs follow from its shape alone, and
+their results are combined in order. So the number of threads changes the speed and nothing else.
 """
 
-import contextvars
 import ctypes
 import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import cache, partial
 from queue import SimpleQueue
+from threading import Event, Lock, RLock, Thread, local
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,23 +24,21 @@ from threadpoolctl import ThreadpoolController
 
 from pycnn.support import require_whole
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class _ThisThread(threading.local):
-    helpers: range | None = None  # the numbers of those that it may use; None unless `computing`
+class _ThisThread(local):
+    helpers: range | None = None  # the other threads that it may use; None unless `computing`
 
 
 _this_thread = _ThisThread()
 _threads: int | None = None
-_turn = threading.RLock()  # BLAS's setting is the whole process's, so passes take turns
+_turn = RLock()  # BLAS's setting holds for the whole process, so passes take turns
 
 
 def set_threads(count: int | None) -> None:
-    """Use this many threads from now on; None means one for each core that is ours."""
+    """Use this many threads from now on. None means one for each available core."""
     global _threads
     if count is not None:
         require_whole("threads", count)
@@ -63,37 +61,46 @@ def computing() -> Iterator[None]:
             _this_thread.helpers = None
 
 
+def split(length: int, most: int) -> list[slice]:
+    """Divide a range evenly, into at most `most` slices: a power of two, which cores share well."""
+    count = min(length, 1 << (max(1, most).bit_length() - 1))
+    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
+
+
 def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[job(item) for item in items]`, on several threads. Call it while `computing`.
 
-    Helpers that get no job are dealt out to those that do, for the `each` within their jobs.
+    Helper threads that get no job are dealt out to those that do, for any `each` within a job.
     """
     helpers = _this_thread.helpers
     if len(items) < 2 or not helpers:
-        return [job(item) for item in items]
-    results: list[Any] = [None] * len(items)
-    waiting, failures = deque(range(len(items))), list[BaseException]()
+        return list(map(job, items))
     count = min(len(items), 1 + len(helpers))
-    at_work, spare = [threading.Lock() for _ in range(count)], helpers[count - 1 :]
+    spare = helpers[count - 1 :]
+    at_work = [Lock() for _ in range(count)]
+    stops = [None] * count  # a worker stops when it takes one of these
+    waiting = deque([*range(len(items)), *stops])  # a deque is safe to share between threads
+    results: list[Any] = [None] * len(items)
+    failures = []
 
     def work(worker: int) -> None:
         with at_work[worker]:
             _this_thread.helpers = spare[worker::count]
             try:
-                while (i := _next(waiting)) is not None:
+                for i in iter(waiting.popleft, None):
                     results[i] = job(items[i])
             except BaseException as error:  # Ctrl-C too: the others then start nothing new
                 failures.append(error)
-                waiting.clear()
+                waiting.extendleft(stops)
 
     try:
         for worker in range(1, count):  # NumPy keeps its settings in the context
-            _inbox(helpers[worker - 1]).put(partial(contextvars.copy_context().run, work, worker))
+            _inbox(helpers[worker - 1]).put(partial(copy_context().run, work, worker))
         work(0)
     finally:
         _this_thread.helpers = helpers
-        waiting.clear()
-        for lock in at_work[1:]:  # wait for those at work; one that comes late finds nothing to do
+        waiting.extendleft(stops)
+        for lock in at_work:  # wait for those at work; one that comes late finds nothing to do
             with lock:
                 pass
     if failures:
@@ -101,9 +108,10 @@ def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
-def later(job: Callable[[], Result]) -> Callable[[], Result]:
-    """Offer a job to a helper, and go on. Call what this returns to wait for it, or to do it."""
-    lock, results = threading.Lock(), list[Result]()
+def once(job: Callable[[], Result]) -> Callable[[], Result]:
+    """A function that returns the job's result. The first thread to call it does the job."""
+    lock = Lock()
+    results: list[Result] = []
 
     def result() -> Result:
         with lock:
@@ -111,20 +119,21 @@ def later(job: Callable[[], Result]) -> Callable[[], Result]:
                 results.append(job())
         return results[0]
 
-    def help_out() -> None:
-        _this_thread.helpers = range(0)
-        with suppress(Exception):  # whoever asks for the result will meet it again
-            result()
-
-    if helpers := _this_thread.helpers:
-        _inbox(helpers[-1]).put(partial(contextvars.copy_context().run, help_out))
     return result
 
 
-def split(length: int, parts: int) -> list[slice]:
-    """Cut a range evenly: into a power of two, which cores share fairly, and `parts` at most."""
-    count = min(length, 1 << (max(1, parts).bit_length() - 1))
-    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]
+def later(job: Callable[[], Result]) -> Callable[[], Result]:
+    """Offer a job to a helper thread, and go on. Call what this returns to get the result."""
+    result = once(job)
+
+    def help_out() -> None:
+        _this_thread.helpers = range(0)
+        with suppress(Exception):  # whoever asks for the result will meet the error again
+            result()
+
+    if _this_thread.helpers:
+        _inbox(_this_thread.helpers[-1]).put(partial(copy_context().run, help_out))
+    return result
 
 
 def count_helpers() -> int:
@@ -132,21 +141,16 @@ def count_helpers() -> int:
     return len(_this_thread.helpers or ())
 
 
-def _next(waiting: deque[int]) -> int | None:
-    try:
-        return waiting.popleft()  # in one step, with or without the global lock
-    except IndexError:
-        return None
-
-
 @cache
 def _blas() -> ThreadpoolController:
     """Once a process: tune the allocator and find the BLAS library."""
     # glibc hands freed memory back to the system, and the next step pays page faults to get it
     # again: a quarter of its time. So have it keep up to 1 GiB, of arrays up to 32 MiB each.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_TRIM_THRESHOLD, 2**30)
-        mallopt(M_MMAP_THRESHOLD, 2**25)
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # other C libraries have no mallopt
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(-1, 2**30)  # M_TRIM_THRESHOLD in malloc.h
+            mallopt(-3, 2**25)  # M_MMAP_THRESHOLD
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -157,8 +161,9 @@ def _cores() -> int:
 
 @cache
 def _inbox(number: int) -> SimpleQueue[Callable[[], None]]:
-    """Start a helper thread that runs whatever is put into this queue."""
-    inbox, ready = SimpleQueue[Callable[[], None]](), threading.Event()
+    """Start a helper thread that runs whatever is put into the queue that this returns."""
+    inbox = SimpleQueue[Callable[[], None]]()
+    ready = Event()
 
     def serve() -> None:
         _blas().limit(limits=1)  # for the kinds of BLAS that have a setting for each thread
@@ -166,7 +171,7 @@ def _inbox(number: int) -> SimpleQueue[Callable[[], None]]:
         while True:
             inbox.get()()
 
-    threading.Thread(target=serve, name=f"pycnn-{number}", daemon=True).start()
+    Thread(target=serve, name=f"pycnn-{number}", daemon=True).start()
     ready.wait()
     return inbox
 
@@ -178,7 +183,7 @@ def _after_fork_in_parent() -> None:
 
 def _after_fork_in_child() -> None:
     global _turn
-    _turn = threading.RLock()
+    _turn = RLock()
     _inbox.cache_clear()
 
 

@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 import tracemalloc
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -29,29 +30,30 @@ def trained(hidden, mnist, optimizer=Adam, size=128):
 
 
 @given(st.integers(1, 3000), st.integers(0, 100))
-def test_jobs_cover_a_range_in_order(length, parts):
-    pieces = [range(length)[job] for job in threads.split(length, parts)]
-    assert [i for piece in pieces for i in piece] == list(range(length))
-    assert all(pieces) and len(pieces) <= max(1, parts)
+def test_jobs_cover_a_range_in_order(length, most):
+    jobs = [range(length)[job] for job in threads.split(length, most)]
+    assert [i for job in jobs for i in job] == list(range(length))
+    assert all(jobs) and len(jobs) <= max(1, most)
 
 
 @pytest.mark.parametrize(
     ("hidden", "optimizer", "size"),
     [(LAYERS, Adam, 128), (presets.get("resnet"), Muon, 40)],
-    ids=["light", "batchnorm"],
+    ids=["data parallel", "batchnorm"],
 )
-def test_the_number_of_threads_changes_no_bit(hidden, optimizer, size, mnist, monkeypatch):
-    helped, found, real = threading.Event(), {}, threads._next
+def test_any_number_of_threads_is_bit_identical(hidden, optimizer, size, mnist, monkeypatch):
+    helped, found = threading.Event(), {}
 
-    def noting(waiting):
-        job = real(waiting)
-        if job is not None and threading.current_thread() is not threading.main_thread():
-            helped.set()
-        elif waiting:  # leave a job to a helper that is slow to wake
-            helped.wait(30)
-        return job
+    class Jobs(deque):
+        def popleft(self):
+            job = super().popleft()
+            if job is not None and threading.current_thread() is not threading.main_thread():
+                helped.set()
+            elif job is not None and self[0] is not None:  # leave one to a helper that wakes slowly
+                helped.wait(30)
+            return job
 
-    monkeypatch.setattr(threads, "_next", noting)
+    monkeypatch.setattr(threads, "deque", Jobs)
     for count in (1, 2, 5):
         set_threads(count)
         helped.clear()
@@ -77,7 +79,7 @@ def test_the_default_run_keeps_four_threads_busy_at_once(mnist, monkeypatch):
     assert len(met) == 4
 
 
-def test_training_in_other_threads_at_once_gives_the_same_bits(mnist):
+def test_training_in_other_threads_at_once_is_bit_identical(mnist):
     before, expected = threadpoolctl.threadpool_info(), trained(LAYERS, mnist)
     with ThreadPoolExecutor(3) as pool:
         for found in pool.map(trained, [LAYERS] * 3, [mnist] * 3):

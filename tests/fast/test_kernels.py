@@ -1,4 +1,4 @@
-"""Every twin against its plain layers, and those against loops, on shapes that Hypothesis picks."""
+"""Every fast kernel against its plain layers, and those against loops, on random shapes."""
 
 import numpy as np
 import pytest
@@ -16,16 +16,23 @@ from pycnn import (
     MaxPool,
     Net,
     ReLU,
+    Tanh,
     Upsample,
     chain,
     presets,
 )
-from pycnn.fast import conv, fourier, grids, patches, unfold, updates, winograd
-from pycnn.fast.filters import Filters
+from pycnn.fast import arrays, conv, fourier, im2col, updates, winograd
+from pycnn.fast.kernels import kernel_for
 from pycnn.fast.threads import computing
-from pycnn.fast.twins import twin_of
 from tests import loops
 from tests.helpers import nested_layers, randomise, small_jobs, weights
+
+ALGORITHMS = {
+    "im2col": im2col.convolve,
+    "row im2col": im2col.convolve_rows,
+    "fourier": fourier.convolve,
+    "winograd": winograd.convolve,
+}
 
 
 @st.composite
@@ -37,22 +44,22 @@ def windows(draw, most_pad, size=None, most_stride=4):
     return draw(st.tuples(few, side, side, few)), size, stride, pad
 
 
-def both_ways(layers, x, training=True):
-    """y, dx and the gradients, from the twins and from the plain layers."""
+def fast_and_plain(layers, x, training=True):
+    """y, dx and the gradients, from the fast kernels and from the plain layers."""
     net = randomise(Net(x.shape[1:], layers, dtype=np.float64))
     for fast in (True, False):
         ctx = Context(training, np.random.default_rng(0), updates={})
         with computing():
             y, backward = (
-                twin_of(net.layers, ctx).forward(x, ctx) if fast else chain(net.layers, x, ctx)
+                kernel_for(net.layers, ctx).forward(x, ctx) if fast else chain(net.layers, x, ctx)
             )
             dx, gradients = backward(np.cos(np.arange(y.size)).reshape(y.shape))
         yield [y, dx, *gradients, *ctx.updates.values()]
 
 
-def assert_twins_agree(layers, x, training=True, atol=1e-10):
+def assert_kernels_agree(layers, x, training=True, atol=1e-10):
     with small_jobs():
-        for fast, plain in zip(*both_ways(layers, x, training), strict=True):
+        for fast, plain in zip(*fast_and_plain(layers, x, training), strict=True):
             assert_allclose(fast, plain, atol=atol)
 
 
@@ -77,7 +84,7 @@ def test_pooling_with_many_ties(window):
     assert_array_equal(y, loops.max_pool(x, size, stride, pad))
     dy = rng.normal(size=y.shape)
     assert_allclose(backward(dy)[0], loops.max_pool_backward(x, dy, size, stride, pad), atol=1e-12)
-    assert_twins_agree([pool], x)
+    assert_kernels_agree([pool], x)
 
 
 def test_the_loops_themselves_on_paper():
@@ -86,26 +93,24 @@ def test_the_loops_themselves_on_paper():
     assert loops.max_pool(x, 2, 1, 0).ravel().tolist() == [4, 5, 7, 8]
 
 
-@pytest.mark.parametrize(
-    "algorithm", [patches, unfold, fourier, winograd], ids=lambda m: m.__name__
-)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 @given(data=st.data(), filters=st.integers(1, 12), bias=st.booleans())
 def test_each_convolution_algorithm(algorithm, data, filters, bias):
-    shapes = windows(lambda k: 2, 3, 1) if algorithm is winograd else windows(lambda k: k + 1)
+    shapes = windows(lambda k: 2, 3, 1) if algorithm == "winograd" else windows(lambda k: k + 1)
     shape, size, stride, pad = data.draw(shapes)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conv, "choose", lambda *_: algorithm.convolve)
+        patch.setattr(conv, "choose_algorithm", lambda *_: ALGORITHMS[algorithm])
         layer = Conv(filters, size, stride=stride, pad=pad, bias=bias)
-        assert_twins_agree([layer], np.random.default_rng(0).normal(size=shape))
+        assert_kernels_agree([layer], np.random.default_rng(0).normal(size=shape))
 
 
 @given(
     window=windows(lambda k: k + 1, most_stride=1), filters=st.integers(1, 3), bias=st.booleans()
 )
-def test_a_narrow_convolution_with_its_pooling(window, filters, bias):
+def test_a_convolution_fused_with_its_pooling(window, filters, bias):
     (count, height, width, channels), size, _, pad = window
     x = np.random.default_rng(0).normal(size=(count, height + 1, width + 1, channels))
-    assert_twins_agree([Conv(filters, size, pad=pad, bias=bias), ReLU(), MaxPool(2)], x)
+    assert_kernels_agree([Conv(filters, size, pad=pad, bias=bias), ReLU(), MaxPool(2)], x)
 
 
 @given(
@@ -118,20 +123,20 @@ def test_a_narrow_convolution_with_its_pooling(window, filters, bias):
 def test_batch_norm_and_what_follows_it(shape, after, training, fixed, offset):
     layers = [BatchNorm(fixed_statistics=fixed), ReLU(), MaxPool(2)][: 1 + after]
     x = offset + np.random.default_rng(0).normal(size=shape)
-    assert_twins_agree(layers, x, training, atol=1e-9)
+    assert_kernels_agree(layers, x, training, atol=1e-9)
 
 
 @given(nested_layers(depth=2), nested_layers(depth=2), st.integers(1, 3), st.booleans())
 @settings(max_examples=20)
 def test_branches_that_are_joined(fine, coarse, factor, training):
     layers = [Concat([[], fine, [MaxPool(factor), *coarse, Conv(2, 1), Upsample(factor)]])]
-    assert_twins_agree(layers, np.random.default_rng(0).normal(size=(3, 6, 12, 3)), training)
-    assert_twins_agree([Concat([[Dense(2)], []])], np.arange(6.0).reshape(2, 3))
+    assert_kernels_agree(layers, np.random.default_rng(0).normal(size=(3, 6, 12, 3)), training)
+    assert_kernels_agree([Concat([[Dense(2)], []])], np.arange(6.0).reshape(2, 3))
 
 
 @given(nested_layers(), st.integers(2, 9), st.booleans())
 @settings(max_examples=60)
-def test_random_nets_learn_and_answer_as_the_plain_ones(layers, count, negative_scales):
+def test_random_nets_learn_and_predict_as_the_plain_ones(layers, count, negative_scales):
     rng, found = np.random.default_rng(0), []
     x, y = rng.normal(size=(count, 9, 8, 3)), rng.integers(3, size=count)
     for fast in (True, False):
@@ -160,17 +165,17 @@ def test_presets_take_the_same_steps_as_the_plain_ones(preset, rng):
 
 @pytest.mark.parametrize(
     ("algorithm", "size", "channels"),
-    [(patches, 3, 64), (unfold, 5, 3), (fourier, 5, 32), (winograd, 3, 64)],
+    [("im2col", 3, 64), ("row im2col", 5, 3), ("fourier", 5, 32), ("winograd", 3, 64)],
 )
 def test_float32_error_at_full_size(algorithm, size, channels, rng, monkeypatch):
     """The bound that docs/speed.md states."""
-    monkeypatch.setattr(conv, "choose", lambda *_: algorithm.convolve)
+    monkeypatch.setattr(conv, "choose_algorithm", lambda *_: ALGORITHMS[algorithm])
     x, found = rng.random((32, 14, 14, channels)), []
     for dtype, fast in (("f4", True), ("f8", False)):
         layers = Net(x.shape[1:], [Conv(64, size, pad=size // 2)], dtype=dtype).layers
         ctx = Context(True, rng)
         with computing():
-            y, backward = (twin_of(layers, ctx) if fast else layers[0]).forward(
+            y, backward = (kernel_for(layers, ctx) if fast else layers[0]).forward(
                 x.astype(dtype), ctx
             )
             dx, gradients = backward(np.random.default_rng(1).normal(size=y.shape).astype(dtype))
@@ -185,7 +190,7 @@ def test_smaller_products_along_any_side_make_the_whole_product(width, rng):
     small, wide = rng.normal(size=(30, 40)), rng.normal(size=(2, 40, width))
     with computing():
         for a, b in (small, wide), (wide.mT, small.T), (wide, wide[:, :30].mT):
-            assert_allclose(grids.matmul(a, b), a @ b, atol=1e-10)
+            assert_allclose(arrays.matmul(a, b), a @ b, atol=1e-10)
 
 
 @pytest.mark.parametrize(("dtype", "left"), [("f4", [0, 0, 1e-20]), ("f8", [1e-33, -1e-40, 1e-20])])
@@ -199,13 +204,26 @@ def test_only_tiny_float32_numbers_are_cleared(dtype, left):
 @pytest.mark.parametrize(
     ("shape", "filters", "size", "stride", "expected"),
     [
-        ((64, 28, 28, 1), 32, 5, 1, unfold),
-        ((64, 14, 14, 32), 64, 5, 1, fourier),
-        ((64, 16, 16, 64), 64, 3, 1, winograd),
-        ((16, 56, 56, 64), 128, 3, 2, patches),
-        ((64, 16, 16, 64), 64, 1, 1, patches),
+        ((64, 28, 28, 1), 32, 5, 1, "row im2col"),
+        ((64, 14, 14, 32), 64, 5, 1, "fourier"),
+        ((64, 16, 16, 64), 64, 3, 1, "winograd"),
+        ((16, 56, 56, 64), 128, 3, 2, "im2col"),
+        ((64, 16, 16, 64), 64, 1, 1, "im2col"),
     ],
 )
 def test_each_algorithm_is_chosen_where_it_wins(shape, filters, size, stride, expected):
     w = np.zeros((filters, size, size, shape[3]))
-    assert conv.choose(shape, Filters(w, None, stride, size // 2)) is expected.convolve
+    chosen = conv.choose_algorithm(np.empty(shape), arrays.Filters(w, None, stride, size // 2, {}))
+    assert chosen is ALGORITHMS[expected]
+
+
+def test_a_change_to_the_layers_between_passes_takes_effect(rng):
+    x, found = rng.normal(size=(5, 8, 8, 1)), []
+    for fast in (True, False):
+        layers = [Conv(4, 3, pad=1), ReLU(), MaxPool(2), Dense(3)]
+        net = Net(x.shape[1:], layers, dtype=np.float64, fast=fast)
+        net.scores(x)
+        net.layers[1] = Tanh()
+        net.layers[2].size, net.layers[2].pad = 3, 1
+        found.append(net.scores(x))
+    assert_allclose(*found, atol=1e-12)
