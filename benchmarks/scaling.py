@@ -11,11 +11,10 @@ from statistics import median
 from time import perf_counter
 
 import numpy as np
-from contestants import megabytes
+from worker import megabytes
 
 import pycnn
 from pycnn.datasets import Dataset, Part
-from pycnn.models.layerlist import hidden_layers
 from pycnn.training.validation import validation_split
 
 
@@ -26,10 +25,10 @@ def seconds(work, *args, **options):
 
 
 def adam(net="lenet", shape=(28, 28, 1), **options):
-    return pycnn.Adam(pycnn.Net(shape, [*hidden_layers(net), pycnn.Dense(10)]), **options)
+    return pycnn.Adam(pycnn.Net(shape, [*pycnn.presets.get(net), pycnn.Dense(10)]), **options)
 
 
-def spread(ratios):
+def median_and_range(ratios):
     return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
@@ -38,21 +37,21 @@ def start_up():
         return seconds(subprocess.run, [sys.executable, *words], capture_output=True, check=True)
 
     ratios = [python("-m", "pycnn", "--help") / python("-c", "import numpy") for _ in range(21)]
-    return "Time of `pycnn --help` over that of `import numpy`", spread(ratios)
+    return "Time of `pycnn --help` over that of `import numpy`", median_and_range(ratios)
 
 
-def bare(trainer, part):
-    for i in range(0, len(part), 128):
-        trainer.train(part.images[i : i + 128], part.labels[i : i + 128])
+def bare(trainer, split):
+    for i in range(0, len(split), 128):
+        trainer.train(split.images[i : i + 128], split.labels[i : i + 128])
 
 
 def loop():
     data = pycnn.datasets.load("mnist")
-    part = data.train.take(validation_split(data)[0])
+    split = data.train.take(validation_split(data)[0])
     ratios = [
-        seconds(bare, adam(), part) / seconds(pycnn.fit, adam(), data, epochs=1) for _ in range(9)
+        seconds(bare, adam(), split) / seconds(pycnn.fit, adam(), data, epochs=1) for _ in range(9)
     ]
-    return "Speed of `fit`, validation included, over bare `train` calls", spread(ratios)
+    return "Speed of `fit`, validation included, over bare `train` calls", median_and_range(ratios)
 
 
 def ageing():
@@ -60,9 +59,9 @@ def ageing():
     data = pycnn.datasets.load("mnist")
     new, old = (adam(learning_rate=0.005, l2_decay=0.01) for _ in range(2))
     pycnn.fit(old, data, epochs=12)
-    parts = map(data.train.take, np.arange(len(data.train)).reshape(15, -1))
-    ratios = [seconds(bare, new, part) / seconds(bare, old, part) for part in parts]
-    return "Speed of the 13th epoch over the first, with L2 decay", spread(ratios)
+    chunks = map(data.train.take, np.arange(len(data.train)).reshape(15, -1))
+    ratios = [seconds(bare, new, chunk) / seconds(bare, old, chunk) for chunk in chunks]
+    return "Speed of the 13th epoch over the first, with L2 decay", median_and_range(ratios)
 
 
 def size(times):
@@ -83,7 +82,7 @@ def step(net, shape, batch):
     return f"`{net}`, a batch of {batch:,} images of {shape}", f"{megabytes():.0f} MB"
 
 
-MEASUREMENTS = [
+BENCHMARKS = [
     (start_up,),
     (loop,),
     (ageing,),
@@ -97,6 +96,6 @@ MEASUREMENTS = [
 
 if __name__ == "__main__":
     print("| Measurement | Result |\n|---|---|")
-    for measurement in MEASUREMENTS:
+    for benchmark in BENCHMARKS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            print("|", " | ".join(process.submit(*measurement).result()), "|", flush=True)
+            print("|", " | ".join(process.submit(*benchmark).result()), "|", flush=True)

@@ -19,7 +19,7 @@ from versus_torch import ROOT, checked_out
 
 from pycnn import History, plots
 
-CONTESTS = {  # the flags, Adam's epochs, and Muon's number of seeds
+BENCHMARKS = {  # the flags, Adam's epochs, and Muon's number of seeds
     "lenet": ("mnist", 8, 3),
     "vgg": ("mnist --net vgg --augment", 10, 3),
     "resnet": ("cifar10 --net resnet --augment", 15, 1),
@@ -62,7 +62,7 @@ def draw(title, adam, muon):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nets", nargs="*", default=[*CONTESTS], choices=CONTESTS)
+    parser.add_argument("--nets", nargs="*", default=[*BENCHMARKS], choices=BENCHMARKS)
     parser.add_argument("--commit", default="8ed2c10", help="the one that trains with Adam")
     parser.add_argument("--cifar", type=os.path.abspath, help="CIFAR-10 as files; or download it")
     parser.add_argument("--out", default="time-to-accuracy.png")
@@ -75,7 +75,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         earlier = checked_out(flags.commit, folder)
         for net in flags.nets:
-            text, epochs, seeds = CONTESTS[net]
+            text, epochs, seeds = BENCHMARKS[net]
             words = [flags.cifar or word if word == "cifar10" else word for word in text.split()]
             if flags.quick and net != "lenet":
                 adam = [scaled_up(words, epochs, earlier, folder)]
@@ -84,7 +84,7 @@ def main():
             words += ["--trainer", "muon", "--seed"]
             muon = [timed([*words, str(seed)], ROOT, folder) for seed in range(seeds)]
             means = [np.mean([run[:2] for run in runs], axis=0) for runs in (adam, muon)]
-            cells = " | ".join(f"{right:.2%} | {seconds:.0f}" for seconds, right in means)
+            cells = " | ".join(f"{accuracy:.2%} | {seconds:.0f}" for seconds, accuracy in means)
             print(f"| `{text}` | {cells} | {means[1][0] / means[0][0]:.2f} |", flush=True)
             if net == "lenet":
                 plots.save(draw("pycnn train mnist: a point for each epoch", adam, muon), flags.out)

@@ -30,6 +30,7 @@ GREY = ["linear", "mlp", "lenet", "convnetjs", "keras", "javacnn", "strides", "v
 NETS = [*GREY, "cifar", "resnet", "resnet8", "resnet18", "unet"]  # the others on CIFAR-10
 TASKS = {"resnet18": ["predict 16"], "unet": ["train 8", "predict 8"]}
 USUAL_TASKS = ["train 128", "train 20", "predict 500"]
+TORCH_SIDES = {"eager": ["torch", "torch-last"], "compile": ["torch-compile"], "none": []}
 KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "4000000000", "MALLOC_MMAP_THRESHOLD_": "1000000000"}
 
 
@@ -53,8 +54,8 @@ def layers_of(name):
 
 def store(name, cifar, folder):
     """Write the net, and some examples for it."""
-    part = pycnn.datasets.load("mnist" if name in GREY else cifar).limit(3000).train
-    x, y, loss = part.images, part.labels, Softmax()
+    split = pycnn.datasets.load("mnist" if name in GREY else cifar).limit(3000).train
+    x, y, loss = split.images, split.labels, Softmax()
     if name == "resnet18":
         x, y = x[:64].repeat(7, axis=1).repeat(7, axis=2), y[:64]
     if name == "unet":  # 72 x 96, with 12 levels of green for classes
@@ -83,7 +84,7 @@ def checked_out(commit, folder):
 
 
 def start(side, files, path=ROOT):
-    command = [sys.executable, ROOT / "benchmarks/contestants.py", side, *files]
+    command = [sys.executable, ROOT / "benchmarks/worker.py", side, *files]
     env = os.environ | KEEP_FREED_MEMORY | {"PYTHONPATH": str(path)}
     return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=env)
 
@@ -94,8 +95,8 @@ def turn(process, task, seconds):
     return [float(number) for number in process.stdout.readline().split()]
 
 
-def contest(task, versions, torches, flags):
-    """The cells of a row: our speed, its ratio to each rival's, and the peaks of memory."""
+def compare(task, versions, torches, flags):
+    """The cells of a row: our speed, its ratio to each other side's, and the peaks of memory."""
     warm = {side: turn(side, task, flags.turn)[0] for side in [*versions, *torches]}
     sides = [versions[0], *sorted(torches, key=warm.get)[-1:], *versions[1:]]
     turns = [[turn(side, task, flags.turn) for side in sides] for _ in range(flags.rounds)]
@@ -103,15 +104,16 @@ def contest(task, versions, torches, flags):
     cells = [f"{np.median(speeds[0]):,.0f}"]
     for low, middle, high in np.percentile(speeds[0] / speeds[1:], [25, 50, 75], axis=1).T:
         cells.append("" if np.isnan(middle) else f"**{middle:.2f}** ± {(high - low) / 2:.2f}")
-    return [*cells, " / ".join(f"{peak:.0f}" for peak in peaks[: 1 + bool(torches), -1])]
+    shown = peaks[:2] if torches else peaks[:1]  # ours, and PyTorch's
+    return [*cells, " / ".join(f"{peak:.0f}" for peak in shown[:, -1])]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nets", nargs="*", default=NETS, choices=NETS)
     parser.add_argument("--tasks", nargs="*", help='such as "train 64" or "predict 1"')
-    parser.add_argument("--commits", nargs="*", default=[], help="earlier versions to race too")
-    parser.add_argument("--torch", default="eager", choices=["eager", "compile", "none"])
+    parser.add_argument("--commits", nargs="*", default=[], help="earlier versions to time too")
+    parser.add_argument("--torch", default="eager", choices=TORCH_SIDES)
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--turn", type=float, default=0.35, help="seconds")
     parser.add_argument("--cifar", default="cifar10", help="32 x 32 colour images of ten classes")
@@ -119,12 +121,11 @@ def main():
     flags = parser.parse_args()
     for core in os.sched_getaffinity(0) if flags.awake else ():
         Process(target=keep_awake, args=(core,), daemon=True).start()
-    rivals = {"eager": ["torch", "torch-last"], "compile": ["torch-compile"], "none": []}[
-        flags.torch
-    ]
+    torch_sides = TORCH_SIDES[flags.torch]
 
-    titles = [f"over {name}" for name in ["PyTorch"] * bool(rivals) + flags.commits]
-    print("| Net | Task, batch | Pictures a second |", " | ".join(titles), "| MB |")
+    others = ["PyTorch", *flags.commits] if torch_sides else flags.commits
+    titles = [f"over {name}" for name in others]
+    print("| Net | Task, batch | Images a second |", " | ".join(titles), "| MB |")
     print("|---|---" + "|--:" * (len(titles) + 2) + "|")
     with tempfile.TemporaryDirectory() as folder:
         paths = [ROOT, *(checked_out(commit, folder) for commit in flags.commits)]
@@ -132,9 +133,9 @@ def main():
             files = store(net, flags.cifar, folder)
             with ExitStack() as stack:
                 versions = [stack.enter_context(start("pycnn", files, path)) for path in paths]
-                torches = [stack.enter_context(start(side, files)) for side in rivals]
+                torches = [stack.enter_context(start(side, files)) for side in torch_sides]
                 for task in flags.tasks or TASKS.get(net, USUAL_TASKS):
-                    cells = contest(task, versions, torches, flags)
+                    cells = compare(task, versions, torches, flags)
                     print(f"| `{net}` | {task} |", " | ".join(cells), "|", flush=True)
 
 

@@ -1,6 +1,6 @@
-"""One side of the speed race, in a process that stays alive between its turns.
+"""One side of the speed benchmark, in a process that stays alive between its turns.
 
-    python benchmarks/contestants.py SIDE MODEL.npz DATA.npz
+    python benchmarks/worker.py SIDE MODEL.npz DATA.npz
 
 SIDE is pycnn, whichever version is on the path; torch; torch-last, with the channels last in
 memory; or torch-compile. For each line "TASK BATCH SECONDS" on standard input it works that long,
@@ -57,15 +57,15 @@ class Torch:
         self.adam = torch.optim.Adam(self.net.parameters(), eps=1e-7, fused=True)
         self.run = torch.compile(self.net) if side == "torch-compile" else self.net
 
-    def numbers(self, x):
-        pictures = self.torch.from_numpy(x).permute(0, 3, 1, 2)
-        return pictures.to(self.torch.float32, memory_format=self.layout).div_(255)
+    def as_tensor(self, x):
+        images = self.torch.from_numpy(x).permute(0, 3, 1, 2)
+        return images.to(self.torch.float32, memory_format=self.layout).div_(255)
 
     def train(self, x, y):
         self.net.train()
         self.adam.zero_grad()
-        scores = self.run(self.numbers(x))
-        loss = self.torch.nn.functional.cross_entropy(scores, self.torch.from_numpy(y))
+        logits = self.run(self.as_tensor(x))
+        loss = self.torch.nn.functional.cross_entropy(logits, self.torch.from_numpy(y))
         loss.backward()
         self.adam.step()
         return loss.item()
@@ -73,7 +73,7 @@ class Torch:
     def predict(self, x, y):
         self.net.eval()
         with self.torch.inference_mode():
-            return self.run(self.numbers(x)).argmax(1).numpy()
+            return self.run(self.as_tensor(x)).argmax(1).numpy()
 
 
 def batches(x, y, size):
@@ -93,14 +93,14 @@ def megabytes():
 def main(side, model, data):
     examples = list(np.load(data).values())
     try:
-        contestant = Pycnn(model) if side == "pycnn" else Torch(model, side)
+        library = Pycnn(model) if side == "pycnn" else Torch(model, side)
     except AttributeError:
-        contestant = None
+        library = None
     for task, batch, seconds in map(str.split, sys.stdin):
-        if not contestant:
+        if not library:
             print("nan nan", flush=True)
             continue
-        work, stream = getattr(contestant, task), batches(*examples, int(batch))
+        work, stream = getattr(library, task), batches(*examples, int(batch))
         work(*next(stream))  # the other side has just had the caches
         began, count = perf_counter(), 0
         while perf_counter() - began < float(seconds):
