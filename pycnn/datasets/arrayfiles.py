@@ -7,9 +7,9 @@ bytes and whose labels are as the file has them. `arrays.from_parts` makes a dat
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import compress, takewhile
+from itertools import takewhile
 from operator import itemgetter
 from os.path import commonprefix, getsize
 from string import digits
@@ -41,6 +41,7 @@ Splits = dict[str, Part]
 IDX_NAME = re.compile(
     r"(?i)(.*?)(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.](?:ubyte|int)(?:\.gz)?$"
 )
+CIFAR_NAME = re.compile(r"(data_batch_\d+|test_batch)\.bin$")
 CIFAR_RECORD = 1 + 3 * 32 * 32  # bytes
 ARRAY_NAMES = {"x": "x|images?|imgs?|data", "y": "y|labels?|targets?"}
 
@@ -93,9 +94,7 @@ def read(source: File | Folder, context: LoadContext) -> tuple[Splits, Names]:
 
 def is_binary(file: File) -> bool:
     """Whether this is a file of IDX or of CIFAR-10."""
-    return bool(
-        IDX_NAME.match(file.name) or re.fullmatch(r"(data_batch_\d+|test_batch)\.bin", file.name)
-    )
+    return bool(IDX_NAME.match(file.name) or CIFAR_NAME.match(file.name))
 
 
 def _read_folder(folder: Folder, context: LoadContext) -> Splits:
@@ -107,8 +106,9 @@ def _read_folder(folder: Folder, context: LoadContext) -> Splits:
         npy_files = _least_deep(file for file in files if file.suffix == ".npy")
         if npy_files:
             return _read_npy(npy_files, context)
-        for file in _least_deep((f for f in files if f.suffix == ".npz"), only_one=True):
-            return _read_npz(file, context)
+        npz_files = _least_deep((file for file in files if file.suffix == ".npz"), only_one=True)
+        if npz_files:
+            return _read_npz(npz_files[0], context)
         _refuse_foreign(files)
     if not tables:
         raise InputError(
@@ -120,8 +120,10 @@ def _read_folder(folder: Folder, context: LoadContext) -> Splits:
     for table in tables:
         split = split_in(str(table).removeprefix(folder.path))
         glued = re.search("train|test", table.name.lower())  # as in mnisttrain.csv
-        by_split[glued[0] if glued and not split else split].append(table)
-    if "train" not in by_split:
+        if glued and not split:
+            split = glued[0]
+        by_split[split].append(table)
+    if "train" not in by_split:  # then any one table will do
         by_split.clear()
         by_split["train"] = tables
     chosen = {
@@ -145,6 +147,7 @@ def _least_deep(files: Iterable[File], only_one: bool = False) -> list[File]:
 
 
 def _refuse_foreign(files: list[File]) -> None:
+    """Say what one of these files is, if it is of a kind in `FOREIGN`."""
     for pattern, advice in FOREIGN.items():
         for file in files:
             if re.fullmatch(pattern, file.name.lower()):
@@ -161,8 +164,10 @@ def _read_idx(files: list[File], context: LoadContext) -> tuple[Splits, Names]:
         raise InputError(
             f"{files[0].folder} holds several IDX sets; name a file of the one you want"
         )
-    # By "train images" and so on. Of a file and its gzipped copy, the first counts.
-    named = {IDX_NAME.sub(r"\2 \3", f.name.lower()).replace("t10k", "test"): f for f in files[::-1]}
+    named: dict[str, File] = {}  # by "train images" and so on
+    for file in files:
+        role = IDX_NAME.sub(r"\2 \3", file.name.lower().replace("t10k", "test"))
+        named.setdefault(role, file)  # it may be there twice, once gzipped
     images: dict[str, Array] = {}
     labels = []
     for split in ("train", "test"):
@@ -219,9 +224,9 @@ def read_idx_array(path: AnyFile, read_so_far: int = 0) -> Array:
 
 
 def _as_splits(images: dict[str, Array], labels: list[Array], context: LoadContext) -> Splits:
-    return dict(
-        zip(images, map(Part, as_bytes(list(images.values()), context), labels), strict=True)
-    )
+    """A `Part` for each split, with all of the images on one scale."""
+    scaled = as_bytes(list(images.values()), context)
+    return dict(zip(images, map(Part, scaled, labels), strict=True))
 
 
 # CIFAR-10's binary form: each record is a label, then 32 x 32 red, green and blue bytes.
@@ -285,6 +290,7 @@ def _keras_name(name: str) -> str | None:
 
 
 def _from_named_arrays(arrays: dict[str, Array], context: LoadContext) -> Splits:
+    """The splits that have both images and labels. "train" must, and "test" both or neither."""
     # Of two arrays with one meaning, the one that is spelled as in Keras counts.
     keras_last = sorted(arrays, key=lambda name: name.lower() == _keras_name(name))
     own_names = {_keras_name(name): name for name in keras_last}
@@ -308,13 +314,17 @@ def _as_classes(y: Array) -> Array:
     """Labels may be (N,), (N, 1) or one-hot."""
     hint = "if these are no classes, give --task numbers or --task tags"
     if y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf":
-        for row in np.flatnonzero((y.sum(axis=1) != 1) | (np.count_nonzero(y, axis=1) != 1)):
-            raise InputError(f"expected one class for each image; row {row} is not one-hot; {hint}")
-        return np.asarray(y.argmax(axis=1))
+        is_one_hot = (y.sum(axis=1) == 1) & (np.count_nonzero(y, axis=1) == 1)
+        if not all(is_one_hot):
+            raise InputError(
+                f"expected one class each, but row {is_one_hot.argmin()} is not one-hot; {hint}"
+            )
+        y = y.argmax(axis=1)
     if y.dtype.kind != "f":
         return y
-    for wrong in y[(abs(y) >= 2**31) | (y != y.round())]:
-        raise InputError(f"expected whole numbers as labels, found {wrong}; {hint}")
+    wrong = y[(abs(y) >= 2**31) | (y != y.round())]
+    if wrong.size:
+        raise InputError(f"expected whole numbers as labels, found {wrong[0]}; {hint}")
     return y.astype(int)
 
 
@@ -382,7 +392,7 @@ def read_rows(file: AnyFile, context: LoadContext) -> tuple[Array, Table]:
     label, columns, count = _layout(table, context)
     pixel_cells = itemgetter(*columns)
     width = len(table.names)
-    others = sorted(set(range(width)) - set(columns), key=lambda i: i != label)
+    others = sorted(set(range(width)) - set(columns), key=lambda i: i != label)  # the label first
     rows = []
     for line, cells in table.rows:
         where = f"{file}, line {line}"
@@ -423,7 +433,7 @@ def _layout(table: Table, context: LoadContext) -> tuple[int | None, list[int], 
                 )
             return min(labels, default=None), [i], len(words)
 
-    start = len(list(takewhile(INDEX_NAMES.__contains__, header)))
+    start = len(list(takewhile(INDEX_NAMES.__contains__, header)))  # after row numbers and ids
     end = len(header)
     numbered = [i for i, name in enumerate(header) if name[-1:].isdigit()]
     if label is not None and len(numbered) >= 4:  # remarks may follow those and the label
@@ -455,16 +465,18 @@ def _unnamed_label(file: AnyFile, first: int, last: int, context: LoadContext) -
         varies = max(counts.values(), default=0) < 0.9 * len(ends)
         return is_text(list(counts)), varies, -len(counts) if varies else len(counts)
 
-    side, label = ("last", last) if likeness(1) > likeness(0) else ("first", first)
+    side = "last" if likeness(1) > likeness(0) else "first"
     context.notes.append(f"{file.name} has no column named 'label'; the {side} is used")
-    return label
+    return last if side == "last" else first
 
 
-def _pixels_in(cells: Sequence[str], where: str) -> Array:
+def _pixels_in(cells: list[str], where: str) -> Array:
     """Bytes if every pixel is whole, and otherwise floats."""
     with suppress(ValueError):  # this is quick, but fails on 255.0 and on 0.5
         return np.frombuffer(bytes(map(int, cells)), np.uint8)
     values = np.array(list(map(number, cells)), float)  # NaN where a cell has no number
-    for cell in compress(cells, values != values.clip(0, 255)):
-        raise InputError(f"{where}: expected a pixel 0..255 or 0..1, found {cell[:20]!r}")
+    is_pixel = (values >= 0) & (values <= 255)
+    if not all(is_pixel):
+        wrong = cells[is_pixel.argmin()]
+        raise InputError(f"{where}: expected a pixel 0..255 or 0..1, found {wrong[:20]!r}")
     return values.astype(np.float32 if any(values % 1) else np.uint8)

@@ -115,7 +115,9 @@ class Dataset:
 
     @property
     def _parts(self) -> dict[str, Part]:
-        return {"train": self.train, **({"val": self.val} if self.val else {}), "test": self.test}
+        """Each split that it has, by name."""
+        val = {"val": self.val} if self.val else {}
+        return {"train": self.train, **val, "test": self.test}
 
     @property
     def shape(self) -> Shape:
