@@ -24,6 +24,7 @@ def test_arrays_may_hold_features_and_float_targets(rng):
     data = Dataset.from_arrays(x, x[:, 0])
     assert (data.classes, data.shape, len(data.test)) == (None, (3,), 4)
     assert_array_equal(data.train.labels, data.train.images[:, 0])
+    assert data.summary().splitlines()[1].split() == ["all", "16", "4"]
 
 
 @pytest.mark.parametrize(
