@@ -1,8 +1,87 @@
-"""Checks for a layer, a loss or a trainer of your own. A CheckError gives the likely cause."""
+"""Checks for a layer, a loss or a trainer of your own. Start with gradient_check.py.
 
-from pycnn.checks.layers import check_layer
-from pycnn.checks.losses import check_loss
-from pycnn.checks.report import CheckError
-from pycnn.checks.trainers import check_trainer
+    gradient_check.py  compares an analytic gradient with the numerical one
+    contracts.py       check_layer, check_loss and check_trainer
+    solution.py        compares a class with a teacher's solution
+    assignments.py     the exercises, with their starter files and hints
+    submission.py      finds what to check in a student's file
+    marking.py         checks each file in a process of its own
 
-__all__ = ["CheckError", "check_layer", "check_loss", "check_trainer"]
+This file has what they share: the error, which says what was found and its likely cause.
+"""
+
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from pycnn.models.usercode import PREFIX
+from pycnn.support import Array, InputError
+
+Arrays = dict[str, Array]  # by the name that a message gives each
+
+# The causes that are given when nothing more is known. An assignment has better hints for these.
+WRONG_TERM = "a term of the derivative is wrong or missing, or it is not multiplied by dy"
+OTHER_FORMULA = "another formula, or another default for an option"
+
+
+class CheckError(AssertionError):
+    """A layer, a loss or a trainer breaks its contract."""
+
+
+def failure(finding: str, cause: str) -> CheckError:
+    """The error for what a check found, with its likely cause."""
+    return CheckError(f"{finding}. Likely cause: {cause}.")
+
+
+def require_close(
+    name: str, a: Array, b: Array, how: tuple[str, str], cause: str, rtol: float = 1e-9
+) -> None:
+    """Raise CheckError, naming the worst element, if a and b differ by a relative error over rtol.
+
+    `how` says how each of the two arrays was obtained.
+    """
+    if a.shape != b.shape:
+        raise failure(f"{name} has shape {a.shape} {how[0]}, but {b.shape} {how[1]}", cause)
+    # An element near 0 has a large relative error by rounding alone, so the largest counts too.
+    scale = abs(b) + 0.01 * abs(b).max(initial=0)
+    excess = abs(a - b) - rtol * scale
+    if not np.all(excess <= 1e-12):
+        i = np.unravel_index(excess.argmax(), a.shape)  # a NaN counts as the largest
+        worst = f"{name}[{', '.join(map(str, i))}]"
+        raise failure(f"{worst} is {a[i]:.7g} {how[0]}, but {b[i]:.7g} {how[1]}", cause)
+
+
+def require_same(found: Arrays, expected: Arrays, how: tuple[str, str], cause: str) -> None:
+    """Raise CheckError unless each array that was found is the expected one, up to rounding."""
+    for name, a in found.items():
+        if not np.array_equal(a, expected[name], equal_nan=True):  # NaN is for other checks
+            require_close(name, a, expected[name], how, cause)
+
+
+def error_of(function: Callable[..., object], *args: object) -> Exception | None:
+    """The exception that this call raises, if any."""
+    try:
+        function(*args)
+    except Exception as error:  # a student's code can raise anything
+        return error
+    return None
+
+
+def describe(error: BaseException) -> str:
+    """The error's message, with the line of the student's file that raised it."""
+    message = str(error)
+    if not isinstance(error, CheckError | InputError):
+        message = f"{type(error).__name__}: {message}".removesuffix(": ")
+    place = ""
+    for raised in filter(None, [error, error.__cause__]):
+        for frame, line in traceback.walk_tb(raised.__traceback__):
+            if frame.f_globals.get("__name__", "").startswith(PREFIX):
+                place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
+    return message + place
+
+
+from pycnn.checks.contracts import check_layer as check_layer  # MOVED  # noqa
+from pycnn.checks.contracts import check_loss as check_loss  # MOVED  # noqa
+from pycnn.checks.contracts import check_trainer as check_trainer  # MOVED  # noqa

@@ -1,80 +1,127 @@
-"""Comparing a class with a teacher's solution. A wrong formula can have a right gradient."""
+"""Comparing a class with a teacher's solution, since a wrong formula can have a right gradient.
 
-import copy
-import inspect
+Here `own` is always the student's, and `right` the solution's.
+"""
+
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from functools import partial
+from inspect import signature
 
 import numpy as np
 
-from pycnn.checks import losses, trainers
-from pycnn.checks.cases import error_of, outputs_for, shapes_for
-from pycnn.checks.layers import Trial, trial_net
-from pycnn.checks.report import CheckError, describe, failure, require_close
-from pycnn.checks.slopes import diagnose
-from pycnn.checks.trainers import Options
-from pycnn.layers import Buffer, Layer, Param
+from pycnn.checks import (
+    OTHER_FORMULA,
+    Arrays,
+    CheckError,
+    describe,
+    error_of,
+    failure,
+    require_close,
+)
+from pycnn.checks.contracts import (
+    STEPS,
+    Options,
+    check_layer_gradients,
+    check_layer_rules,
+    check_loss,
+    check_loss_rules,
+    check_trainer,
+    forward,
+    new_trainer,
+    noise,
+    run_layer,
+    run_loss,
+    scores_and_targets,
+    trial_net,
+    weights_after,
+)
+from pycnn.checks.gradient_check import TOLERANCE, diagnose
+from pycnn.layers import Layer
 from pycnn.losses import Loss
+from pycnn.net import Net
+from pycnn.net.building import arrays_of
 from pycnn.support import Array, Shape
 from pycnn.trainers import Trainer
 
-Example = Layer | Loss | Trainer
+Example = Layer | Loss | Trainer  # an instance of the solution's class
 
 HOW = "here", "in the solution"
-OTHER_FORMULA = "another formula, or another default for an option"
-GUESS = rf"{OTHER_FORMULA}|(?<={HOW[1]}\. Likely cause: ).*(?=\.)"  # at why two results differ
+CAUSE_OF_A_DIFFERENCE = rf"{OTHER_FORMULA}|(?<=in the solution\. Likely cause: ).*(?=\.)"
 DRAWS = 200  # of a random layer, for its statistics
+IMAGE = (6, 5, 4)  # no two sides are equal, so that axes which are mixed up show
 
 
-def check_against(kind: type, examples: Sequence[Example], shape: Shape | None) -> None:
-    """Check a class, and compare it with these examples of the solution's."""
+def check_against(kind: type, examples: list[Example], shape: Shape) -> None:
+    """Raise CheckError unless the class keeps its contract and gives the solution's results."""
     solution = type(examples[0])
-    base = next(base for base in (Layer, Loss, Trainer) if issubclass(solution, base))
+    base = base_of(solution)
     if not issubclass(kind, base):
         raise CheckError(f"{kind.__name__} must be a subclass of {base.__name__}")
     if issubclass(kind, Trainer):
-        trainers.check_trainer(kind)
-    before = options_of(examples[0])
-    for options in _options_to_try(examples, shape):
-        changed = [name for name in options if not np.array_equal(options[name], before[name])]
-        before = options
-        try:
-            _compare(kind, solution, options, shape, slopes=kind is solution)
-        except Exception as error:
-            call = f"{kind.__name__}({', '.join(f'{k}={v}' for k, v in options.items())})"
-            cause = f"the option {' or '.join(changed)} is ignored or misused"
-            reason = re.sub(GUESS, cause, describe(error)) if changed else describe(error)
-            raise CheckError(f"{call}: {reason}") from None
+        check_trainer(kind)
+    tried = _options_to_try(solution, examples, shape)
+    passed = tried[0]
+    for options in tried:
+        # Only the solution gets the slow gradient check. Others are compared with its gradients.
+        error = error_of(_compare, kind, solution, options, shape, kind is solution)
+        if error:
+            reason = describe(error)
+            changed = [name for name in options if not np.array_equal(options[name], passed[name])]
+            if changed:
+                reason = re.sub(
+                    CAUSE_OF_A_DIFFERENCE,
+                    f"the option {' or '.join(changed)} is ignored or misused",
+                    reason,
+                )
+            arguments = ", ".join(f"{name}={value}" for name, value in options.items())
+            raise CheckError(f"{kind.__name__}({arguments}): {reason}")
+        passed = options
 
 
-def options_of(example: Example) -> Options:
-    """Its arguments, read from its attributes. Of those that all trainers have, only one."""
-    common = inspect.signature(Trainer).parameters if isinstance(example, Trainer) else {}
+def base_of(kind: type) -> type:
+    """Layer, Loss or Trainer."""
+    return next(base for base in (Layer, Loss, Trainer) if issubclass(kind, base))
+
+
+def shapes_for(layer: Example) -> list[Shape]:
+    """Those of a small image and a row of features that the layer accepts, or else the image."""
+    return [shape for shape in (IMAGE, (12,)) if not error_of(Net, shape, [layer])] or [IMAGE]
+
+
+def outputs_for(shape: Shape) -> int:
+    """How many logits a loss is tried on."""
+    return shape[0] if len(shape) == 1 else 4
+
+
+def _options_of(example: Example) -> Options:
+    """The example's arguments, read from its attributes."""
+    # Of the options that all trainers have, only the learning rate reaches `update`.
+    common = signature(Trainer).parameters if isinstance(example, Trainer) else ()
     return {
-        name: getattr(example, name, wanted.default)
-        for name, wanted in inspect.signature(type(example)).parameters.items()
+        name: getattr(example, name, parameter.default)
+        for name, parameter in signature(type(example)).parameters.items()
         if name == "learning_rate" or name not in common
-        if wanted.kind not in (wanted.VAR_POSITIONAL, wanted.VAR_KEYWORD)
+        if not str(parameter).startswith("*")  # as in **kwargs
     }
 
 
-def _options_to_try(examples: Sequence[Example], shape: Shape | None) -> Iterator[Options]:
-    """Those of each example. Then each option that they all agree on is changed in its turn."""
-    solution, tried = type(examples[0]), [options_of(example) for example in examples]
-    yield from tried
-    flags_last = sorted(tried[0].items(), key=lambda item: isinstance(item[1], bool))
-    for name, value in flags_last:  # since a flag may switch other options off
+def _options_to_try(solution: type, examples: list[Example], shape: Shape) -> list[Options]:
+    """Those of each example. Then each number or flag that they agree on is changed in turn."""
+    tried = list(map(_options_of, examples))
+    # Flags come last, since a flag may switch other options off.
+    for name, value in sorted(tried[0].items(), key=lambda item: isinstance(item[1], bool)):
         if isinstance(value, int | float) and all(each[name] == value for each in tried):
             for other in _other_values(value):
                 options = tried[-1] | {name: other}
-                if not error_of(_compare, solution, solution, options, shape):
+                if not error_of(_compare, solution, solution, options, shape, False):
                     tried.append(options)
-                    yield options
                     break
+    return tried
 
 
 def _other_values(value: float) -> list[float]:
-    """The first that the solution can take is used. Even an eps changes by enough to be seen."""
+    """The first that the solution accepts is used. Even an eps changes by enough to be seen."""
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int) and value:
@@ -83,119 +130,133 @@ def _other_values(value: float) -> list[float]:
 
 
 def _compare(
-    kind: type, solution: type, options: Options, shape: Shape | None, slopes: bool = False
+    kind: type, solution: type[Example], options: Options, shape: Shape, numerical: bool
 ) -> None:
-    """Where gradients can be compared, finite differences are slow and add nothing."""
-    args, keywords = [], {}
-    for name, value in options.items():
-        wanted = inspect.signature(solution).parameters[name]
-        if wanted.default is wanted.empty and wanted.kind is not wanted.KEYWORD_ONLY:
-            args.append(value)
-        elif not np.array_equal(value, wanted.default):  # so that the defaults are tried too
-            keywords[name] = value
+    """Make both classes with these options, and compare them."""
+    parameters = signature(solution).parameters
+    # An option at its default is left out, so that the student's defaults are tested too.
+    given = {k: v for k, v in options.items() if not np.array_equal(v, parameters[k].default)}
     if issubclass(solution, Trainer):
-        return _compare_trainers(*(trainers.new_trainer(k, keywords) for k in (kind, solution)))
-    own, right = (k(*copy.deepcopy(args), **copy.deepcopy(keywords)) for k in (kind, solution))
+        return _compare_trainers(new_trainer(kind, given), new_trainer(solution, given))
+    # A required argument goes by position, so the student may call it anything.
+    args = [
+        given.pop(name)
+        for name, p in parameters.items()
+        if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
+    ]
+    own = kind(*args, **given)
+    right = solution(*args, **given)
     if isinstance(right, Loss):
         return _compare_losses(own, right, outputs_for(shape))
-    _compare_layers(own, right, shape or shapes_for(right)[0], slopes)
+    shape = shape or shapes_for(right)[0]
+    _compare_layers(trial_net(own, shape), trial_net(right, shape), numerical)
 
 
 def _compare_trainers(own: Trainer, right: Trainer) -> None:
-    start = trainers.trained_weights(right, 0)
-    for step in range(1, trainers.STEPS + 1):
-        a, b = (trainers.trained_weights(trainer, 1) - start for trainer in (own, right))
-        require_close(f"by step {step}, the change in p", a, b, HOW, OTHER_FORMULA, rtol=1e-5)
+    start = weights_after(0, right)
+    for step in range(1, STEPS + 1):
+        a, b = (weights_after(1, trainer) - start for trainer in (own, right))
+        require_close(f"by step {step}, the change in p", a, b, HOW, OTHER_FORMULA, TOLERANCE)
 
 
 def _compare_losses(own: Loss, right: Loss, outputs: int) -> None:
-    scores, y = losses.scores_and_targets(right, outputs, rng := np.random.default_rng(0))
-    losses.check_rules(own, scores, y)
-    results: dict[str, Callable[[Loss, Array], Array]] = {
-        "losses": lambda loss, s: losses.losses_and_gradient(loss, s, y)[0],
-        "dscores": lambda loss, s: losses.losses_and_gradient(loss, s, y)[1],
-        "outputs": lambda loss, s: loss.outputs(s),
-    }
-    for name, result in results.items():
-        _require_same(name, result(own, scores), result(right, scores))
-        _compare_far_out(name, result, own, right, scores)
-    losses.check_gradient(own, scores, y, rng)
+    check_loss(right, outputs=outputs)
+    scores, y = scores_and_targets(right, outputs)
+    check_loss_rules(own, scores, y)
+    _compare_results(partial(run_loss, y=y), own, right, scores)
 
 
-def _compare_layers(layer: Layer, solution: Layer, shape: Shape, slopes: bool) -> None:
-    rng = np.random.default_rng(0)
-    nets = [trial_net(each, shape, rng) for each in (layer, solution)]
-    for what in ("params", "buffers"):  # the same numbers, however each of them began
-        _align(what, *(getattr(net, what) for net in nets))
-    x = np.stack([size * rng.normal(size=shape) for size in (0.2, 1, 4)])
-    for training, when in [(True, "in training"), (False, "outside training")]:
-        own, right = (Trial(net, x, training, np.random.default_rng(1)) for net in nets)
-        own.check_rules()
-        is_random = not np.array_equal(right.forward(x, seed=1)[0], right.y)
-        if is_random:
-            _compare_draws(own, right)
-        else:
-            _require_same(f"{when}, y", own.y, right.y)
-            for (name, a), (_, b) in zip(own.results(), right.results(), strict=True):
-                _require_same(f"{when}, {name}", a, b)
-            _compare_far_out(f"{when}, y", lambda trial, a: trial.forward(a)[0], own, right, x)
-            _compare_ties(own, right)
-        if is_random or slopes:
-            own.check_gradients()
-
-
-def _align(what: str, own: list[Param | Buffer], right: list[Param | Buffer]) -> None:
-    """Give Params or Buffers the solution's order, if they have its names, and its values."""
-    names = [array.name for array in right]
-    if {array.name for array in own} == set(names):
-        own.sort(key=lambda array: names.index(array.name))
-    found, expected = ([array.value.shape for array in arrays] for arrays in (own, right))
+def _compare_layers(own: Net, right: Net, numerical: bool) -> None:
+    arrays = arrays_of(own)
+    sources = _matching(arrays, arrays_of(right))
+    found, expected = ([array.shape for array in each] for each in (arrays.values(), sources))
     if found != expected:
-        raise CheckError(f"its {what} have the shapes {found}, and the solution's {expected}")
-    for array, source in zip(own, right, strict=True):
-        array.value[...] = source.value
+        raise CheckError(
+            f"its buffers and params have the shapes {found}, and the solution's {expected}"
+        )
+    for array, source in zip(arrays.values(), sources, strict=True):
+        array[...] = source
+    # A small, a usual and a large example, since a formula may be wrong in one range alone.
+    x = np.stack([scale * noise(own.input_shape, seed) for seed, scale in enumerate([0.2, 1, 4])])
+    for training, when in [(True, "in training, "), (False, "outside training, ")]:
+        check_layer_rules(own, x, training)
+        is_random = np.any(forward(right, x, training) != forward(right, x, training, seed=1))
+        if is_random:
+            _compare_draws(own, right, x[0], training)
+        else:
+            _compare_results(partial(run_layer, training=training), own, right, x, when)
+            _compare_ties(own, right, x, training)
+        if is_random or numerical:
+            check_layer_gradients(own, x, training)
 
 
-def _require_same(what: str, found: Array, expected: Array) -> None:
-    require_close(what, found, expected, HOW, diagnose(found, expected, OTHER_FORMULA), rtol=1e-5)
+def _matching(own: Arrays, right: Arrays) -> list[Array]:
+    """The solution's arrays, in the student's order if the two use the same names."""
+    return [right[name] for name in (own if own.keys() == right.keys() else right)]
 
 
-def _compare_far_out(
-    what: str, result: Callable[..., Array], own: object, right: object, x: Array
+@np.errstate(all="ignore")
+def _compare_results(
+    run: Callable[..., Arrays], own: object, right: object, x: Array, when: str = ""
 ) -> None:
-    """Near 1,000 and -1,000, stay finite if the solution does, and unmoved if it does."""
-    far = np.stack([example + 1000 * (-1) ** i for i, example in enumerate(x)])
-    with np.errstate(all="ignore"):
-        found, expected = result(own, far), result(right, far)
-    overflows = np.isfinite(expected).all() and not np.isfinite(found).all()
-    if overflows or np.allclose(expected, result(right, x), rtol=1e-7, atol=0):
-        cause = "exp overflows or vanishes; in a softmax, first subtract each row's largest score"
-        require_close(f"for inputs of size 1,000, {what}", found, expected, HOW, cause, rtol=1e-5)
+    """Compare the results for x, and then for x moved to around 1,000 and -1,000."""
+    found = run(own, x)
+    expected = run(right, x)
+    for (name, a), b in zip(found.items(), _matching(found, expected), strict=True):
+        require_close(when + name, a, b, HOW, diagnose(a, b, OTHER_FORMULA), TOLERANCE)
+
+    large_x = x + 1000
+    large_x[1::2] -= 2000
+    found = run(own, large_x)
+    for name, b in run(right, large_x).items():
+        if name in ("y", "losses", "dscores", "outputs"):
+            overflows = np.isfinite(b).all() and not np.isfinite(found[name]).all()
+            ignores_the_move = np.allclose(b, expected[name], rtol=1e-7, atol=0)  # as softmax does
+            if overflows or ignores_the_move:
+                require_close(
+                    f"for inputs of size 1,000, {when}{name}",
+                    found[name],
+                    b,
+                    HOW,
+                    "exp overflows or vanishes; in a softmax, subtract each row's largest logit",
+                    TOLERANCE,
+                )
 
 
-def _compare_ties(own: Trial, right: Trial) -> None:
-    """Any of equal inputs may win a maximum, but their gradients must add up as if one had."""
-    x = np.full(own.x.shape, 0.37)
-    with np.errstate(all="ignore"):
-        a, b = own.claims(x)[0].sum(), right.claims(x)[0].sum()
-    if abs(a - b) > 1e-5 * (1 + abs(b)):
-        finding = f"where all inputs are equal, dx adds up to {a:.7g} here, but {b:.7g} {HOW[1]}"
-        raise failure(finding, "in a tie, each of the winners gets the whole gradient")
+@np.errstate(all="ignore")
+def _compare_ties(own: Net, right: Net, x: Array, training: bool) -> None:
+    """Any of several equal inputs may win a maximum, but dx must add up as if only one had."""
+    a, b = (run_layer(net, np.full_like(x, 0.37), training)["dx"].sum() for net in (own, right))
+    if abs(a - b) > TOLERANCE * (1 + abs(b)):
+        raise failure(
+            f"where all inputs are equal, dx adds up to {a:.7g} here, but {b:.7g} {HOW[1]}",
+            "in a tie, each of the winners gets the whole gradient",
+        )
 
 
-def _compare_draws(own: Trial, right: Trial) -> None:
-    """Two right dropouts may draw different masks, but their statistics agree."""
-    x = np.stack(8 * [np.sign(own.x[0]) + own.x[0]])  # the same example, to expose a shared draw
-    ys = [np.stack([t.forward(x, seed)[0] for seed in range(DRAWS)]) for t in (own, right)]
+def _compare_draws(own: Net, right: Net, example: Array, training: bool) -> None:
+    """Two correct dropouts may draw different masks, but their statistics agree."""
+    x = np.stack(8 * [example + np.sign(example)])  # copies of one, to expose a shared draw
+    own_ys, right_ys = (
+        np.stack([forward(net, x, training, seed).ravel() for seed in range(DRAWS)])
+        for net in (own, right)
+    )
     for name, power in [("y", 1), ("y^2", 2)]:
-        # One number for each draw: how far its output goes in the direction of the solution's.
-        direction = np.ravel(np.mean(ys[1], axis=0) ** power)
-        a, b = ((y**power).reshape(DRAWS, -1) @ direction / len(direction) for y in ys)
+        # One number for each draw: how far its output goes in the direction of the solution's mean.
+        direction = right_ys.mean(axis=0) ** power
+        a = own_ys**power @ direction
+        b = right_ys**power @ direction
         if a.std() < 1e-9 < b.std():
             raise failure("y never varies", "it is not drawn from ctx.rng in training")
-        if abs(a.mean() - b.mean()) > 5 * np.sqrt((a.var() + b.var()) / DRAWS) + 1e-9:
-            finding = f"{name} is {a.mean() / b.mean():.3g} times the solution's on average"
-            raise failure(f"over {DRAWS} random draws, {finding}", OTHER_FORMULA)
+        standard_error = np.sqrt((a.var() + b.var()) / DRAWS)
+        if abs(a.mean() - b.mean()) > 5 * standard_error + 1e-9:
+            raise failure(
+                f"over {DRAWS} random draws, "
+                f"{name} is {a.mean() / b.mean():.3g} times the solution's on average",
+                OTHER_FORMULA,
+            )
     if a.std() > 1.5 * b.std() + 1e-9:
-        finding = f"y varies {a.std() / b.std():.3g} times as much as the solution's"
-        raise failure(finding, "one draw serves many numbers; draw an array of x's whole shape")
+        raise failure(
+            f"y varies {a.std() / b.std():.3g} times as much as the solution's",
+            "one draw serves many numbers; draw an array of x's whole shape",
+        )

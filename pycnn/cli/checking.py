@@ -5,15 +5,15 @@ from pathlib import Path
 
 import click
 
-from pycnn.checks import CheckError, cases, marking
+from pycnn.checks import CheckError, marking, submission
 from pycnn.checks.assignments import ASSIGNMENTS
-from pycnn.checks.starters import starter
 from pycnn.cli import console, options
 from pycnn.models import usercode
 from pycnn.runs.outputs import require_free
 from pycnn.support import InputError, Shape, atomic_write, csv_bytes, visible
 
-WORK = re.compile(r"\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b", re.IGNORECASE)  # what may hold code
+MAY_HOLD_CODE = r"(?i)\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b"
+HIDDEN = r"(^|/)(\.|__)"  # a file or a folder such as .git or __MACOSX
 
 
 @click.command()
@@ -23,9 +23,10 @@ def assignment(name: str, force: bool) -> None:
     """Write NAME.py, a layer, loss or optimizer whose formulas are yours to fill in."""
     path = Path(f"{name}.py")
     require_free([path], force)
-    path.write_text(starter(name), "utf-8")
-    console.result(f"{name}.py")
-    console.note(f"Fill it in, and then run: pycnn check {name}.py --assignment {name}")
+    command = f"pycnn check {path} --assignment {name}"
+    path.write_text(ASSIGNMENTS[name].starter(command), "utf-8")
+    console.result(path.name)
+    console.note(f"Fill it in, and then run: {command}")
 
 
 @click.command()
@@ -38,7 +39,7 @@ def assignment(name: str, force: bool) -> None:
 )
 @click.option(
     "--against",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
     metavar="SOLUTION.py",
     help="Also compare each class's results with those of its namesake in this file.",
 )
@@ -74,64 +75,77 @@ def check(
         raise click.UsageError("--against needs a solution in a .py file, and something to mark")
     if assignment and (against or not target):
         raise click.UsageError("--assignment needs something to mark, and no --against")
-    folder = target and Path(target).is_dir()
-    if target and not (folder or usercode.is_reference(target)):
+    is_folder = bool(target) and Path(target).is_dir()
+    if target and not (is_folder or usercode.is_reference(target)):
         raise InputError(f"expected FILE.py, FILE.py:NAME or a folder, found {target!r}")
-    if against or assignment or csv or as_json or timeout is not None or folder:
-        files = _files_to_mark(target, against, csv) if target else {"pycnn": ""}
-        seconds = marking.TIMEOUT if timeout is None else timeout
+    if is_folder or against or assignment or csv or as_json or timeout is not None:
+        files = _files_to_mark(Path(target), against) if target else {"pycnn": ""}
+        if csv:
+            csv.parent.stat()  # a missing folder is reported now, and not after the marking
         options.guard([csv], force)
-        passed = _mark(marking.Marker(against, assignment, shape, seconds), files, csv, as_json)
+        seconds = marking.TIMEOUT if timeout is None else timeout
+        marks = marking.mark(files, against, assignment, shape or (), seconds)
+        passed = _show(marks, csv, as_json)
     else:
-        passed = _check_here(target, shape)
+        passed = _check_here(target, shape or ())
     if not passed:
         raise SystemExit(1)
 
 
-def _check_here(target: str, shape: Shape | None) -> bool:
-    """In this process, so that the file's own prints and breakpoints work."""
+def _check_here(target: str, shape: Shape) -> bool:
+    """Check in this process, so that the file's own prints and breakpoints work."""
     passed = True
-    for item in cases.items_in(target).values():
-        for name, case in cases.cases(item, shape):
+    for item in submission.items_in(target).values():
+        for case in submission.with_shapes(item, shape):
             try:
-                case()
-                console.result(f"ok      {name}")
+                console.result(f"ok      {submission.check(*case)}")
             except CheckError as error:
                 passed = False
                 console.result(_failure(str(error)))
     return passed
 
 
-def _files_to_mark(target: str, against: Path | None, csv: Path | None) -> dict[str, str]:
-    """A notebook or an archive gets a row that says why it fails; any other file, a note."""
-    found = marking.submissions(target, against)
-    files = {name: path for name, path in found.items() if WORK.search(Path(name).name)}
+def _files_to_mark(target: Path, solution: Path | None) -> dict[str, str]:
+    """By name: the target, or each file in that folder, at any depth, that may hold code."""
+    if not target.is_dir():
+        file = usercode.file_of(str(target))
+        Path(file).stat()  # a name that is mistyped is an error, not a mark
+        return {file: str(target.absolute())}
+    files = {}
+    others = []
+    for path in sorted(target.rglob("*"), key=Path.as_posix):
+        name = path.relative_to(target).as_posix()
+        if not path.is_file() or re.search(HIDDEN, name) or (solution and path.samefile(solution)):
+            continue
+        if re.search(MAY_HOLD_CODE, path.name):
+            files[name] = str(path.absolute())
+        else:
+            others.append(name)
     if not files:
         raise InputError(f"{target} holds no Python file to mark")
-    for file in files.values():  # a name that is mistyped is an error, not a mark
-        Path(usercode.file_of(file) if usercode.is_reference(file) else file).stat()
-    if csv:
-        csv.parent.stat()
-    if others := [name for name in found if name not in files]:
+    if others:
         console.note(visible(f"note: left out, as they are not Python files: {', '.join(others)}"))
     return files
 
 
-def _mark(marker: marking.Marker, files: dict[str, str], csv: Path | None, as_json: bool) -> bool:
-    say, marks = console.note if as_json else console.result, []
-    for file, target in files.items():
-        for mark in marker.marks(file, target):
-            marks.append(mark)
-            name = "" if mark.reason.startswith(mark.name) else mark.name  # say it once
-            line = visible(": ".join(filter(None, [mark.file, name, mark.reason])))
-            say(_failure(line) if mark.reason else f"ok      {line}")
-    failed = {mark.file for mark in marks if mark.reason}
-    say(f"{len(files) - len(failed)} of {len(files)} files pass")
+def _show(marks: marking.Marks, csv: Path | None, as_json: bool) -> bool:
+    """Print each mark as it comes, and then write the table. Returns whether all files passed."""
+    say = console.note if as_json else console.result
+    rows = []
+    for file, name, reason in marks:
+        result = "fail" if reason else "pass"
+        rows.append({"file": file, "name": name, "result": result, "reason": reason})
+        label = "" if reason.startswith(name) else name  # say the name once
+        line = visible(": ".join(filter(None, [file, label, reason])))
+        say(_failure(line) if reason else f"ok      {line}")
+    files = {row["file"] for row in rows}
+    failed = {row["file"] for row in rows if row["reason"]}
+    say(f"{len(files - failed)} of {len(files)} files pass")
     if as_json:
-        console.result_json([mark._asdict() for mark in marks])
+        console.result_json(rows)
     if csv:
         with atomic_write(csv) as table:
-            table.write(csv_bytes([marking.Mark._fields, *marks]))
+            table.write(csv_bytes([rows[0].keys(), *map(dict.values, rows)]))
         say(f"marks: {csv}")
     return not failed
 

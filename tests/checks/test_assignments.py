@@ -1,5 +1,6 @@
 """Each starter is filled in here in a style unlike pycnn's, and then spoiled in the usual ways."""
 
+import inspect
 import json
 import re
 from pathlib import Path
@@ -127,13 +128,13 @@ MISTAKES = [  # the assignment, what is replaced, by what, and the cause that mu
     ("pool", "+= dy", "= dy", "where windows overlap"),
     ("pool", " / wins.sum((1, 2), keepdims=True)", "", "in a tie"),
     ("dropout", " / keep", "", "divided by 1 - rate"),
-    ("dropout", "1 - self.rate", "self.rate", "share that is silenced"),
+    ("dropout", "1 - self.rate", "self.rate", "share that is dropped"),
     ("dropout", "if ctx.training", "if True", "unless ctx.training"),
     ("dropout", "x.shape[::-1]).T", ")", "one draw serves many"),
     ("dropout", "x.shape[::-1]).T", "x.shape[1:])", "one draw serves many"),
     ("dropout", "ctx.rng", "np.random", "does not come from ctx.rng"),
     ("dropout", "ctx.rng", "np.random.default_rng(0)", "not drawn from ctx.rng"),
-    ("dropout", "(dy * mask", "(dy", "very mask"),
+    ("dropout", "(dy * mask", "(dy", "same mask"),
     ("dropout", "1 - self.rate", "0.8", "option rate"),
     ("batchnorm", "if learns:\n                dx", "if False:\n                dx", "adds a term"),
     ("batchnorm", "var * n / (n - 1)", "var", "n / (n - 1)"),
@@ -161,34 +162,45 @@ def filled_in(cli, name, methods):
     return usercode.lookup(f"{file}:{kind}")
 
 
-def verdict(name, kind):
+def reason_for_failing(name, kind):
     with pytest.raises(Exception) as failed:
-        ASSIGNMENTS[name].mark(kind, None)
+        ASSIGNMENTS[name].mark(kind, ())
     return str(failed.value)
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_a_starter_has_the_formulas_and_says_what_to_write(name, cli):
-    assert re.search(r"write (forward|loss|update)", verdict(name, filled_in(cli, name, " pass")))
+    assert re.search(
+        r"write (forward|loss|update)", reason_for_failing(name, filled_in(cli, name, " pass"))
+    )
     text = Path(f"{name}.py").read_text("utf-8")
     ours = getattr(pycnn, ASSIGNMENTS[name].name)
     assert all(line.strip() in text for line in ours.__doc__.splitlines())
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_a_starter_has_the_options_and_defaults_of_pycnns_class(name, cli):
+    def defaults(kind):
+        return [(p.name, p.default) for p in inspect.signature(kind).parameters.values()]
+
+    ours = getattr(pycnn, ASSIGNMENTS[name].name)
+    assert defaults(filled_in(cli, name, " pass")) == defaults(ours)
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_a_right_solution_in_another_style_passes(name, cli):
-    assert ASSIGNMENTS[name].mark(filled_in(cli, name, RIGHT[name]), None) is None
+    assert ASSIGNMENTS[name].mark(filled_in(cli, name, RIGHT[name]), ()) is None
 
 
 def test_adams_eps_may_also_stand_where_the_starter_has_it(cli):
     methods = RIGHT["adam"].replace("+ s.eps", "+ s.eps / np.sqrt(1 - s.beta2**self.t)")
-    assert ASSIGNMENTS["adam"].mark(filled_in(cli, "adam", methods), None) is None
+    assert ASSIGNMENTS["adam"].mark(filled_in(cli, "adam", methods), ()) is None
 
 
 @pytest.mark.parametrize(("name", "old", "new", "cause"), MISTAKES)
 def test_a_usual_mistake_fails_with_its_cause(name, old, new, cause, cli):
     assert old in RIGHT[name]
-    message = verdict(name, filled_in(cli, name, RIGHT[name].replace(old, new)))
+    message = reason_for_failing(name, filled_in(cli, name, RIGHT[name].replace(old, new)))
     assert cause in message.partition("Likely cause: ")[2], message
 
 
@@ -200,16 +212,25 @@ def test_a_usual_mistake_fails_with_its_cause(name, old, new, cause, cli):
         ("conv", "def forward(self, x, ctx): return pycnn.Conv.forward(self, x, ctx)"),
         ("softmax", "def loss(self, *args): return pycnn.CrossEntropy().loss(*args)"),
         ("momentum", "def update(self, *args): pycnn.SGD.update(self, *args)"),
+        ("conv", "def forward(*args): return Real.forward(*args)\nfrom pycnn import Conv as Real"),
+        ("pool", "def forward(*args): from pycnn import MaxPool as M; return M.forward(*args)"),
     ],
 )
 def test_pycnns_own_formula_cannot_be_borrowed(name, methods, cli):
-    assert "leaves its work to pycnn" in verdict(name, filled_in(cli, name, f"\n    {methods}"))
+    assert "leaves its work to pycnn" in reason_for_failing(
+        name, filled_in(cli, name, f"\n    {methods}")
+    )
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_nor_inherited(name):
     heir = type("Heir", (getattr(pycnn, ASSIGNMENTS[name].name),), {})
-    assert "leaves its work to pycnn" in verdict(name, heir)
+    assert "leaves its work to pycnn" in reason_for_failing(name, heir)
+
+
+def test_the_rest_of_the_file_may_use_pycnns_layers(cli):
+    methods = RIGHT["dense"] + "\nNET = [pycnn.Conv(2, 3), pycnn.ReLU(), Dense(4)]"
+    assert ASSIGNMENTS["dense"].mark(filled_in(cli, "dense", methods), ()) is None
 
 
 def test_a_class_is_marked_from_the_command_line(cli):

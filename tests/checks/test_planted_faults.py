@@ -113,6 +113,7 @@ class OwnBatchNorm(Layer):
         (Formula(lambda x: np.negative(x, out=x), lambda x, dy: -dy), "writes into"),
         (Formula(lambda x: 2 * x, lambda x, dy: np.add(dy, dy, out=dy)), "writes into"),
         (Formula(lambda x: x + np.random.random(), lambda x, dy: dy), "ctx.rng"),
+        (Formula(np.sin, lambda x, dy: dy * np.nan), "division by zero"),
         (Formula(np.sin, lambda x, dy: None), "must return dx"),
         (Returning(lambda x: x), "Returning.*`return y, backward`"),
         (Returning(lambda x: (x, None)), "Returning.*`return y, backward`"),
@@ -155,7 +156,7 @@ def test_a_faulty_layer(layer, message):
     ],
 )
 def test_a_correct_layer_with_kinks(layer):
-    assert all(check_layer(layer, (6, 6), seed=seed) is None for seed in range(10))
+    assert all(check_layer(layer, (6, width)) is None for width in range(3, 13))
 
 
 @pytest.mark.parametrize("layer", [OwnBatchNorm(), Residual([OwnBatchNorm(), Tanh()])])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pycnn as p
+from pycnn.checks.contracts import new_trainer
 from pycnn.checks.solution import check_against
-from pycnn.checks.trainers import new_trainer
 
 SGD = new_trainer(p.SGD, {})
 
@@ -16,6 +16,15 @@ class OtherStart(p.Dense):
     def build(self, input_shape, rng):
         super().build(input_shape, rng)
         self.params[0].value *= 7
+
+
+class OtherNames(p.Dense):
+    def __init__(self, n):
+        super().__init__(n)
+
+    def build(self, input_shape, rng):
+        super().build(input_shape, rng)
+        self.params[0].name = "w"
 
 
 class OtherMask(p.Dropout):
@@ -79,16 +88,16 @@ class NeverDamped(Damped):
 
 @dataclass
 class Leaky(p.Layer):
-    slope: float = 0.1
+    alpha: float = 0.1
 
     def factor(self, x):
-        return np.where(x > 0, 1, self.slope)
+        return np.where(x > 0, 1, self.alpha)
 
     def forward(self, x, ctx):
         return self.factor(x) * x, lambda dy: (self.factor(x) * dy, [])
 
 
-class FixedSlope(Leaky):
+class FixedAlpha(Leaky):
     def factor(self, x):
         return np.where(x > 0, 1, 0.1)
 
@@ -110,7 +119,13 @@ class FixedMomentum(Momentum):
 
 @pytest.mark.parametrize(
     ("kind", "example"),
-    [(OtherStart, p.Dense(3)), (OtherMask, p.Dropout(0.2)), (Momentum, SGD), (p.SVM, p.SVM())],
+    [
+        (OtherStart, p.Dense(3)),
+        (OtherNames, p.Dense(3)),
+        (OtherMask, p.Dropout(0.2)),
+        (Momentum, SGD),
+        (p.SVM, p.SVM()),
+    ],
 )
 def test_another_way_to_the_same_results(kind, example):
     assert check_against(kind, [example], (4, 6)) is None
@@ -126,7 +141,7 @@ def test_another_way_to_the_same_results(kind, example):
         (p.Tanh, p.SVM(), "must be a subclass of Loss"),
         (Unhalved, p.Regression(), r"losses\["),
         (NoProbabilities, p.Softmax(), r"outputs\["),
-        (FixedSlope, Leaky(), "option slope is ignored"),
+        (FixedAlpha, Leaky(), "option alpha is ignored"),
         (Overflowing, Softplus(), "size 1,000.*is inf"),
         (Momentum, new_trainer(Damped, {}), "unexpected keyword argument 'dampening'"),
         (NeverDamped, new_trainer(Damped, {}), "option dampening is ignored"),
