@@ -65,11 +65,11 @@ def test_losses_and_gradients_are_pytorchs(case):
     assert_allclose(found[1], dscores, rtol=0, atol=1e-10)
 
 
-def test_scaled_regression_answers_in_the_targets_units():
+def test_scaled_regression_predicts_in_the_targets_units():
     assert ScaledRegression([10, 20], [2, 3]).outputs(np.array([[1.0, -2]])).tolist() == [[12, 14]]
 
 
-def test_softmax_takes_huge_scores():
+def test_softmax_takes_huge_logits():
     assert Softmax().loss(np.array([[1000.0, 0]]), np.array([1]))[0] == 1000
     assert_allclose(Softmax().outputs(np.array([[1000.0, 1000], [0, 0]])), 0.5)
 
@@ -85,7 +85,7 @@ def test_regression_reads_a_vector_as_a_column_and_broadcasts_nothing_else():
             Regression().loss(np.zeros((2, 2)), np.zeros(shape))
 
 
-def test_binary_cross_entropy_takes_huge_scores():
+def test_binary_cross_entropy_takes_huge_logits():
     scores = np.array([[1000, -1000, 1000, 0]], np.float32)
     assert_allclose(BinaryCrossEntropy().outputs(scores), [[1, 0, 1, 0.5]])
     assert_allclose(BinaryCrossEntropy().loss(scores, np.array([[0, 1, 1, 1]]))[0], 2000.693147)

@@ -46,8 +46,8 @@ def test_backward_adds_the_scaled_gradient_of_the_summed_loss(net, rng):
         assert_allclose(gradient, 3 * expected, atol=1e-6)
 
 
-def test_the_twins_give_what_the_layers_give_one_by_one(rng):
-    big = Dense(400)  # listed twice, and so large that its twin adds to `grad` by itself
+def test_the_fast_kernels_give_what_the_layers_give_one_by_one(rng):
+    big = Dense(400)  # listed twice, and large
     layers = [Conv(4, 3, pad=1), ReLU(), MaxPool(2), big, Tanh(), big, Dense(3)]
     net = Net((20, 20, 1), layers, dtype=np.float64)
     x, y = rng.normal(size=(150, 20, 20, 1)), rng.integers(3, size=150)
@@ -166,7 +166,7 @@ def test_zero_grad_keeps_a_pass_by_hand_out_of_the_next_step(net, rng):
 @pytest.mark.parametrize(
     ("init", "variance"), [("lecun", 1 / 400), ("he", 2 / 400), ("xavier", 2 / 2000), ("zeros", 0)]
 )
-def test_first_weights(init, variance):
+def test_initial_weights(init, variance):
     w = Net((8, 8, 16), [Conv(64, 5)], init=init).params[0].value  # fan-in 400, fan-out 1,600
     assert w.var() == pytest.approx(variance, rel=0.05)
 
@@ -186,7 +186,7 @@ def test_reusing_trained_layers_gets_a_warning_unless_they_are_frozen(net, rng):
     assert_array_equal(kept.params[0].value, net.params[0].value)
 
 
-def test_pictures_that_a_dataset_would_have_scaled_get_a_warning(reader, mnist):
+def test_images_that_a_dataset_would_have_scaled_get_a_warning(reader, mnist):
     with pytest.warns(UserWarning, match="uint8"):
         reader.predict(mnist.test.images[:2].astype(int))
 

@@ -35,7 +35,7 @@ from pycnn import (
     Upsample,
 )
 from pycnn.layers.nesting import walk
-from pycnn.net.building import arrays_of
+from pycnn.net.net import arrays_of
 from tests.helpers import nested_layers, small_jobs, weights
 
 both_speeds = pytest.mark.parametrize("fast", [True, False])
@@ -138,7 +138,7 @@ def test_a_layer_sees_each_example_once_a_step(fast):
     net = Net((2,), [Dense(2), Counting(), Dense(2)], fast=fast)
     seen.clear()
     SGD(net, batch_size=600).train(np.ones((600, 2)), np.zeros(600))
-    assert seen == [net.capacity, 600 - net.capacity]
+    assert seen == [600] and net.capacity < 600  # it might look across them
 
 
 @pytest.mark.parametrize(
@@ -161,6 +161,17 @@ def test_a_missing_backward_is_named(returned, fast):
 
     with pytest.raises(InputError, match=r"^Forgetful\(\)'s forward.*backward"):
         SGD(Net((2,), [Dense(2), Forgetful()], fast=fast)).train(np.ones((2, 2)), [0, 1])
+
+
+@both_speeds
+@pytest.mark.parametrize(("dx", "found"), [(None, "None"), (np.ones((1, 2)), r"\(1, 2\)")])
+def test_a_dx_of_the_wrong_shape_is_named(dx, found, fast):
+    class Wrong(Layer):
+        def forward(self, x, ctx):
+            return x, lambda dy: (dx, [])
+
+    with pytest.raises(InputError, match=rf"^Wrong\(\)'s backward.*\(3, 2\), not {found}"):
+        SGD(Net((2,), [Dense(2), Wrong()], fast=fast)).train(np.ones((3, 2)), [0, 1, 0])
 
 
 def test_what_a_layer_drew_when_it_was_built_is_kept_inside_frozen(rng):
@@ -191,7 +202,7 @@ def test_an_update_gets_the_whole_parameter(rng):
 
 @both_speeds
 @pytest.mark.parametrize("finish", ["step", "flush", "take_step"])
-def test_a_loop_of_ones_own_has_the_same_bits_as_train(finish, fast, rng):
+def test_a_loop_of_ones_own_is_bit_identical_to_train(finish, fast, rng):
     layers = [Conv(4, 3), BatchNorm(), ReLU(), Dropout(), Dense(3)]
     nets = [Net((6, 6, 1), layers, fast=fast) for _ in range(2)]
     options = {"batch_size": 5, "l2_decay": 0.1, "loss_scale": 8, "max_norm": 0.9}

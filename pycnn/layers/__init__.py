@@ -4,8 +4,7 @@ from pycnn.layers.activations import ReLU, Sigmoid, Tanh
 from pycnn.layers.base import Buffer, Context, Layer, Param
 from pycnn.layers.batchnorm import BatchNorm
 from pycnn.layers.chain import chain
-from pycnn.layers.concat import Concat
-from pycnn.layers.containers import Frozen, Residual
+from pycnn.layers.containers import Concat, Frozen, Residual
 from pycnn.layers.conv import Conv
 from pycnn.layers.dense import Dense
 from pycnn.layers.dropout import Dropout

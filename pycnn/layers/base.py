@@ -9,22 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.support import Array, Generator, Shape
+from pycnn.support import Array, Generator, InputError, Shape
 
 # For any array a, "da" is its gradient: an array of a's shape, that says how fast the loss grows
-# with each number of a. A backward function takes dy, and returns dx and a list with one for each
-# Param. Any of them may be None where the Context says that it is not needed.
+# with each number of a. A backward function takes dy. It returns dx, and a list with a gradient for
+# each Param. Any of them may be None where the Context says that it is not needed.
 Gradients = list[Any]
 Backward = Callable[[Array], tuple[Any, Gradients]]
 
-# Initial weights have a variance of 1/n. This gives n from a layer's fan-in and fan-out. A Net sets
-# it, by its `init`, while it builds its layers. Skip this until `random_weights`, at the end.
-FAN = ContextVar[Callable[[int, int], float]]("FAN", default=lambda fan_in, fan_out: fan_in)
 
-
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False)
 class Param:
-    """An array that is learned, and the gradient that has accumulated for it.
+    """An array that is learned, and in `grad` the gradient that has accumulated for it.
 
     The multipliers scale the trainer's learning rate and decay for this array alone.
     """
@@ -35,8 +31,7 @@ class Param:
     rate_mul: float = 1
     l1_mul: float = 1
     l2_mul: float = 1
-    grad: Array = field(init=False)
-    frozen: bool = field(default=False, init=False)  # is it inside a Frozen layer?
+    frozen = False  # is it inside a Frozen layer?
     _trained = False  # has a trainer moved it?
 
     def __post_init__(self) -> None:
@@ -46,6 +41,9 @@ class Param:
     def __repr__(self) -> str:
         multipliers = f"rate_mul={self.rate_mul}, l1_mul={self.l1_mul}, l2_mul={self.l2_mul}"
         return f"Param(name={self.name!r}, shape={self.value.shape}, {multipliers})"
+
+
+MULTIPLIERS = "rate_mul", "l1_mul", "l2_mul"
 
 
 @dataclass(eq=False)
@@ -58,7 +56,7 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Context:
-    """What a layer may know about the pass that it is part of. Skip this until Dropout."""
+    """What a layer may know about the current pass. Skip this until Dropout."""
 
     training: bool
     rng: Generator
@@ -69,7 +67,7 @@ class Context:
     def mean(self, a: Array) -> Array:
         """Each channel's mean over the whole batch: the mean over all axes but the last.
 
-        A net may cut a batch into pieces to save memory, but never if a layer calls this.
+        A net may split a batch to save memory, but never if a layer calls this.
         """
         total = a.sum(axis=tuple(range(a.ndim - 1)), dtype=np.float64)
         return np.asarray(total / math.prod(a.shape[:-1]), np.result_type(a, np.float32))
@@ -92,13 +90,14 @@ class Layer(ABC):
 
     params: Sequence[Param] = ()
     buffers: Sequence[Buffer] = ()
+    _freezes = False  # do the layers inside it keep their weights? Only in Frozen.
 
     def build(self, input_shape: Shape, rng: Generator) -> None:  # noqa: B027
         """Set `self.params` and `self.buffers`, if there are any. The shape is one example's."""
 
     @abstractmethod
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        """Return the output y for a batch x, and the function that takes dy back."""
+        """Return the output y for a batch x, and the backward function for that batch."""
 
     def children(self) -> Sequence["Layer"]:
         """The layers inside this one, if it is a container. Its `params` include theirs."""
@@ -108,12 +107,29 @@ class Layer(ABC):
         return f"{type(self).__name__}()"
 
 
+INITS = "lecun", "he", "xavier", "zeros"
+INIT = ContextVar("INIT", default="lecun")  # a Net sets this to its `init` while it builds layers
+
+
 def random_weights(shape: Shape, rng: Generator) -> Array:
-    """By default of variance 1/n for units of n inputs, so a signal keeps its size (LeCun)."""
-    n = FAN.get()(math.prod(shape[1:]), math.prod(shape[:-1]))
+    """Initial weights, with mean 0 and variance 1/n. By default n is a unit's number of inputs."""
+    fan_in = math.prod(shape[1:])
+    fan_out = math.prod(shape[:-1])
+    n = {
+        "lecun": fan_in,  # a signal keeps its size from layer to layer
+        "he": fan_in / 2,  # it does so even though ReLU drops half of it
+        "xavier": (fan_in + fan_out) / 2,  # both a signal and a gradient nearly keep their size
+        "zeros": math.inf,  # a lesson: units that start alike can never come to differ
+    }[INIT.get()]
     return rng.normal(scale=1 / math.sqrt(n), size=shape)
 
 
 def zero_biases(units: int) -> Param:
     """Biases start at 0 and never decay: they cannot make a function more wiggly."""
     return Param("biases", np.zeros(units), l1_mul=0, l2_mul=0)
+
+
+def require_images(shape: Shape) -> None:
+    """Refuse an example that has no height, width and channels."""
+    if len(shape) != 3:
+        raise InputError("it needs images, of shape (height, width, channels)")

@@ -21,7 +21,7 @@ class BatchNorm(Layer):
         dz = dy * scale
         dx = (dz - mean(dz) - z * mean(dz * z)) / sqrt(variance + eps)
 
-    Outside training an answer must not depend on the rest of the batch, so the layer uses the
+    Outside training a prediction must not depend on the rest of the batch, so the layer uses the
     running mean and variance that it kept in training. They are constants: dx has one term.
     With `fixed_statistics` it always uses them, which suits fine-tuning on small batches.
 

@@ -26,8 +26,4 @@ class Dropout(Layer):
             return x, lambda dy: (dy, [])
         kept = self.rate <= ctx.rng.random(x.shape, np.float32)
         mask = kept.astype(x.dtype) / (1 - self.rate)
-
-        def backward(dy: Array) -> tuple[Array, list[Array]]:
-            return dy * mask, []
-
-        return x * mask, backward
+        return x * mask, lambda dy: (dy * mask, [])

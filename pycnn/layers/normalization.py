@@ -17,7 +17,8 @@ class Normalize(Layer):
     std: float | Sequence[float]
 
     def __post_init__(self) -> None:
-        for name, value in (("mean", np.asarray(self.mean)), ("std", np.asarray(self.std))):
+        for name in ("mean", "std"):
+            value = np.asarray(getattr(self, name))
             if value.dtype.kind not in "iuf" or value.ndim > 1 or not np.isfinite(value).all():
                 raise InputError(f"{name} must be a number, or a list with one for each channel")
             setattr(self, name, value.tolist())
@@ -53,7 +54,9 @@ class LocalResponseNorm(Layer):
         require_number("beta", self.beta)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        before, after, weight = self.size // 2, (self.size - 1) // 2, self.alpha / self.size
+        before = self.size // 2  # how many of the neighbours come before a channel
+        after = (self.size - 1) // 2
+        weight = self.alpha / self.size
         s = self.k + weight * _sum_neighbours(x * x, before, after)
         damping = s**-self.beta
         y = x * damping

@@ -4,9 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from pycnn.layers.base import Backward, Context, Layer
-from pycnn.layers.contract import require_images
-from pycnn.layers.windows import add_patches, cut_patches, require_window
+from pycnn.layers.base import Backward, Context, Layer, require_images
+from pycnn.layers.conv import col2im, im2col, require_window
 from pycnn.support import Array, InputError, require_whole
 
 
@@ -20,7 +19,8 @@ class Pool(Layer):
     pad: int = 0
 
     def __post_init__(self) -> None:
-        self.stride = self.size if self.stride is None else self.stride
+        if self.stride is None:
+            self.stride = self.size
         require_window(self.size, self.stride, self.pad)
         if self.pad >= self.size:
             raise InputError(f"pad must be below size ({self.size}), or a window is all padding")
@@ -33,16 +33,17 @@ class MaxPool(Pool):
     """
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        patches = cut_patches(x, self.size, self.stride, self.pad, fill=-np.inf)
+        patches = im2col(x, self.size, self.stride, self.pad, fill=-np.inf)
         y = patches.max(axis=(3, 4))
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:
-            dpatches, unclaimed = np.zeros(patches.shape, dy.dtype), dy
+            dpatches = np.zeros(patches.shape, dy.dtype)
+            unclaimed = dy  # the gradients that have not yet found their winner
             for j, i in np.ndindex(self.size, self.size):  # column by column, for the ties
                 wins = patches[:, :, :, i, j] == y
                 dpatches[:, :, :, i, j] = unclaimed * wins
                 unclaimed = unclaimed * ~wins
-            return add_patches(dpatches, x.shape, self.stride, self.pad), []
+            return col2im(dpatches, x.shape, self.stride, self.pad), []
 
         return y, backward
 
@@ -51,11 +52,11 @@ class AvgPool(Pool):
     """Keep the mean of each window. Padding counts as zeros, as in PyTorch."""
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        patches = cut_patches(x, self.size, self.stride, self.pad)
+        patches = im2col(x, self.size, self.stride, self.pad)
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:
             dpatches = np.broadcast_to(dy[:, :, :, None, None] / self.size**2, patches.shape)
-            return add_patches(dpatches, x.shape, self.stride, self.pad), []
+            return col2im(dpatches, x.shape, self.stride, self.pad), []
 
         return patches.mean(axis=(3, 4)), backward
 
@@ -87,7 +88,8 @@ class Maxout(Layer):
         require_whole("group", self.group)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        if not (count := x.shape[-1] // self.group):
+        count = x.shape[-1] // self.group
+        if not count:
             raise InputError(f"a group of {self.group} does not fit in {x.shape[-1]}")
         groups = x[..., : count * self.group].reshape(*x.shape[:-1], count, self.group)
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycnn.layers.base import Backward, Context, Layer
-from pycnn.layers.contract import require_images
+from pycnn.layers.base import Backward, Context, Layer, require_images
 from pycnn.support import Array, Generator, InputError, Shape, require_whole
 
 
@@ -23,7 +22,8 @@ class Upsample(Layer):
         require_images(input_shape)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
-        (N, H, W, C), f = x.shape, self.factor
+        N, H, W, C = x.shape
+        f = self.factor
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:
             return dy.reshape(N, H, f, W, f, C).sum(axis=2).sum(axis=3), []
@@ -42,12 +42,9 @@ class Reshape(Layer):
             raise InputError(f"the shape must be a tuple, such as (7, 7, 8), not {self.shape!r}")
         self.shape = tuple(self.shape)
         for side in self.shape:
-            require_whole("each side", 1 if side == -1 else side)
+            if side != -1:
+                require_whole("each side", side)
 
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
         shape = np.empty(x.shape[1:], bool).reshape(self.shape).shape  # with -1 worked out
-
-        def backward(dy: Array) -> tuple[Array, list[Array]]:
-            return dy.reshape(x.shape), []
-
-        return x.reshape(len(x), *shape), backward
+        return x.reshape(len(x), *shape), lambda dy: (dy.reshape(x.shape), [])

@@ -1,8 +1,7 @@
 """The losses. Start with base.py; the rest can wait until you need them."""
 
 from pycnn.losses.base import SVM, Loss, Regression, Softmax
-from pycnn.losses.perpixel import PerPixel
-from pycnn.losses.variants import BinaryCrossEntropy, CrossEntropy, ScaledRegression
+from pycnn.losses.variants import BinaryCrossEntropy, CrossEntropy, PerPixel, ScaledRegression
 from pycnn.support import exported_subclasses
 
 __all__ = [  # noqa: RUF022 (in reading order)

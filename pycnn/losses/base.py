@@ -1,4 +1,7 @@
-"""A loss says how wrong the last layer's scores are, and starts the gradient on its way back."""
+"""A loss says how wrong the last layer's output is. Its gradient starts the backward pass.
+
+For classes, that output is called the logits. The code calls it `scores`, and the formulas s.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -8,12 +11,12 @@ from pycnn.support import Array, InputError
 
 
 class Loss(ABC):
-    """Scores are (N, outputs), and every loss is per example."""
+    """The logits are (N, outputs), and each example has a loss of its own."""
 
     _task = "classes"  # what a net with this loss learns, unless it is told otherwise
 
     def outputs(self, scores: Array) -> Array:
-        """What the net shows the world."""
+        """What the net returns for these logits, such as probabilities."""
         return scores
 
     def targets(self, y: Array, outputs: int) -> Array:
@@ -22,7 +25,7 @@ class Loss(ABC):
 
     @abstractmethod
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        """The losses, (N,), and their gradient with respect to the scores."""
+        """The losses, (N,), and their gradient with respect to the logits."""
 
     def _as_scores(self, last: Array) -> Array:
         """A copy of the last layer's output as `loss` takes it: flat, and float32 at the least."""
@@ -48,17 +51,17 @@ class ClassLoss(Loss):
 
 
 class Softmax(ClassLoss):
-    """Turn scores into probabilities, and charge for surprise at the true class:
+    """Turn logits into probabilities. The loss is the negative log-probability of the true class:
 
     p = exp(s) / sum(exp(s))        loss = -log p[y]        ds = p - (1 at y)
     """
 
     def outputs(self, scores: Array) -> Array:
-        probabilities: Array = np.exp(log_probabilities(scores))
-        return probabilities
+        return np.exp(log_probabilities(scores))
 
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        log_p, true = log_probabilities(scores), (np.arange(len(y)), y)
+        log_p = log_probabilities(scores)
+        true = np.arange(len(y)), y  # the place of each example's true class
         dscores = np.exp(log_p)
         dscores[true] -= 1
         return -log_p[true], dscores
@@ -92,13 +95,15 @@ class Regression(Loss):
         return (error**2).sum(axis=1) / 2, error
 
 
-def log_probabilities(scores: Array) -> Array:
-    shifted = scores - scores.max(axis=1, keepdims=True)  # changes no p, and exp cannot overflow
+def log_probabilities(logits: Array) -> Array:
+    """The logarithm of the softmax of each row."""
+    shifted = logits - logits.max(axis=1, keepdims=True)  # changes no p, and exp cannot overflow
     log_p: Array = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return log_p
 
 
 def as_rows(y: Array, outputs: int) -> Array:
+    """The targets as (N, outputs). For a single output they may be given as (N,)."""
     if y.shape[1:] != (outputs,) and (y.ndim, outputs) != (1, 1):
         raise InputError(f"expected targets of shape (N, {outputs}), found {y.shape}")
     return y.reshape(-1, outputs)

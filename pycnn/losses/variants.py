@@ -1,5 +1,6 @@
-"""Losses for more than one plain class: soft or weighted classes, tags, numbers in any units."""
+"""Losses beyond one plain class: soft or weighted classes, tags, numbers in any units, pixels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from pycnn.support import Array, InputError, require_number
 
 @dataclass(kw_only=True)
 class CrossEntropy(Softmax):
-    """Softmax for a target t that may be spread over the C classes, which have the weights w:
+    """Softmax for a target t that may be shared among the C classes, which have the weights w:
 
         t = (1 - smoothing) * (1 at y) + smoothing / C
         loss = -sum(w t log p)        ds = p * sum(w t) - w t
@@ -39,7 +40,8 @@ class CrossEntropy(Softmax):
         return y
 
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        log_p, C = log_probabilities(scores), scores.shape[1]
+        log_p = log_probabilities(scores)
+        C = scores.shape[1]
         t = np.zeros_like(scores)
         t += y if y.ndim == 2 else y[:, None] == np.arange(C)
         t = (1 - self.smoothing) * t + self.smoothing / C
@@ -49,7 +51,7 @@ class CrossEntropy(Softmax):
 
 @dataclass
 class BinaryCrossEntropy(Loss):
-    """A yes or no for each output, so that an example may have any number of tags:
+    """A yes or no for each output, so that an example may have several tags (multi-label):
 
         p = 1 / (1 + exp(-s))        loss = -sum(y log p + (1 - y) log(1 - p))        ds = p - y
 
@@ -59,11 +61,11 @@ class BinaryCrossEntropy(Loss):
     _task = "tags"
 
     def outputs(self, scores: Array) -> Array:
-        probabilities: Array = np.exp(-np.logaddexp(0, -scores))
-        return probabilities
+        return np.exp(-np.logaddexp(0, -scores))
 
     def targets(self, y: Array, outputs: int) -> Array:
-        if not (valid := (y >= 0) & (y <= 1)).all():
+        valid = (y >= 0) & (y <= 1)
+        if not valid.all():
             raise InputError(f"expected targets from 0 (no) to 1 (yes), found {y[~valid][0]}")
         return as_rows(y, outputs)
 
@@ -83,7 +85,8 @@ class ScaledRegression(Regression):
     std: float | Sequence[float]
 
     def __post_init__(self) -> None:
-        self.mean, self.std = as_numbers("mean", self.mean), as_numbers("std", self.std)
+        self.mean = as_numbers("mean", self.mean)
+        self.std = as_numbers("std", self.std)
         require_number("std", min(self.std), positive=True)
 
     def outputs(self, scores: Array) -> Array:
@@ -96,6 +99,72 @@ class ScaledRegression(Regression):
 
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
         return super().loss(scores, (self.targets(y, scores.shape[1]) - self.mean) / self.std)
+
+
+@dataclass(init=False, repr=False)
+class PerPixel(Loss):
+    """Treat each pixel of (N, H, W, C) logits as an example of another loss, and average.
+
+    The targets are (N, H, W) masks of class numbers, or (N, H, W, C) images. Under Regression,
+    uint8 targets are scaled to 0..1, like a net's input. In a mask, -1 marks an unlabelled pixel:
+    it has no loss and no gradient, and the average is over the other pixels of its image.
+    """
+
+    inner: Loss
+
+    def __init__(self, loss: Loss) -> None:
+        if not isinstance(loss, Loss) or isinstance(loss, PerPixel):
+            raise InputError(f"PerPixel takes a loss for one pixel, like Softmax(), not {loss!r}")
+        self.inner = loss
+        self._task = "masks" if loss._task == "classes" else "pictures"
+
+    def outputs(self, scores: Array) -> Array:
+        return self.inner.outputs(self._pixels(scores)).reshape(*scores.shape[:3], -1)
+
+    def targets(self, y: Array, outputs: int) -> Array:
+        """`outputs` is H * W * C. The targets are only checked, so that bytes stay small."""
+        area = math.prod(y.shape[1:3])
+        if y.ndim not in (3, 4) or not y.size or outputs % area:
+            raise InputError(f"expected targets as high and wide as the outputs, found {y.shape}")
+        self.inner.targets(self._labelled(y)[0], outputs // area)
+        return y
+
+    def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        N, H, W, C = scores.shape
+        if y.shape[:3] != (N, H, W):
+            raise InputError(f"expected a target for each of {(N, H, W)} pixels, found {y.shape}")
+        if y.dtype == np.uint8 and isinstance(self.inner, Regression):
+            y = np.divide(y, 255, dtype=scores.dtype)
+        y, is_labelled = self._labelled(y)
+        y = self.inner.targets(y, C)
+        losses, dscores = self.inner.loss(self._pixels(scores), y)  # (N H W,) and (N H W, C)
+        losses = losses.reshape(N, H * W)
+        dscores = dscores.reshape(scores.shape)
+        if is_labelled is None:
+            return losses.mean(axis=1), dscores / (H * W)
+        counts = is_labelled.sum(axis=(1, 2), keepdims=True)
+        shares = (is_labelled / np.maximum(counts, 1)).astype(scores.dtype)  # (N, H, W)
+        return (losses * shares.reshape(N, H * W)).sum(axis=1), dscores * shares[..., None]
+
+    def _labelled(self, y: Array) -> tuple[Array, Array | None]:
+        """A target for each pixel, 0 if it is unlabelled; and which are labelled, if not all."""
+        pixels = y.reshape(-1, *y.shape[3:])
+        if self._task != "masks" or y.ndim > 3 or y.min() != -1:
+            return pixels, None
+        return np.maximum(pixels, 0), y >= 0
+
+    def _pixels(self, scores: Array) -> Array:
+        """A row for each pixel. NumPy sums short rows far faster if they are stored by column."""
+        rows = scores.reshape(-1, scores.shape[-1])
+        return np.asfortranarray(rows) if type(self.inner) in (Softmax, CrossEntropy) else rows
+
+    def _as_scores(self, last: Array) -> Array:
+        if last.ndim != 4:
+            raise InputError(f"{self} needs a net that ends in an image: a Conv, and no Dense")
+        return super()._as_scores(last).reshape(last.shape)
+
+    def __repr__(self) -> str:
+        return f"PerPixel({self.inner})"
 
 
 def as_numbers(name: str, given: object) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""The net. Its algorithm is in net.py; the other files here keep its books."""
+"""The net. Start with net.py; the other two files save memory, and look inside a pass."""
 
 from pycnn.net.net import Net
 

@@ -4,12 +4,11 @@ from pycnn.support import exported_subclasses
 from pycnn.trainers.adadelta import Adadelta
 from pycnn.trainers.adagrad import Adagrad
 from pycnn.trainers.adam import Adam
-from pycnn.trainers.base import Trainer
+from pycnn.trainers.base import Setting, Trainer
 from pycnn.trainers.muon import Muon
 from pycnn.trainers.nesterov import Nesterov
 from pycnn.trainers.result import TrainResult
 from pycnn.trainers.rmsprop import RMSProp
-from pycnn.trainers.settings import Setting
 from pycnn.trainers.sgd import SGD
 from pycnn.trainers.windowgrad import WindowGrad
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.momentum import with_momentum
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
+from pycnn.trainers.sgd import with_momentum
 
 
 @dataclass(kw_only=True, eq=False)
@@ -30,7 +29,9 @@ class Adadelta(Trainer):
     momentum: Setting = 0
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        s, v, d = self.settings[i], self.state("v", i), self.state("d", i)
+        s = self.settings[i]
+        v = self.state("v", i)
+        d = self.state("d", i)
         v[j] = s.rho * v[j] + (1 - s.rho) * gij**2
         x = gij * np.sqrt((d[j] + s.eps) / (v[j] + s.eps))
         d[j] = s.rho * d[j] + (1 - s.rho) * x**2

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.momentum import with_momentum
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
+from pycnn.trainers.sgd import with_momentum
 
 
 @dataclass(kw_only=True, eq=False)
@@ -27,7 +26,8 @@ class Adagrad(Trainer):
     momentum: Setting = 0
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        s, v = self.settings[i], self.state("v", i)
+        s = self.settings[i]
+        v = self.state("v", i)
         v[j] += gij**2
         x = gij / np.sqrt(v[j] + s.eps)
         p[j] -= s.learning_rate * with_momentum(self, i, j, x)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
 
 
 @dataclass(kw_only=True, eq=False)
@@ -30,7 +29,9 @@ class Adam(Trainer):
     eps: Setting = 1e-7
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        s, m, v = self.settings[i], self.state("m", i), self.state("v", i)
+        s = self.settings[i]
+        m = self.state("m", i)
+        v = self.state("v", i)
         m[j] += (1 - s.beta1) * (gij - m[j])  # the same means, with one pass less
         v[j] += (1 - s.beta2) * (gij**2 - v[j])
         step_size = s.learning_rate * math.sqrt(1 - s.beta2**self.t) / (1 - s.beta1**self.t)

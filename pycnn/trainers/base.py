@@ -1,7 +1,11 @@
-"""The abstract trainer: everything about learning except the formula for one step."""
+"""The abstract trainer: everything about learning except the formula for one step.
+
+Read `train`, `take_step` and `_decay_and_update`, and then an `update`, such as the one in sgd.py.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, fields
 from types import SimpleNamespace
 from typing import Any
@@ -9,16 +13,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from pycnn.net import Net
-from pycnn.support import Array
-from pycnn.trainers import books, settings
+from pycnn.fast.threads import computing
+from pycnn.fast.updates import clear_tiny, in_jobs
+from pycnn.net.net import Net, count_steps
+from pycnn.support import Array, DivergedError, InputError, uninterrupted
+from pycnn.trainers import settings
 from pycnn.trainers.result import TrainResult
-from pycnn.trainers.settings import Setting
+
+# A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
+Setting = float | Callable[[float], float]
 
 
 @dataclass(eq=False)
 class Trainer(ABC):
-    """An optimizer together with its loop: accumulate a batch's gradient, add decay, take a step.
+    """Accumulates the gradient of a batch, adds decay, and takes a step.
+
+    Other libraries call a trainer an optimizer, and leave the loop around it to you.
 
     With n examples in the batch, and m1 and m2 the parameter's multipliers (0 for biases):
 
@@ -68,62 +78,74 @@ class Trainer(ABC):
 
         The gradients of any that are left over wait for the next call, or for `flush`.
         """
-        examples = self.net.as_batch(x)
-        targets = self.net.as_targets(y, len(examples))
-        result, count = TrainResult(), len(examples)
+        x = self.net.as_batch(x)
+        y = self.net.as_targets(y, len(x))
+        result = TrainResult()
 
-        with books.recovering(self):  # after Ctrl-C or divergence, it drops the unfinished batch
-            for piece in books.pieces(self, count):  # it ends where a batch does, at the latest
-                s = self.settings[0]  # `pieces` works them out anew for each batch
+        with self._recovering():  # from Ctrl-C or divergence
+            for batch in self._micro_batches(len(x)):  # usually each is a whole batch
+                s = self.settings[0]  # for the settings that all parameters share
                 with result._timing("fwd_time"):
-                    outputs = self.net.forward(examples[piece], training=True)
+                    outputs = self.net.forward(x[batch], training=True)
                 with result._timing("bwd_time"):
-                    loss = self.net.backward(targets[piece], scale=s.loss_scale)  # adds to `grad`
-                result._add(loss, outputs, targets[piece], count)
+                    loss = self.net.backward(y[batch], scale=s.loss_scale)  # adds to each `grad`
+                result._add_loss(loss, outputs, y[batch], len(x))
 
-                self.accumulated += len(examples[piece])
+                self.accumulated += len(x[batch])
                 if self.accumulated == s.batch_size:
-                    result.add_penalties(self.net.params, self.settings, count)
+                    result._add_penalties(self.net.params, self.settings, len(x))
                     self.take_step()
         return result
 
     def take_step(self) -> None:
-        """Update every parameter from its accumulated gradient, and clear that."""
-        with books.one_step(self):  # afterwards, it sets `accumulated` back to 0
+        """Update every parameter from its accumulated gradient, and clear that gradient."""
+        params = self.net.params
+        with self._ending_the_batch():
             self.t += 1
-            books.for_each_parameter(self, self._decay_and_update)
-            for param, s in zip(self.net.params, self.settings, strict=True):
+            sizes = {i: param.value.size for i, param in enumerate(params) if not param.frozen}
+            if self.net.fast:  # the loop below, in slices and on several threads
+                in_jobs(self._decay_and_update, sizes, type(self), threads=self.accumulated > 1)
+            else:
+                for i, size in sizes.items():
+                    self._decay_and_update(i, slice(0, size))
+
+            for param, s in zip(params, self.settings, strict=True):
                 if s.max_norm is not None and param.value.ndim > 1 and not s.frozen:
                     units = param.value.reshape(len(param.value), -1)
                     norms = np.linalg.norm(units, axis=1, keepdims=True)
                     units *= s.max_norm / np.maximum(norms, s.max_norm)
 
     def _decay_and_update(self, i: int, j: slice) -> None:
-        """The formula for g above, for parameter i, and then the optimizer's own."""
-        param, s = self.net.params[i], self.settings[i]
-        p, summed = param.value.reshape(-1), param.grad.reshape(-1)
+        """The formula for g above, for parameter i, and then the optimizer's own formula."""
+        param = self.net.params[i]
+        s = self.settings[i]
+        p = param.value.reshape(-1)
+        summed = param.grad.reshape(-1)
+
         g = summed[j] / (self.accumulated * s.loss_scale)
         summed[j] = 0
         if s.frozen:
             return
-        if l1 := s.l1_decay * param.l1_mul:
+        l1 = s.l1_decay * param.l1_mul
+        if l1:
             g += l1 / s.batch_size * np.sign(p[j])
-        if l2 := s.l2_decay * param.l2_mul:
+        l2 = s.l2_decay * param.l2_mul
+        if l2:
             g += l2 / s.batch_size * p[j]
-        if shrink := s.learning_rate * s.weight_decay * param.l2_mul:
+        shrink = s.learning_rate * s.weight_decay * param.l2_mul
+        if shrink:
             p[j] *= 1 - shrink
         self.update(i, j, g.astype(self.state_dtype, copy=False), p)
 
     def step(self) -> None:
         """For a loop of your own: one update from all the gradients that the net has gathered."""
-        books.begin_own_batch(self)  # `accumulated` becomes the net's count of examples
+        self.accumulated = 0  # so that the step goes by the net's count of examples
         self.take_step()
 
     def flush(self) -> None:
         """Take a step for the last few examples, if they did not fill a batch."""
         if self.accumulated or self.net._examples:
-            with books.recovering(self):
-                self.take_step()
+            self.take_step()
 
     def state(self, name: str, i: int, start: float = 0) -> Array:
         """A flat array like parameter i, in which `update` remembers something between steps."""
@@ -136,3 +158,53 @@ class Trainer(ABC):
         """The settings as they were given, before schedules and overrides."""
         names = (f.name for f in fields(self) if f.name not in ("net", "overrides"))
         return {name: getattr(self, name) for name in names}
+
+    # The rest is bookkeeping.
+
+    def _micro_batches(self, count: int) -> Iterator[slice]:
+        """Split `count` examples where a batch ends, and where they would take too much memory."""
+        start = 0
+        while start < count:
+            if self.accumulated == 0:  # a new batch, with its own values of the settings
+                self.settings = settings.resolve(self)
+            wanted = min(count - start, self.settings[0].batch_size - self.accumulated)
+            end = start + self.net.footprint.piece_size(wanted, training=True)
+            yield slice(start, end)
+            start = end
+
+    @contextmanager
+    def _recovering(self) -> Iterator[None]:
+        """If training stops in the middle of a batch, drop that batch, so that it can go on."""
+        try:
+            with computing():
+                yield
+        except (KeyboardInterrupt, DivergedError) as error:
+            self.net.zero_grad()
+            self.accumulated = 0
+            if isinstance(error, DivergedError):
+                error.step = self.t + 1  # the net may have had other trainers before
+                self.states.clear()  # the momentum that caused it would cause it again
+            raise
+
+    @contextmanager
+    def _ending_the_batch(self) -> Iterator[None]:
+        """Get ready for a step, and after the step start a new batch."""
+        net = self.net
+        if not self.accumulated:  # the gradients come from a user's own loop, not from `train`
+            if not net._examples:
+                raise InputError("no gradient is waiting for a step; call net.backward before each")
+            self.settings = settings.resolve(self)
+            self.accumulated = net._examples
+        learning = [param for param in net.params if not param.frozen]
+        for param in learning:  # a user may have put any array there, and a step needs a flat view
+            if not (param.value.flags.carray and param.grad.flags.carray):
+                param.value = np.array(param.value, order="C")
+                param.grad = np.array(param.grad, order="C")
+        with computing(), uninterrupted():  # Ctrl-C must not leave half of the weights a step ahead
+            for observer in self._observers:
+                observer()
+            yield
+            if net.fast:
+                clear_tiny([*self.states.values(), *(param.value for param in learning)], self.t)
+            self.accumulated = net._examples = 0
+            count_steps(net, 1)

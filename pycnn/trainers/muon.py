@@ -9,7 +9,7 @@ from pycnn.layers import Param
 from pycnn.net import Net
 from pycnn.support import Array, require_whole, warn
 from pycnn.trainers.adam import Adam
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting
 
 
 @dataclass(kw_only=True, eq=False)
@@ -35,16 +35,19 @@ class Muon(Adam):
     def __post_init__(self) -> None:
         super().__post_init__()
         for given in (self.options(), *self.overrides.values()):
-            if not callable(count := given.get("iterations", 1)):
+            count = given.get("iterations", 1)
+            if not callable(count):
                 require_whole("iterations", count)
         self._hidden = hidden_weights(self.net)
         if not self._hidden:
             warn("no hidden weights learn in this net, so Muon is the same as Adam here")
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        if (param := self.net.params[i]) not in self._hidden:
+        param = self.net.params[i]
+        if param not in self._hidden:
             return super().update(i, j, gij, p)
-        s, u = self.settings[i], self.state("u", i)
+        s = self.settings[i]
+        u = self.state("u", i)
         u[j] = s.momentum * u[j] + gij
         X = (gij + s.momentum * u[j]).reshape(len(param.value), -1)  # (units, inputs)
         X = orthogonalize(X.astype(p.dtype, copy=False), round(s.iterations))

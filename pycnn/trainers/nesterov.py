@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
 
 
 @dataclass(kw_only=True, eq=False)
 class Nesterov(Trainer):
-    """Momentum that looks ahead: it measures the slope where the ball is about to be.
+    """Momentum that looks ahead: it takes the gradient where the ball is about to be.
 
     p is kept at that point ahead, so a step takes back the old look and adds the new one:
 
@@ -23,7 +22,8 @@ class Nesterov(Trainer):
     momentum: Setting = 0.9
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        s, u = self.settings[i], self.state("u", i)
+        s = self.settings[i]
+        u = self.state("u", i)
         new = s.momentum * u[j] + s.learning_rate * gij
         p[j] += s.momentum * u[j] - (1 + s.momentum) * new
         u[j] = new

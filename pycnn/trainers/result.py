@@ -1,7 +1,6 @@
 """What a trainer reports."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
@@ -29,27 +28,34 @@ class TrainResult:
         """The function being minimised."""
         return self.cost_loss + self.l1_decay_loss + self.l2_decay_loss
 
-    def add_penalties(
-        self, params: Sequence[Param], settings: Sequence[SimpleNamespace], count: int
+    # `train` adds to these numbers as it goes. `count` is the number of examples in the whole call.
+
+    def _add_loss(self, loss: float, outputs: Array, targets: Array, count: int) -> None:
+        """Add a micro-batch's share of the mean loss, and of the accuracy."""
+        self.cost_loss += loss * len(targets) / count
+        *rows, classes = np.shape(outputs)
+        if targets.dtype.kind in "iu" and targets.shape == tuple(rows) and classes > 1:
+            correct = int(np.count_nonzero(outputs.argmax(axis=-1) == targets))
+            labelled = int(np.count_nonzero(targets >= 0))  # in a mask, -1 is an unlabelled pixel
+            self.accuracy += correct / max(1, labelled) * len(targets) / count
+        else:
+            self.accuracy = np.nan
+
+    def _add_penalties(
+        self, params: list[Param], settings: list[SimpleNamespace], count: int
     ) -> None:
-        """Spread one step's penalties, l1 * sum|p| and l2 * sum(p^2) / 2, over `count` examples."""
+        """Add one step's penalties, l1 * sum|p| and l2 * sum(p^2) / 2."""
         for param, s in zip(params, settings, strict=True):
-            if not s.frozen and (l1 := s.l1_decay * param.l1_mul):
+            l1 = s.l1_decay * param.l1_mul
+            if l1 and not s.frozen:
                 self.l1_decay_loss += l1 * float(np.abs(param.value).sum()) / count
-            if not s.frozen and (l2 := s.l2_decay * param.l2_mul):
+            l2 = s.l2_decay * param.l2_mul
+            if l2 and not s.frozen:
                 self.l2_decay_loss += l2 * float(np.vdot(param.value, param.value)) / 2 / count
 
     @contextmanager
     def _timing(self, name: str) -> Iterator[None]:
-        began = perf_counter()
+        """Add the seconds that a block takes to the field of this name."""
+        start = perf_counter()
         yield
-        setattr(self, name, getattr(self, name) + perf_counter() - began)
-
-    def _add(self, loss: float, outputs: Array, targets: Array, count: int) -> None:
-        """Take in some of the `count` examples. Classes are a whole number for each row."""
-        *rows, choices = np.shape(outputs)
-        are_classes = targets.dtype.kind in "iu" and targets.shape == tuple(rows) and choices > 1
-        right = np.count_nonzero(outputs.argmax(axis=-1) == targets) if are_classes else math.nan
-        self.cost_loss += loss * len(targets) / count
-        labelled = np.count_nonzero(targets >= 0) if are_classes else 1  # masks have gaps, of -1
-        self.accuracy += float(right) / max(1, labelled) * len(targets) / count
+        vars(self)[name] += perf_counter() - start

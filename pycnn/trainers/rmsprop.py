@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.momentum import with_momentum
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
+from pycnn.trainers.sgd import with_momentum
 
 
 @dataclass(kw_only=True, eq=False)
@@ -17,7 +16,7 @@ class RMSProp(Trainer):
         v = rho * v + (1 - rho) * g^2
         q = v
 
-    or, if `centered`, by its recent spread:
+    or, if `centered`, by its recent standard deviation:
 
         c = rho * c + (1 - rho) * g
         q = max(v - c^2, 0)

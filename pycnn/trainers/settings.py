@@ -1,7 +1,6 @@
 """A trainer's settings: what they may be, and their plain values for one update."""
 
 import inspect
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +20,6 @@ from pycnn.support import (
 if TYPE_CHECKING:
     from pycnn.trainers import Trainer
 
-# A number, or a function from progress (0 at the start of training, 1 at its end) to a number.
-Setting = float | Callable[[float], float]
-
-FRACTIONS = {"momentum", "rho", "beta1", "beta2"}
-AMOUNTS = {"learning_rate", "l1_decay", "l2_decay", "weight_decay", "eps"}
-SWITCHES = {"centered", "tf_variant"}
 FOR_THE_WHOLE_NET = {"batch_size", "loss_scale", "state_dtype"}
 
 
@@ -37,13 +30,13 @@ def check_value(name: str, value: Any) -> None:
         check_value(name, value(1))
     elif callable(value):
         return
-    elif name in FRACTIONS:
+    elif name in ("momentum", "rho", "beta1", "beta2"):
         require_number(name, value, below=1)
-    elif name in AMOUNTS:
+    elif name in ("learning_rate", "l1_decay", "l2_decay", "weight_decay", "eps"):
         require_number(name, value)
     elif name == "loss_scale" or (name == "max_norm" and value is not None):
         require_number(name, value, positive=True)
-    elif name in SWITCHES:
+    elif name in ("centered", "tf_variant"):
         require_flag(name, value)
 
 
@@ -53,7 +46,8 @@ def check_class(kind: type["Trainer"]) -> None:
         if "__dataclass_fields__" in vars(base):
             return
         declared = [*inspect.get_annotations(base), *kind.__dataclass_fields__]
-        if ignored := [name for name in vars(base) if name in declared and name[0] != "_"]:
+        ignored = [name for name in vars(base) if name in declared and name[0] != "_"]
+        if ignored:
             warn(
                 f"{base.__name__} is not a dataclass, so its {ignored[0]} is not a setting; "
                 "put @dataclass(kw_only=True) above the class, and give each setting a type"
@@ -61,15 +55,15 @@ def check_class(kind: type["Trainer"]) -> None:
 
 
 def checked_options(trainer: "Trainer") -> dict[str, Any]:
-    """Its `options`. Values out of range are refused, and overrides for what does not exist."""
-    common, params = trainer.options(), trainer.net.params
-    require_whole("batch_size", common["batch_size"])
-    for name, value in common.items():
+    """The trainer's `options`. Refuses values out of range, and overrides of unknown names."""
+    common = trainer.options()
+    require_whole("batch_size", trainer.batch_size)
+    for name, value in common.items():  # this runs for every batch, so it checks only new values
         if name not in trainer._checked or trainer._checked[name] is not value:
             check_value(name, value)
     trainer._checked = common
     for param_name, own in trainer.overrides.items():
-        require_one_of("parameter", param_name, (param.name for param in params))
+        require_one_of("parameter", param_name, (param.name for param in trainer.net.params))
         for name, value in own.items():
             if name in FOR_THE_WHOLE_NET:
                 raise InputError(f"{name} holds for the whole net, not for {param_name} alone")
@@ -79,32 +73,38 @@ def checked_options(trainer: "Trainer") -> dict[str, Any]:
 
 
 def resolve(trainer: "Trainer") -> list[SimpleNamespace]:
-    """Each parameter's settings at the trainer's progress, with its `rate_mul` applied."""
+    """Each parameter's settings for one step, as plain numbers.
+
+    Functions are called at the trainer's progress, and overrides and `rate_mul` are applied. Each
+    result also has `changing`, the names of the settings that are functions, and `frozen`.
+    """
     common = checked_options(trainer)  # again, since a setting may have been changed
-    params, progress = trainer.net.params, trainer.progress
-    if all(param.frozen for param in params):
+    if all(param.frozen for param in trainer.net.params):
         raise InputError("this net has no parameters to train")
     called: dict[int, float] = {}  # a function is called once, however many parameters use it
 
-    def as_numbers(values: dict[str, Any]) -> dict[str, Any]:
-        changing = [name for name, value in values.items() if callable(value)]
+    def evaluated(given: dict[str, Any]) -> dict[str, Any]:
+        changing = [name for name, value in given.items() if callable(value)]
+        values = given | {"changing": changing}
         for name in changing:
-            if progress is None:
+            if trainer.progress is None:
                 raise InputError(
                     f"{name} is a function of progress, but trainer.progress is not set. "
                     "pycnn.fit sets it; in a loop of your own, move it from 0 to 1."
                 )
-            key = id(values[name])
+            key = id(given[name])
             if key not in called:
-                called[key] = values[name](progress)
+                called[key] = given[name](trainer.progress)
                 check_value(name, called[key])
             values[name] = called[key]
-        return values | {"changing": changing}
+        return values
 
-    usual, resolved = as_numbers(dict(common)), []
-    for param in params:
+    usual = evaluated(common)
+    resolved = []
+    for param in trainer.net.params:
         own = trainer.overrides.get(param.name)
-        s = SimpleNamespace(**as_numbers({**common, **own}) if own else usual)
+        values = evaluated({**common, **own}) if own else usual
+        s = SimpleNamespace(**values)
         s.learning_rate *= param.rate_mul
         # A schedule that touches 0 is only passing through, but a constant 0 freezes.
         s.frozen = param.frozen or (s.learning_rate == 0 and "learning_rate" not in s.changing)

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.momentum import with_momentum
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
 
 
 @dataclass(kw_only=True, eq=False)
@@ -24,3 +22,16 @@ class SGD(Trainer):
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
         step = -self.settings[i].learning_rate * gij
         p[j] += with_momentum(self, i, j, step)  # u = momentum * u + step, and then p += u
+
+
+def with_momentum(trainer: Trainer, i: int, j: slice | int, x: Array) -> Array:
+    """u = momentum * u + x. Several other optimizers can end with this too.
+
+    At a constant momentum of 0 the result is x, and no u is kept.
+    """
+    s = trainer.settings[i]
+    if s.momentum == 0 and "momentum" not in s.changing:
+        return x
+    u = trainer.state("u", i)
+    u[j] = s.momentum * u[j] + x
+    return u[j]

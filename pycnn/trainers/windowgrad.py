@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.support import Array
-from pycnn.trainers.base import Trainer
-from pycnn.trainers.settings import Setting
+from pycnn.trainers.base import Setting, Trainer
 
 
 @dataclass(kw_only=True, eq=False)
@@ -25,6 +24,7 @@ class WindowGrad(Trainer):
     eps: Setting = 1e-8
 
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
-        s, v = self.settings[i], self.state("v", i)
+        s = self.settings[i]
+        v = self.state("v", i)
         v[j] = s.rho * v[j] + (1 - s.rho) * gij**2
         p[j] -= s.learning_rate * gij / np.sqrt(v[j] + s.eps)

@@ -28,8 +28,8 @@ from pycnn import (
     chain,
 )
 from pycnn.models.layerlist import hidden_layers
-from pycnn.net import memory
-from pycnn.net.building import arrays_of
+from pycnn.net import microbatches
+from pycnn.net.net import arrays_of
 from tests.helpers import TESTS, small_jobs, stripes_data, weights
 
 TORCH = json.loads((TESTS / "reference/pytorch_nested.json").read_text())
@@ -123,13 +123,13 @@ class Gated(Layer):
 
 @dataclass
 class Skip(Layer):
-    """One that does not, and has other uses for the new names."""
+    """A container that does not."""
 
     inner: Layer
 
     def build(self, input_shape, rng):
         self.inner.build(input_shape, rng)
-        self.params, self.children, self.buffers = self.inner.params, [self.inner], {}
+        self.params = self.inner.params
 
     def forward(self, x, ctx):
         return self.inner.forward(x, ctx)
@@ -144,6 +144,18 @@ def test_a_students_containers(rng):
     pycnn.save(net, "net.npz")
     assert_array_equal(pycnn.load("net.npz", custom=[Gated, Skip]).scores(x), net.scores(x))
     pycnn.check_layer(Gated([Dense(4), BatchNorm()]), (3,))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("children", [Tanh()]), ("buffers", [np.zeros(3)]), ("buffers", None)]
+)
+def test_another_use_of_children_or_buffers_is_named(name, value):
+    class Reusing(Tanh):
+        def build(self, input_shape, rng):
+            setattr(self, name, value)
+
+    with pytest.raises(InputError, match=rf"Reusing\(\)'s {name} must be"):
+        Net((3,), [Reusing(), Dense(2)])
 
 
 def test_a_buffer_that_would_not_be_saved_is_refused():
@@ -182,7 +194,7 @@ def test_a_layer_that_mixes_examples_gets_them_all(declared, rng, monkeypatch):
     assert_allclose(*map(weights, nets), atol=1e-12)
     assert_allclose(nets[0].scores(x), nets[1].scores(x - x.mean(axis=0)), atol=1e-12)
 
-    monkeypatch.setattr(memory, "MAX_BATCH_BYTES", 1000 * 6 * 8)
+    monkeypatch.setattr(microbatches, "MAX_BATCH_BYTES", 1000 * 6 * 8)
     with pytest.raises(InputError, match=r"ctx\.mean.*1,000 at once \(--batch-size\)"):
         SGD(Net((2,), [Centre(declared), Dense(2)], dtype="f8"), batch_size=1500).train(x, y)
 
@@ -195,7 +207,17 @@ def test_a_batch_from_several_calls_has_statistics_for_each(rng):
     assert_allclose(net.buffers[0].value, x[5:].mean(axis=0), rtol=1e-5)
 
 
-@pytest.mark.parametrize(("hidden", "sizes"), [([BatchNorm()], [91]), ([], [91, 1])])
+@pytest.mark.parametrize(
+    ("hidden", "sizes"),
+    [
+        ([BatchNorm()], [91]),
+        ([Centre(declared=True)], [91]),
+        ([Gated([BatchNorm()])], [91]),
+        ([], [91, 1]),
+        ([Frozen([BatchNorm()])], [91, 1]),
+        ([Gated([BatchNorm(fixed_statistics=True)])], [91, 1]),
+    ],
+)
 def test_fit_makes_no_last_batch_of_one_for_batch_norm(hidden, sizes):
     data, steps = stripes_data(125), []
     net = Net(data.shape, [Dense(4), *hidden, Dense(3)])
@@ -204,7 +226,7 @@ def test_fit_makes_no_last_batch_of_one_for_batch_norm(hidden, sizes):
 
 
 def test_a_presets_batch_shrinks_to_fit(monkeypatch):
-    monkeypatch.setattr(memory, "MAX_BATCH_BYTES", 1_500_000)
+    monkeypatch.setattr(microbatches, "MAX_BATCH_BYTES", 1_500_000)
     options = {"net": "vgg", "epochs": 1, "progress": False}
     assert pycnn.train(stripes_data(shape=(16, 16, 1)), **options).record["batch_size"] == 4
     with pytest.raises(InputError, match="--batch-size"):

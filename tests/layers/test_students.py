@@ -95,7 +95,7 @@ def test_backward_is_never_called_outside_training():
     assert_array_equal(Net((1,), [Lazy()]).scores(np.ones((600, 1))), 1)
 
 
-def test_mixing_with_the_reversed_batch_is_noticed(rng):
+def test_a_layer_may_mix_with_the_reversed_batch(rng):
     class Mixup(Layer):
         def forward(self, x, ctx):
             return x + x[::-1], lambda dy: (dy + dy[::-1], [])

@@ -97,7 +97,7 @@ def test_batch_norm_on_its_own_by_hand():
         forward(layer, [[6]], training=True)
 
 
-def test_first_weights_are_centred_and_keep_a_signals_size():
+def test_initial_weights_are_centred_and_keep_a_signals_size():
     w, b = (param.value for param in Net((8, 8, 16), [Conv(64, 5)]).params)
     assert abs(w.mean()) < 0.002
     assert w.var() == pytest.approx(1 / 400, rel=0.05)

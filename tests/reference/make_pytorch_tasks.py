@@ -26,10 +26,10 @@ def random(*shape):
 
 def losses():
     """By the loss as pycnn writes it: scores, targets, each example's loss, and the gradient."""
-    rows, pictures, w = 3 * random(5, 3), 3 * random(2, 2, 4, 3), torch.tensor([0.5, 2, 1])
+    rows, images, w = 3 * random(5, 3), 3 * random(2, 2, 4, 3), torch.tensor([0.5, 2, 1])
     labels, masks = torch.randint(3, (5,)), torch.randint(3, (2, 2, 4))
     soft, tags, numbers = random(5, 3).softmax(1), (random(5, 3) > 0).double(), 40 * random(5, 3)
-    pixels, each = torch.randint(256, pictures.shape), {"reduction": "none"}
+    pixels, each = torch.randint(256, images.shape), {"reduction": "none"}
     options = each | {"weight": w, "label_smoothing": 0.2}
     smoothed = "CrossEntropy(smoothing=0.2, weights=[0.5, 2, 1])"
 
@@ -44,9 +44,9 @@ def losses():
          lambda s, y: f.binary_cross_entropy_with_logits(s, y, **each).sum(1)),
         ("ScaledRegression(7, [0.5, 2, 1])", rows, numbers,
          lambda s, y: f.mse_loss(s, (y - 7) / w, **each).sum(1) / 2),
-        ("PerPixel(Softmax())", pictures, masks, over_pixels(**each)),
-        (f"PerPixel({smoothed})", pictures, masks, over_pixels(**options)),
-        ("PerPixel(Regression())", pictures, pixels,
+        ("PerPixel(Softmax())", images, masks, over_pixels(**each)),
+        (f"PerPixel({smoothed})", images, masks, over_pixels(**options)),
+        ("PerPixel(Regression())", images, pixels,
          lambda s, y: f.mse_loss(s, y / 255, **each).sum(3).mean((1, 2)) / 2),
     ]  # fmt: skip
     for name, scores, y, function in cases:

@@ -72,9 +72,9 @@ class TenthOfTheSquare(Regression):
 def test_tensorstream(centered, expected, error):
     net = started((1,), [Dense(1)], [0, 0], TenthOfTheSquare())
     trainer = RMSProp(net, batch_size=1, learning_rate=0.01, centered=centered)
-    for slope in expected:
+    for weight in expected:
         trainer.train([6.2], 26.3)
-        assert weights(net)[0] == pytest.approx(slope, abs=error)
+        assert weights(net)[0] == pytest.approx(weight, abs=error)
 
 
 def test_adams_first_step_is_its_rate_however_many_examples_made_it():

@@ -1,0 +1,69 @@
+"""How many examples go through a net at once.
+
+To bound the memory, a large batch is split into micro-batches, whose gradients add up. That changes
+no result, unless a layer looks across the examples. So there is one rule: a batch stays together
+if a layer may do so. BatchNorm does in training, and a user's own layer may at any time.
+"""
+
+import copy
+import math
+
+import numpy as np
+
+from pycnn.layers import BatchNorm, Context, Layer, nesting
+from pycnn.net.tracing import watch
+from pycnn.support import Array, InputError, Shape
+
+MAX_NUMBERS = 36_000_000  # the activations of one micro-batch
+MAX_EXAMPLES = 512  # in one micro-batch
+MAX_BATCH_BYTES = 4 * 2**30  # the activations of a batch that must stay together
+
+
+class Footprint:
+    """The memory that a net takes for one example, and what follows for a batch."""
+
+    def __init__(
+        self, layers: list[Layer], shapes: list[Shape], weights: int, itemsize: int
+    ) -> None:
+        """`shapes` are those of the input, and of each layer's output at any depth."""
+        activations = sum(map(math.prod, shapes))
+        # Each micro-batch reads all the weights, so many weights call for large micro-batches.
+        self.capacity = max(8, min(MAX_EXAMPLES, (MAX_NUMBERS + 16 * weights) // activations))
+        self.largest_batch = MAX_BATCH_BYTES // (activations * itemsize)
+        self._layers = layers
+        self._input_shape = shapes[0]
+        self._all_built_in = nesting.are_built_in(layers)
+        self._batch_norms = [
+            layer for layer in nesting.outside_frozen(layers) if isinstance(layer, BatchNorm)
+        ]
+
+    def piece_size(self, count: int, training: bool) -> int:
+        """How many of `count` examples make a micro-batch."""
+        if count <= min(self.capacity, self.largest_batch):
+            return count
+        if self._all_built_in and not self.uses_batch_mean(training):
+            return self.capacity
+        if count > self.largest_batch:
+            raise InputError(
+                "a layer may look across the examples (BatchNorm does, with ctx.mean, and a layer "
+                f"of your own may), so they cannot be split, but the activations of {count:,} "
+                f"would pass 4 GiB; use at most {self.largest_batch:,} at once (--batch-size), "
+                "or smaller images"
+            )
+        return count
+
+    def uses_batch_mean(self, training: bool) -> bool:
+        """Whether a layer's forward calls `ctx.mean`. A copy of a user's layer is run to see."""
+        if self._all_built_in:
+            return training and any(not norm.fixed_statistics for norm in self._batch_norms)
+        averaged = []
+
+        class NotingMeans(Context):
+            def mean(self, a: Array) -> Array:
+                averaged.append(a)
+                return super().mean(a)
+
+        x = nesting.trial_batch(self._layers, self._input_shape)
+        ctx = NotingMeans(training, np.random.default_rng(0), needs_dx=False)
+        watch(copy.deepcopy(self._layers), x, ctx)
+        return bool(averaged)
