@@ -2,68 +2,69 @@
 
 import csv
 import io
-import itertools
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
-from pathlib import Path
+from itertools import chain, islice, tee
+from os.path import getsize
 from statistics import mode
 
-from pycnn.datasets import names
+from pycnn.datasets.keywords import IMAGE_SUFFIX, composed, is_image, split_in
+from pycnn.datasets.listing import AnyFile
 from pycnn.datasets.reading import LoadContext
-from pycnn.datasets.tree import AnyFile
 from pycnn.support import YES_OR_NO, InputError, in_one_spelling, number, open_maybe_gzipped
 from pycnn.tasks import Label
 
 # The label is the first column with one of these names. The rarer ones count only without the rest.
 RARER_NAMES = {"tags", "choice", "choices", "category", "class_name", "classid", "class_id"}
 LABEL_NAMES = {"label", "labels", "class", "target", "digit", "y", *RARER_NAMES}
+# Columns with these names are never the label.
 INDEX_NAMES = {"", "unnamed: 0", "index", "id", "imageid"}
-SPLIT_NAMES = {"usage", "split", "set", "subset", "part", "partition", "phase"}
-SPLIT_NAMES |= {"data set", "dataset"}
+SPLIT_NAMES = {
+    "usage", "split", "set", "subset", "part", "partition", "phase", "data set", "dataset"
+}  # fmt: skip
 REMARKS = {"note", "notes", "remark", "remarks", "comment", "comments"}
-GAPS = ("nan", "na", "n/a", "null", "none", "inf", "-", "?")  # in a column of numbers
+
+GAPS = ("nan", "na", "n/a", "null", "none", "inf", "-", "?")  # missing, in a column of numbers
 NO_LABEL = re.compile(r"#[A-Z/0]+[!?]|#?N/A|NaN|<NA>")  # as spreadsheets and pandas write it
-SPACED_NAME = re.compile(rf"(.+?{names.IMAGE_SUFFIX}) (.+)")
-POLYGONS = re.compile(r'"(segmentation|bbox|all_points_x|shapes)"\s*:')  # COCO, VIA and LabelMe
+POLYGONS = r'"(segmentation|bbox|all_points_x|shapes)"\s*:'  # in COCO, VIA and LabelMe
 NEEDS_MASKS = "pycnn reads no polygons or boxes, so convert them to a PNG mask for each image"
 
-Line = tuple[int, list[str]]  # its number, and its cells
+Line = tuple[int, list[str]]  # a row's line number, and its cells
 
 
 class Table:
-    """Its `rows` can be gone through once, and `lines` holds those that the reader keeps.
+    """A table whose `rows` can be gone through once. Its reader keeps those it needs in `lines`.
 
     Without a header, the columns are numbered from 1. `find_image` looks up a cell's image.
     """
 
     def __init__(
-        self, file: AnyFile, reading: LoadContext, find_image: Callable[[str], object] | None = None
+        self, file: AnyFile, context: LoadContext, find_image: Callable[[str], object] = is_image
     ) -> None:
-        rows = _rows(file, reading)
-        start = list(itertools.islice(rows, 20))
-        widths = [max(i for i, cell in enumerate(cells) if cell.strip()) + 1 for _, cells in start]
-        while start and widths[0] <= max(widths) / 2 and is_text(start[0][1]):
-            del start[0], widths[0]  # a title
-        self.has_header = bool(start) and _is_header(start[0][1][: widths[0]])
-        if start and find_image:  # then a header is not the first of several names of images
-            columns = zip(*(cells for _, cells in start[:3]), strict=False)
-            are_images = (names.is_image(c[0]) or all(map(find_image, c)) for c in columns)
-            self.has_header &= not any(are_images)
-        if len(start) <= self.has_header:
-            raise IrrelevantTableError(f"{file} has no rows of data")
+        rows = _rows(file, context)
+        start = list(islice(rows, 20))
+        sample = [cells for _, cells in start]
+        while sample and len(sample[0]) <= max(map(len, sample)) / 2 and is_text(sample[0]):
+            del start[0], sample[0]  # a title
+        self.has_header = sample and _starts_with_header(sample, find_image)
         if self.has_header:
-            self.header = [name.strip() for name in start.pop(0)[1][: widths.pop(0)]]
-        else:  # the commonest width is the right one, should the first row be short
-            self.header = [str(i + 1) for i in range(mode(widths))]
-        self.top = start[widths.index(mode(widths))]  # a typical row
-        self.file = file
-        self.rows = itertools.chain(start, rows)
-        self.lines: list[Line] = []
+            del start[0]
+        if not start:
+            raise IrrelevantTableError(f"{file} has no rows of data")
+
+        width = mode(len(cells) for _, cells in start)
+        header = sample[0] if self.has_header else range(1, width + 1)
+        self.header = [str(name).strip() for name in header]
         self.names = [name.lower() for name in self.header]
-        self.is_list = (self.names[0], self.names[-1]) == ("file", "part")  # as pycnn writes one
+        self.file = file
+        self.top = next(line for line in start if len(line[1]) == width)  # a typical row
+        self.rows = chain(start, rows)
+        self.lines: list[Line] = []
+        # A list is a table of file,label,part, as pycnn writes one. It is read to the letter.
+        self.is_list = self.names[0] == "file" and self.names[-1] == "part"
         wanted = LABEL_NAMES - {"y"} if "x" in self.names else LABEL_NAMES
         named = [i for i, name in enumerate(self.names) if name in wanted]
         self.named_label = min(named, key=lambda i: self.names[i] in RARER_NAMES, default=None)
@@ -74,8 +75,9 @@ class Table:
         for name, known in [(column, self.header), (column.lower(), self.names), (column, numbers)]:
             if name in known:
                 return known.index(name)
-        listed = ", ".join(self.header[:30])
-        raise InputError(f"{self.file} has no column {column!r}; its columns are {listed}")
+        raise InputError(
+            f"{self.file} has no column {column!r}; its columns are {', '.join(self.header[:30])}"
+        )
 
     def others(self, images: int) -> list[int]:
         """The columns that might be labels, beside the one that has the images."""
@@ -103,19 +105,26 @@ class Table:
         """Whether most of a column's cells are numbers."""
         return not is_text(self.cells(column)[:200])
 
-    def labels(self, columns: Sequence[int | None], task: str | None) -> list[Label | None]:
+    def is_yes_or_no(self, column: int) -> bool:
+        """Whether nine tenths of a column's cells are such as 1, 0, -1, True or no."""
+        cells = [cell.lower() for cell in self.cells(column)[:1000] if cell]
+        return 10 * sum(cell in YES_OR_NO for cell in cells) > 9 * len(cells)
+
+    def labels(self, columns: Iterable[int], task: str | None) -> list[Label | None]:
         """Each row's cells in these columns; None if one is marked as missing, as by #N/A."""
         texts = [self._texts(column, task) for column in columns]
         return [None if None in row else row for row in zip(*texts, strict=True)]
 
     @cached_property
     def splits(self) -> list[str | None]:
-        """Each row's split, if columns say so and some rows are for training; or else nothing."""
-        for column in [i for i, name in enumerate(self.names) if name in SPLIT_NAMES][-1:]:
-            if "train" in (splits := [*map(names.split_in, self.cells(column))]):
-                return splits
-        marked = {split: i for i in range(len(self.names)) if (split := self._marked_split(i))}
-        splits = ["test" if "train" in marked else "train"] * len(self.lines) if marked else []
+        """Each row's split, by a column such as split or is_test. Empty without such a column."""
+        named = [i for i, name in enumerate(self.names) if name in SPLIT_NAMES]
+        splits = [*map(split_in, self.cells(named[-1]))] if named else []
+        if "train" in splits:
+            return splits
+        marked = {self._marked_split(i): i for i in range(len(self.names)) if self._marked_split(i)}
+        unmarked = "test" if "train" in marked else "train"
+        splits = [unmarked] * len(self.lines) if marked else []
         for split, column in marked.items():
             for row, cell in enumerate(self.cells(column)):
                 if YES_OR_NO.get(cell.lower()):
@@ -128,19 +137,12 @@ class Table:
         Beside tags, "train" is only a tag. And "valid" may only say that a row is good.
         """
         name = self.names[column]
-        split = names.split_in(name.removeprefix("is"))
+        split = split_in(name.removeprefix("is"))
         is_marked = split and (name.startswith("is") or self.named_label not in (None, column))
         return split if is_marked and name != "valid" and self.is_yes_or_no(column) else None
 
-    def is_yes_or_no(self, column: int) -> bool:
-        """Whether nine tenths of a column's cells are such as 1, 0, -1, True or no."""
-        cells = [cell.lower() for cell in self.cells(column)[:1000] if cell]
-        return 10 * sum(cell in YES_OR_NO for cell in cells) > 9 * len(cells)
-
-    def _texts(self, column: int | None, task: str | None) -> list[str | None]:
+    def _texts(self, column: int, task: str | None) -> list[str | None]:
         """As names, 7, 7.0 and 7E+00 are one, and so are cat and CAT. In a list, '7.0 stays 7.0."""
-        if column is None:
-            return [""] * len(self.lines)
         gaps = GAPS if self.has_numbers(column) else ()  # among words, "na" is a word
         texts: list[str | None] = []
         for text, (_, cells) in zip(self.cells(column), self.lines, strict=True):
@@ -150,8 +152,9 @@ class Table:
                 texts.append(None)
             else:
                 is_name = task != "numbers" and re.search(r"\.|[eE][+-]", text)
-                value = whole(text) if is_name else None
-                texts.append(names.composed(text) if value is None else str(value))
+                value = number(text) if is_name else None
+                is_whole = value is not None and value.is_integer()
+                texts.append(f"{value:z.0f}" if is_whole else composed(text))
         return texts if self.is_list else in_one_spelling(texts)
 
 
@@ -172,43 +175,54 @@ def literal(text: str) -> str:
     return f"'{text}" if is_odd or text.lower() in GAPS else text
 
 
-def whole(cell: str) -> int | None:
-    """The whole number in a cell, which may be written as 7.0."""
-    value = number(cell)
-    return int(value) if value is not None and value.is_integer() else None
-
-
 def is_text(cells: list[str]) -> bool:
     """Whether at least half of the filled cells are not numbers."""
     are_words = [number(cell.replace(",", "")) is None for cell in cells if cell.strip()]
     return 2 * sum(are_words) >= len(are_words)
 
 
-def _rows(file: AnyFile, reading: LoadContext) -> Iterator[Line]:
-    """The rows that hold anything."""
-    size = Path(file).stat().st_size
-    characters = line = 0
+def _starts_with_header(rows: list[list[str]], find_image: Callable[[str], object]) -> bool:
+    """Whether the first row has names, or the column numbers that pandas writes without any."""
+    first = rows[0]
+    for cells in zip(*rows[:3], strict=False):
+        if is_image(cells[0]) or all(map(find_image, cells)):
+            return False
+    numbers = [int(cell) for cell in first if re.fullmatch(r"\d{1,9}", cell.strip())]
+    counting = list(range(len(numbers) + 1))
+    if len(numbers) > 8 and numbers in (counting[:-1], counting[1:]):
+        return True
+    has_pixels_in_a_cell = any(len(cell.split()) >= 9 for cell in first)
+    return is_text(" ".join(first).split() if has_pixels_in_a_cell else first)
+
+
+def _rows(file: AnyFile, context: LoadContext) -> Iterator[Line]:
+    """The rows that hold anything, without the empty cells at their ends."""
+    size = getsize(file)  # noqa: PTH202
+    line = 0
+    read = _json if ".json" in file.name.lower() else _delimited
     with open_maybe_gzipped(file) as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as text:
         try:
-            for line, cells in _json(text) if ".json" in file.name.lower() else _delimited(text):
-                if joined := "".join(cells).strip():
-                    characters += len(joined) + len(cells)
-                    reading.progress(f"reading {file.name}", min(1, characters / size))
-                    if "\0" in joined:
-                        raise UnicodeError
+            for line, cells in read(text):
+                if "\0" in "".join(cells):  # as in UTF-16
+                    raise UnicodeError
+                while cells and not cells[-1].strip():
+                    cells.pop()
+                if cells:
+                    context.progress(f"reading {file.name}", min(1, raw.tell() / size))
                     yield line, cells
         except UnicodeError as error:
             raise InputError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from error
         except csv.Error as error:
-            cause = f"a quotation mark seems to be unclosed ({error})"
-            raise InputError(f"{file}, line {line + 1}: {cause}") from error
+            raise InputError(
+                f"{file}, line {line + 1}: a quotation mark seems to be unclosed ({error})"
+            ) from error
         except (ValueError, RecursionError) as error:  # of JSON
             raise InputError(f"{file}: {error}") from error
 
 
 def _delimited(text: io.TextIOWrapper) -> Iterator[Line]:
     """The delimiter is the mark that most lines have equally often; failing that, spaces."""
-    start = [re.sub('".*?"', "_", line) for line in itertools.islice(text, 30) if line.strip()]
+    start = [re.sub('".*?"', "_", line) for line in islice(text, 30) if line.strip()]
     text.seek(0)
 
     def regularity(mark: str) -> tuple[bool, int]:
@@ -218,55 +232,54 @@ def _delimited(text: io.TextIOWrapper) -> Iterator[Line]:
     delimiter = max("\t;,", key=regularity)  # in a tie, commas are decimal ones
     if regularity(delimiter)[0]:
         read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-        lines, again = itertools.tee(text)
+        lines, again = tee(text)
+        reader = read(lines)
         done = 0
-        for cells in (reader := read(lines)):
-            own = list(itertools.islice(again, reader.line_num - done))
+        for cells in reader:
+            own = list(islice(again, reader.line_num - done))
             done = reader.line_num
-            if own[1:]:  # a cell of several lines must be quoted rightly, or it swallows rows
+            if len(own) > 1:  # a cell of several lines must be quoted rightly, or it swallows rows
                 list(read(own, strict=True))
             yield done, cells
         return
-    cuts = min(len(line.split()) for line in start) - 1  # more spaces are within the last cell
-    for i, line in enumerate(text, 1):
-        if cuts and (found := SPACED_NAME.fullmatch(line.strip())):
-            yield i, [found[1], *found[2].split(None, cuts - 1)]
+    spaces = min(len(line.split()) for line in start) - 1  # any more are within the last cell
+    for i, line in enumerate(map(str.strip, text), 1):
+        found = re.fullmatch(rf"(.+?{IMAGE_SUFFIX}) (.+)", line)  # a name may have spaces too
+        if found and spaces:
+            yield i, [found[1], *found[2].split(None, spaces - 1)]
         else:
-            yield i, line.strip().split(None, cuts)
+            yield i, line.split(None, spaces)
 
 
 def _json(text: io.TextIOWrapper) -> Iterator[Line]:
     """A record on each line, a list of records, or a label or record for each name."""
-
-    def leaves(name: str, value: object) -> Iterator[tuple[str, str]]:
-        if isinstance(value, dict | list):
-            inside = value.items() if isinstance(value, dict) else ((name, v) for v in value)
-            yield from (leaf for key, inner in inside for leaf in leaves(key, inner))
-        elif value is not None:
-            yield name, str(value)
-
-    content = text.read()
-    is_lines = re.match(r"\s*\{.*\}\s*\n\s*\{", content)
-    if POLYGONS.search(content) and content.lstrip().startswith("{") and not is_lines:
+    content = text.read().strip()
+    if re.match(r"\{.*\}\s*\n\s*\{", content):
+        content = "[" + content.replace("\n", ",") + "]"
+    if content.startswith("{") and re.search(POLYGONS, content):
         raise ValueError(NEEDS_MASKS)
-    found = [*map(json.loads, content.strip().split("\n"))] if is_lines else json.loads(content)
-    records = []
+    found = json.loads(content)
     if isinstance(found, dict):
         found = [{"file": name, "label": value} for name, value in found.items()]
+    records = []
     for record in found if isinstance(found, list) else []:
         cells = defaultdict(list)
-        for name, value in leaves("label", record):
+        for name, value in _leaves("label", record):
             cells[name].append(value)
         records.append(cells)
-    header = list(dict.fromkeys(itertools.chain(*records)))[:200]
+    header = list(dict.fromkeys(chain(*records)))[:200]
     yield 0, header
-    yield from enumerate((["|".join(r[name]) for name in header] for r in records), 1)
+    for line, cells in enumerate(records, 1):
+        yield line, ["|".join(cells[name]) for name in header]
 
 
-def _is_header(cells: list[str]) -> bool:
-    """Names, or the column numbers that pandas writes where there are none."""
-    numbers = [value for value in map(whole, cells) if value is not None]
-    packed = any(len(cell.split()) >= 9 for cell in cells)  # many numbers in one cell
-    counts = len(numbers) > 8 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    words = " ".join(cells).split() if packed else cells
-    return is_text(words) or (counts and numbers[0] in (0, 1))
+def _leaves(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """Each plain value in nested lists and records, with the innermost name that it has."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(key, inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(name, inner)
+    elif value is not None:
+        yield name, str(value)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pycnn import InputError
-from pycnn.datasets import archive, load
+from pycnn.datasets import listing, load
 from tests.helpers import write_folders, write_image, write_npz
 
 
@@ -38,16 +38,16 @@ def pack(path, files):
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
 def test_an_archive_is_its_folder(kind):
     write_folders(names=["ant", "猫"])
-    Path("images/ant/cut.png").write_text("")
+    Path("images/ant/short.png").write_text("")
     data = load(path := shutil.make_archive("set", kind, ".", "images"))
     assert data.fingerprint() == load("images").fingerprint()
-    assert list(data.skipped) == [Path(path, "images/ant/cut.png").as_posix()]
+    assert list(data.skipped) == [Path(path, "images/ant/short.png").as_posix()]
 
 
 def test_an_archive_of_archives_or_of_one_file():
-    for part in ("train", "test"):
-        write_folders(f"set/{part}")
-        shutil.make_archive(f"outer/{part}", "zip", "set", part)
+    for split in ("train", "test"):
+        write_folders(f"set/{split}")
+        shutil.make_archive(f"outer/{split}", "zip", "set", split)
     assert (
         load(shutil.make_archive("all", "zip", "outer")).fingerprint() == load("set").fingerprint()
     )
@@ -68,8 +68,8 @@ def test_an_archive_of_archives_or_of_one_file():
     ids=range(5),
 )
 def test_an_archive_past_a_limit_is_refused(monkeypatch, path, files, cause):
-    monkeypatch.setattr(archive, "MAX_FILES", 50)
-    monkeypatch.setattr(archive, "ANY_GROWTH", 10**6)
+    monkeypatch.setattr(listing, "MAX_FILES", 50)
+    monkeypatch.setattr(listing, "ANY_GROWTH", 10**6)
     with pytest.raises(InputError, match=f"{path}.*{cause}"):
         load(pack(path, files))
 
@@ -111,7 +111,7 @@ def test_a_tar_that_ends_between_files_or_in_a_header_is_refused(into_the_header
         load(path)
 
 
-def pictures_of(classes, above=""):
+def images_of(classes, above=""):
     """Three for each class, by their names in an archive. Their grey is the class's number."""
     return {
         f"{above}{name}/{i}.png": write_image("a.png", np.full((2, 2), k, "u1")).read_bytes()
@@ -122,7 +122,7 @@ def pictures_of(classes, above=""):
 
 def test_names_that_a_disk_might_merge_or_refuse_stay_apart():
     classes = ["A", "a", "what?", "aux"]
-    data = load(pack("set.zip", pictures_of(classes)))
+    data = load(pack("set.zip", images_of(classes)))
     assert sorted(data.classes) == sorted(classes)
     assert [data.classes[y] for y in data.train.labels] == [
         classes[grey] for grey in data.train.images[:, 0, 0, 0]
@@ -131,7 +131,7 @@ def test_names_that_a_disk_might_merge_or_refuse_stay_apart():
 
 def test_accented_names_from_windows_own_tool_and_from_macos():
     names = {b"AAAA": "café".encode("cp850"), b"BB": "øl".encode("cp850"), b"CCC": "犬".encode()}
-    content = Path(pack("set.zip", pictures_of(map(bytes.decode, names)))).read_bytes()
+    content = Path(pack("set.zip", images_of(map(bytes.decode, names)))).read_bytes()
     for stand_in, name in names.items():
         content = content.replace(stand_in + b"/", name + b"/")
     Path("set.zip").write_bytes(content)
@@ -139,4 +139,4 @@ def test_accented_names_from_windows_own_tool_and_from_macos():
 
 
 def test_an_archive_may_be_32_folders_deep():
-    assert load(pack("set.zip", pictures_of("ab", "x/" * 31))).classes == ["a", "b"]
+    assert load(pack("set.zip", images_of("ab", "x/" * 31))).classes == ["a", "b"]

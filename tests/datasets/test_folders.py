@@ -23,8 +23,8 @@ def count(data):
 
 
 def assert_labels_fit(data):
-    for part in (data.train, data.test):
-        assert_array_equal(part.images[:, :, 0, 0].argmax(axis=1) // 6, part.labels)
+    for split in (data.train, data.test):
+        assert_array_equal(split.images[:, :, 0, 0].argmax(axis=1) // 6, split.labels)
 
 
 def test_class_folders():
@@ -47,14 +47,14 @@ def test_javacnns_flat_folder():
 
 
 @pytest.mark.parametrize("test", ["test", "val"])
-def test_the_parts_share_one_class_list(test):
+def test_the_splits_share_one_class_list(test):
     write_folders("set/train")
     write_image(f"set/{test}/bee/only.png", GREY)
     data = load("set")
     assert (len(data.train), data.test.labels.tolist()) == (20, [1])
 
 
-def test_litter_is_neither_a_class_nor_a_picture():
+def test_litter_is_neither_a_class_nor_an_image():
     clean = load(write_folders()).fingerprint()
     for name in [
         "__MACOSX/ant/x.png",
@@ -111,17 +111,17 @@ def test_a_photo_is_turned_upright_before_it_is_resized():
     assert_allclose(load("set").train.images[0, ..., 0], upright, atol=20)
 
 
-def test_a_broken_picture_is_skipped_and_named():
+def test_a_broken_image_is_skipped_and_named():
     write_folders()
-    Path("images/ant/cut.png").write_bytes(Path("images/ant/0.png").read_bytes()[:60])
+    Path("images/ant/short.png").write_bytes(Path("images/ant/0.png").read_bytes()[:60])
     Path("images/bee/IMG_7.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     data = load("images")
     reasons = {Path(file).name: reason for file, reason in data.skipped.items()}
-    assert count(data) == 20 and set(reasons) == {"cut.png", "IMG_7.HEIC"}
+    assert count(data) == 20 and set(reasons) == {"short.png", "IMG_7.HEIC"}
     assert "convert it" in reasons["IMG_7.HEIC"]
 
 
-def test_a_picture_past_pillows_limit_is_refused(monkeypatch):
+def test_an_image_past_pillows_limit_is_refused(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(InputError, match="too large"):
         read(write_image("a.png", GREY))
@@ -150,13 +150,13 @@ def test_progress_is_reported():
         ((90, 200), (38, 76), (80, 177), (2, 70, 78, 108)),
     ],
 )
-def test_a_crop_is_the_middle_of_the_scaled_picture(rng, size, shape, scaled, box):
+def test_a_crop_is_the_middle_of_the_scaled_image(rng, size, shape, scaled, box):
     photo = Image.fromarray(rng.integers(0, 256, (30, 30, 3), np.uint8)).resize(size)
     expected = np.asarray(photo.resize(scaled, Image.Resampling.BICUBIC).crop(box), int)
     assert_allclose(pictures.prepare(photo, (*shape, 3), "crop"), expected, atol=1)
 
 
-def test_grey_pictures_can_be_cropped_for_a_colour_net():
+def test_grey_images_can_be_cropped_for_a_colour_net():
     data = load(write_folders(), size=8, channels=3, preparation="crop")
     assert (data.shape, data.preparation) == ((8, 8, 3), "crop")
 
@@ -169,7 +169,7 @@ def test_deep_tiffs_look_as_in_a_viewer(dtype, white):
     assert_allclose(np.asarray(read(write_image("a.tif", ramp)))[0], [0, 128, 255], atol=1)
 
 
-def test_a_dark_deep_picture_stays_darker_than_the_rest():
+def test_a_dark_deep_image_stays_darker_than_the_rest():
     for i in range(3):
         write_image(f"set/dark/{i}.tif", np.full((2, 2), 160, np.uint16))
         write_image(f"set/light/{i}.tif", np.full((2, 2), 4095, np.uint16))

@@ -1,4 +1,4 @@
-"""Which folders are parts and which are classes. Each image's grey says where it belongs."""
+"""Which folders are splits and which are classes. Each image's grey says where it belongs."""
 
 import shutil
 import tempfile
@@ -15,7 +15,7 @@ from pycnn.datasets.reading import DoubtError
 from tests.datasets.trees import STRAY, TEST, VAL, assert_as_written, listed, offered, take, write
 from tests.helpers import write_image
 
-PARTS = [
+SPLITS = [
     ("train", "test"),
     ("Training", "Validation"),
     ("training_set/training_set", "test_set/test_set"),
@@ -34,22 +34,22 @@ ASIDE = ["seg_pred/seg_pred/p{i}.png", "examples/img_{i}.png", "cover.png"]
 @settings(max_examples=40)
 @given(
     classes=st.lists(st.sampled_from(CLASSES), min_size=2, max_size=3, unique=True),
-    parts=st.none() | st.sampled_from(PARTS),
+    splits=st.none() | st.sampled_from(SPLITS),
     name=st.sampled_from(NAMES),
     wrapper=st.sampled_from(["", "archive", "data/my set"]),
     litter=st.lists(st.sampled_from(LITTER), max_size=2),
     aside=st.lists(st.sampled_from(ASIDE), max_size=2),
 )
-def test_any_tree_loads_as_written_or_is_asked_about(classes, parts, name, wrapper, litter, aside):
+def test_any_tree_loads_as_written_or_is_asked_about(classes, splits, name, wrapper, litter, aside):
     if name.startswith("{c}_"):
         classes = [c.replace("_", "-") for c in classes]
     with tempfile.TemporaryDirectory() as root:
-        for part, grey in zip(parts or [""], [0, TEST], strict=False):
-            write(str(Path(root, wrapper, part, name)), classes, grey)
-        for stray in litter + (aside if parts else []):
+        for split, grey in zip(splits or [""], [0, TEST], strict=False):
+            write(str(Path(root, wrapper, split, name)), classes, grey)
+        for stray in litter + (aside if splits else []):
             write(str(Path(root, wrapper, stray)), grey=STRAY)
         try:
-            assert_as_written(load(root), classes, has_test=bool(parts))
+            assert_as_written(load(root), classes, has_test=bool(splits))
         except DoubtError as doubt:
             if not {"train", "valid"} <= set(classes):  # which could as well be splits
                 assert len(aside) == 2  # so that the data is under two thirds
@@ -89,7 +89,7 @@ def test_a_folder_with_the_classes_inside_it_is_asked_about():
     assert len(data.skipped) == 6
 
 
-def test_an_unlabelled_test_part_gives_way_to_a_labelled_one():
+def test_an_unlabelled_test_split_gives_way_to_a_labelled_one():
     write("set/train/{c}/{i}.png")
     write("set/test/images/{i}.png", grey=STRAY)
     write("set/val/{c}/{i}.png", grey=TEST)
@@ -113,7 +113,7 @@ def test_classes_of_several_words_are_asked_about():
     ("pattern", "cause"),
     [("{c}/{i}.png", "no classes"), ("{c}_cat_{i}.png", "may be no classes")],
 )
-def test_parts_alone_are_not_classes(pattern, cause):
+def test_splits_alone_are_not_classes(pattern, cause):
     write(f"set/{pattern}", ["train", "test"])
     with pytest.raises(InputError, match=cause):
         load("set")
@@ -131,7 +131,7 @@ def test_our_own_outputs_are_never_data(cli):
     for command in [
         "data set --out set/look",
         "train set --net linear --epochs 1 --out set/cat/run",
-        "predict set/cat/run set --seen set/dog/x.png --csv set/answers.csv",
+        "predict set/cat/run set --seen set/dog/x.png --csv set/predictions.csv",
     ]:
         assert cli(*command.split()).status == 0
     data = load("set")
@@ -150,17 +150,17 @@ def test_the_data_is_found_in_a_projects_folder(rest):
 
 
 @pytest.mark.parametrize("val", ["valid", "validate", "Val"])
-def test_the_sources_validation_part_is_kept_or_else_is_the_test_part(val):
+def test_the_sources_validation_split_is_kept_or_else_is_the_test_split(val):
     write("two/train/{c}/{i}.png")
     write(f"two/{val}/{{c}}/{{i}}.png", grey=TEST)
     assert_as_written(load("two"), has_test=True)
-    for part, grey in [("train", 0), (val, VAL), ("test", TEST)]:
-        write(f"three/{part}/{{c}}/{{i}}.png", grey=grey)
+    for split, grey in [("train", 0), (val, VAL), ("test", TEST)]:
+        write(f"three/{split}/{{c}}/{{i}}.png", grey=grey)
     assert_as_written(data := load("three"), has_test=True, has_val=True)
     assert data.val.files[0] == f"{val}/cat/0.png"
 
 
-def test_parts_that_the_user_names_are_not_guessed_again():
+def test_splits_that_the_user_names_are_not_inferred_again():
     for folder, grey in [("a", 0), ("b", VAL), ("c", TEST)]:
         write(f"{folder}/{{c}}/{{i}}.png", grey=grey)
     assert_as_written(load("a", val="b", test="c"), has_test=True, has_val=True)
@@ -170,7 +170,7 @@ def test_parts_that_the_user_names_are_not_guessed_again():
         load("a", test="d")
 
 
-def test_parts_in_another_language_are_asked_about():
+def test_splits_in_another_language_are_asked_about():
     write("set/entrenamiento/{c}/{i}.png")
     write("set/prueba/{c}/{i}.png", grey=TEST)
     calls = offered("set", "several ways")
@@ -186,7 +186,7 @@ def test_two_data_sets_compete():
     assert_as_written(take(calls, "set/insects"), ["ant", "bee"])
 
 
-def test_a_class_in_each_part_is_not_two_classes():
+def test_a_class_in_each_split_is_not_two_classes():
     write("set/{c}/{i}.png", ["train_cat", "train_dog", "test_cat", "test_dog"])
     with pytest.raises(InputError, match="may be no classes"):
         load("set")
@@ -212,8 +212,8 @@ def test_teachable_machines_names():
 @pytest.mark.parametrize("name", ["{c}_{i}", "{c}-{i}_jpg.rf.8c2021db"])
 def test_names_beside_boxes_are_classes_only_if_the_user_says_so(name):
     write(f"set/images/{name}.png", count=6)
-    for picture in Path("set/images").glob("*.png"):
-        picture.with_suffix(".txt").write_text("0 0.5 0.5 0.2 0.2", encoding="utf-8")
+    for image in Path("set/images").glob("*.png"):
+        image.with_suffix(".txt").write_text("0 0.5 0.5 0.2 0.2", encoding="utf-8")
     calls = offered("set", "no polygons or boxes")
     assert_as_written(take(calls, "task='classes'"), count=6)
 
@@ -236,7 +236,7 @@ def test_the_names_of_folders_may_also_be_numbers_or_tags(classes, task):
     assert load("set", task=task).task == task
 
 
-@pytest.mark.parametrize("name", ["report", "results", "figures", "examples", "runs"])
+@pytest.mark.parametrize("name", ["report", "results", "figures", "examples", "pictures", "runs"])
 def test_a_name_never_drops_a_class(name):
     write("set/{c}/{i}.png", ["invoice", "letter"], count=30)
     write("set/{c}/{i}.png", [name], STRAY, count=8)
@@ -257,10 +257,10 @@ def test_a_stray_web_page_does_not_hide_its_class():
     assert_as_written(load("set"), fruit)
 
 
-@pytest.mark.parametrize("pieces", [["images_part_1", "images_part_2"], ["fold1", "fold2"]])
-def test_pieces_of_a_set_need_a_yes(pieces):
-    write("set/{c}/{i}.png", pieces)
-    assert_as_written(take(offered("set", "may be no classes"), "task='classes'"), pieces)
+@pytest.mark.parametrize("names", [["images_part_1", "images_part_2"], ["fold1", "fold2"]])
+def test_generic_names_need_a_yes(names):
+    write("set/{c}/{i}.png", names)
+    assert_as_written(take(offered("set", "may be no classes"), "task='classes'"), names)
 
 
 def test_a_tiny_class_beside_large_ones_needs_a_yes():

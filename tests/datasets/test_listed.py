@@ -1,4 +1,4 @@
-"""Pictures whose labels are in a table."""
+"""Images whose labels are in a table."""
 
 import json
 from pathlib import Path
@@ -38,7 +38,7 @@ def test_labels_in_a_table(pattern, header, row):
         assert_as_written(load(source))
 
 
-def test_each_part_has_its_own_table_and_a_submission_is_not_one():
+def test_each_split_has_its_own_table_and_a_submission_is_not_one():
     write("set/train/{i}.png")
     write("set/test/{i}.png", grey=TEST)
     listed("set/train.csv", "{i},{c}", "id,label")
@@ -85,26 +85,26 @@ def test_a_table_of_something_else_does_not_outrank_class_folders():
     assert_as_written(load("set"))
 
 
-def test_roboflows_table_in_each_part():
-    for part, grey in [("train", 0), ("valid", VAL), ("test", TEST)]:
-        write(f"set/{part}/{{i}}_jpg.rf.1f.png", grey=grey)
-        listed(f"set/{part}/_classes.csv", "{i}_jpg.rf.1f.png, {hot}", "filename, cat, dog")
+def test_roboflows_table_in_each_split():
+    for split, grey in [("train", 0), ("valid", VAL), ("test", TEST)]:
+        write(f"set/{split}/{{i}}_jpg.rf.1f.png", grey=grey)
+        listed(f"set/{split}/_classes.csv", "{i}_jpg.rf.1f.png, {hot}", "filename, cat, dog")
     write("set/demo/{c}.png", grey=STRAY)  # which must not make the header a row
     assert_as_written(load("set"), has_test=True, has_val=True)
 
 
 @pytest.mark.parametrize("suffix", ["txt", "csv"])
-def test_a_list_of_paths_and_labels_for_each_part(suffix):
-    for part, start, grey in [("train", "a", 0), ("test", "b", TEST)]:
+def test_a_list_of_paths_and_labels_for_each_split(suffix):
+    for split, start, grey in [("train", "a", 0), ("test", "b", TEST)]:
         write(f"set/images/{start}{{i}}.png", grey=grey)
-        listed(f"set/{part}.{suffix}", f"images/{start}{{i}}.png {{c}}")
+        listed(f"set/{split}.{suffix}", f"images/{start}{{i}}.png {{c}}")
     assert_as_written(load("set"), has_test=True)
 
 
-def test_a_table_gives_its_parts_to_class_folders_that_agree_with_it():
-    for part, grey in [("train", 0), ("test", TEST)]:
+def test_a_table_gives_its_splits_to_class_folders_that_agree_with_it():
+    for split, grey in [("train", 0), ("test", TEST)]:
         write(f"set/{{c}}/{grey}-{{i}}.png", grey=grey)
-        listed(f"set/{part}.txt", f"{{c}}/{grey}-{{i}}.png {{k}}")
+        listed(f"set/{split}.txt", f"{{c}}/{grey}-{{i}}.png {{k}}")
     assert_as_written(load("set"), has_test=True)
 
 
@@ -151,15 +151,15 @@ def test_of_several_columns_the_user_picks_one():
         load("set", column="kind")
 
 
-@pytest.mark.parametrize("name", ["results/predictions.csv", "answers.csv"])
-def test_a_table_of_a_few_pictures_never_wins(name):
+@pytest.mark.parametrize("name", ["results/predictions.csv", "mine.csv"])
+def test_a_table_of_a_few_images_never_wins(name):
     write("set/train/{c}/{i}.png")
     write("set/test/{c}/t{i}.png", grey=TEST)
     listed(f"set/{name}", "t{i}.png,{c}", "file,label", ["dog", "cat"], count=2)
     assert_as_written(load("set"), has_test=True)
 
 
-def test_a_nets_answers_are_not_the_test_parts_labels():
+def test_a_nets_predictions_are_not_the_test_splits_labels():
     write("set/data/train/{i}.png")
     write("set/data/test/t{i}.png", grey=STRAY)
     listed("set/data/train.csv", "train/{i}.png,{c}", "path,label")
@@ -167,7 +167,7 @@ def test_a_nets_answers_are_not_the_test_parts_labels():
     assert_as_written(take(offered("set", "same classes"), "labels='set/data/train.csv'"))
 
 
-def test_a_table_of_the_test_part_alone_is_offered():
+def test_a_table_of_the_test_split_alone_is_offered():
     write("set/train/{c}/{i}.png", count=5)
     write("set/test/{i}.png", grey=TEST)
     listed("set/test_labels.csv", "{i},{c}", "id,label")
@@ -200,7 +200,7 @@ def test_a_column_that_counts_the_rows_is_no_label():
     assert_as_written(take(offered("set", "images.txt")[:1], "labels='set',"))
 
 
-def test_a_picture_with_two_labels_is_left_out_and_named():
+def test_an_image_with_two_labels_is_left_out_and_named():
     write("set/{i}.png", count=10)
     write("set/both.png", ["cat"], STRAY)
     listed("set/labels.csv", "{i}.png,{c}", "file,label\nboth.png,cat\nboth.png,dog", count=10)
@@ -229,9 +229,9 @@ def test_tags_are_refused_with_the_flag_that_loads_them(header, rows):
     write("set/tt{i}.png", rows)
     listed("set/train.csv", "tt{i},{c}", header, rows)
     data = take(offered("set", "train.csv"), "task='tags'")
-    truth = np.array([[1, 0, 1], [1, 0, 0], [0, 1, 1], [0, 1, 0]])
+    expected = np.array([[1, 0, 1], [1, 0, 0], [0, 1, 1], [0, 1, 0]])
     assert data.classes == ["clear", "road", "water"]
-    assert_allclose(data.train.labels, truth[data.train.images[:, 0, 0, 0]])
+    assert_allclose(data.train.labels, expected[data.train.images[:, 0, 0, 0]])
 
 
 def test_tables_that_also_label_a_flat_test_folder_are_used():
@@ -250,17 +250,17 @@ def test_a_path_may_have_another_suffix_but_not_another_folder():
     assert list(data.skipped) == ["dog/1.png"]
 
 
-def test_a_column_says_each_rows_part():
+def test_a_column_says_each_rows_split():
     rows = ["file,label,split"]
-    for part, grey in [("train", 0), ("valid", VAL), ("test", TEST), ("spare", STRAY)]:
+    for split, grey in [("train", 0), ("valid", VAL), ("test", TEST), ("spare", STRAY)]:
         write(f"set/{grey}-{{i}}.png", grey=grey)
-        rows += [f"{grey}-{i}.png,{'cat' if i < 3 else 'dog'},{part}" for i in range(6)]
+        rows += [f"{grey}-{i}.png,{'cat' if i < 3 else 'dog'},{split}" for i in range(6)]
     Path("set/labels.csv").write_text("\n".join(rows), encoding="utf-8")
     assert_as_written(data := load("set"), has_test=True, has_val=True)
     assert len(data.skipped) == 6
 
 
-def test_a_name_that_two_pictures_have_is_asked_about():
+def test_a_name_that_two_images_have_is_asked_about():
     write("set/images/{i}.png")
     for i in range(6):
         write_image(f"set/images2/{i}.png", np.eye(2, dtype=np.uint8))
@@ -271,7 +271,7 @@ def test_a_name_that_two_pictures_have_is_asked_about():
 
 
 @pytest.mark.parametrize("row", ["{i}.png", "other{i}.png,{c}"])
-def test_a_given_table_that_labels_no_picture_is_named(row):
+def test_a_given_table_that_labels_no_image_is_named(row):
     write("set/{i}.png")
     listed("mine.csv", row)
     with pytest.raises(InputError, match=r"^mine\.csv"):
@@ -296,7 +296,7 @@ def test_folders_are_offered_beside_a_table_of_many_columns():
     assert_as_written(take(offered("set", "several columns"), "labels='set',"), "27", count=10)
 
 
-def test_columns_that_are_only_guessed_do_not_hide_the_folders():
+def test_columns_that_are_only_inferred_do_not_hide_the_folders():
     write("set/{c}/{i}.png", count=4)
     rows = [f"{i}.png,{i % 2},{i // 2 % 2}" for i in range(8)]
     Path("set/log.csv").write_text("\n".join(["file,checked,blurred", *rows]), encoding="utf-8")
@@ -386,3 +386,10 @@ def test_the_label_is_the_first_column_with_a_usual_name(header, row):
     write("set/{i}.png")
     listed("set/labels.csv", f"{{i}}.png,{row}", f"file,{header}")
     assert_as_written(load("set"))
+
+
+def test_a_list_without_numbers_is_refused_as_numbers():
+    write("set/{i}.png")
+    listed("set/list.csv", "{i}.png,{c},train", "file,label,part")
+    with pytest.raises(InputError, match="expected a number"):
+        load("set", task="numbers")

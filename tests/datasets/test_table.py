@@ -147,13 +147,13 @@ def test_a_row_without_a_label_is_left_out_and_named(gap):
     assert list(data.skipped) == [f"t.csv, line {line}" for line in range(4, 32, 3)]
 
 
-def test_all_pixels_in_one_cell_and_the_part_in_another():
+def test_all_pixels_in_one_cell_and_the_split_in_another():
     usage = ["Training"] * 21 + ["PublicTest"] * 6 + ["PrivateTest"] * 3
-    rows = [[r[0], " ".join(map(str, r[1:])), part] for r, part in zip(ROWS, usage, strict=True)]
+    rows = [[r[0], " ".join(map(str, r[1:])), split] for r, split in zip(ROWS, usage, strict=True)]
     data = load(written(text([["emotion", "pixels", "Usage"], *rows])))
-    for part, chosen in [(data.train, slice(21)), (data.test, slice(21, 30))]:
-        assert_array_equal(part.images, X[chosen])
-        assert_array_equal(part.labels, Y[chosen])
+    for split, chosen in [(data.train, slice(21)), (data.test, slice(21, 30))]:
+        assert_array_equal(split.images, X[chosen])
+        assert_array_equal(split.labels, Y[chosen])
 
 
 def test_two_tables_beside_illustrations_and_copies():

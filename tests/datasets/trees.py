@@ -1,4 +1,4 @@
-"""Small trees of files. Each image's first pixel says its class and its part."""
+"""Small trees of files. Each image's first pixel says its class and its split."""
 
 from pathlib import Path
 
@@ -36,10 +36,10 @@ def assert_as_written(data, classes=PETS, has_test=False, count=3, has_val=False
     assert sorted(data.classes) == sorted(classes) and data.held_out != has_test
     assert len(data.train) + len(data.test) == len(classes) * count * (1 + has_test)
     assert len(data.val or []) == len(classes) * count * has_val
-    for part, grey in [(data.train, 0), (data.test, TEST * has_test), (data.val, VAL)]:
-        if part:
-            written = [classes[k - grey] for k in part.images[:, 0, 0, 0].tolist()]
-            assert [data.classes[k] for k in part.labels] == written
+    for split, grey in [(data.train, 0), (data.test, TEST * has_test), (data.val, VAL)]:
+        if split:
+            written = [classes[k - grey] for k in split.images[:, 0, 0, 0].tolist()]
+            assert [data.classes[k] for k in split.labels] == written
 
 
 def offered(source, cause):
