@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pycnn.datasets import catalog, formats
-from pycnn.datasets.dataset import Dataset, from_parts
+from pycnn.datasets import arrayfiles, catalog
+from pycnn.datasets.arrays import from_parts
+from pycnn.datasets.dataset import Dataset
 from pycnn.datasets.finding import find
 from pycnn.datasets.finding.labelling import Labelling, Row
 from pycnn.datasets.listing import (
@@ -68,10 +69,10 @@ def _find_images(
 ) -> tuple[Folder, Labelling] | None:
     """The folder of the image files, and their labels; None if the data has another form."""
     if isinstance(source, Folder):
-        has_images = source.all_images and not any(map(formats.is_binary, source.files))
+        has_images = source.all_images and not any(map(arrayfiles.is_binary, source.files))
         if has_images or "labels" in given:
             return source, find(source, given, context)
-    elif is_table(source) and formats.pixeltable.count_pixels(source) <= 60:  # more are no tags
+    elif is_table(source) and arrayfiles.count_pixels(source) <= 60:  # more are no tags
         with suppress(IrrelevantTableError):
             top = folder_of(source, context)
             options = replace(context.options, labels=str(source))
@@ -81,7 +82,7 @@ def _find_images(
 
 def _from_images(top: Folder, found: Labelling, splits: Given, context: LoadContext) -> Dataset:
     """Add the splits that the user gave, name what is left out, and decode the rest."""
-    from pycnn.datasets.decoding import decode
+    from pycnn.datasets.imageset import decode
 
     skipped = context.skipped
     skipped |= found.skipped
@@ -146,9 +147,9 @@ def _name_unused(folder: Folder, used: set[object], context: LoadContext) -> Non
 
 
 def _from_arrays(source: Place, splits: Given, context: LoadContext) -> Dataset:
-    parts, classes = formats.read(source, context)
+    parts, classes = arrayfiles.read(source, context)
     for split, place in splits.items():
-        other, _ = formats.read(place, context)
+        other, _ = arrayfiles.read(place, context)
         parts[split] = other.get(split) or other["train"]
     uses = _uses(parts, context)
     parts = {uses[split]: parts[split] for split in uses if split in parts}

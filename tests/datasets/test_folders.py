@@ -7,15 +7,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from pycnn import InputError
-from pycnn.datasets import load, pictures
+from pycnn.datasets import imagefile, load
 from tests.helpers import TESTS, stripes, write_folders, write_image
 
 GREY = np.full((12, 12), 100, np.uint8)
 
 
 def read(path):
-    with pictures.opened(path) as stored:
-        return pictures.displayed(stored)
+    with imagefile.opened(path) as stored:
+        return imagefile.displayed(stored)
 
 
 def count(data):
@@ -153,7 +153,7 @@ def test_progress_is_reported():
 def test_a_crop_is_the_middle_of_the_scaled_image(rng, size, shape, scaled, box):
     photo = Image.fromarray(rng.integers(0, 256, (30, 30, 3), np.uint8)).resize(size)
     expected = np.asarray(photo.resize(scaled, Image.Resampling.BICUBIC).crop(box), int)
-    assert_allclose(pictures.prepare(photo, (*shape, 3), "crop"), expected, atol=1)
+    assert_allclose(imagefile.prepare(photo, (*shape, 3), "crop"), expected, atol=1)
 
 
 def test_grey_images_can_be_cropped_for_a_colour_net():
@@ -184,13 +184,13 @@ def test_a_rotated_tiff_is_upright(compression, dtype, scale):
     path = write_image(
         "a.tif", np.rot90(upright) * scale, tiffinfo={274: 6}, compression=compression
     )
-    with pictures.opened(path) as stored:
-        assert pictures.measure(stored, pictures.ALONE)[0] == (4, 3, 1)
+    with imagefile.opened(path) as stored:
+        assert imagefile.inspect(stored, imagefile.ALONE)[0] == (4, 3, 1)
     assert_array_equal(read(path), upright)
 
 
 def test_avif():
-    assert_allclose(pictures.prepare(write_image("a.avif", GREY), (12, 12, 1)), 100, atol=2)
+    assert_allclose(imagefile.prepare(write_image("a.avif", GREY), (12, 12, 1)), 100, atol=2)
 
 
 def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
@@ -199,7 +199,7 @@ def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
         patch.setitem(sys.modules, "pi_heif", None)
         read(path)
     pytest.importorskip("pi_heif")
-    assert_allclose(pictures.prepare(path, (4, 4, 3))[0, 0], [200, 30, 30], atol=4)
+    assert_allclose(imagefile.prepare(path, (4, 4, 3))[0, 0], [200, 30, 30], atol=4)
 
 
 def test_a_limit_needs_memory_only_for_the_images_that_it_keeps(monkeypatch):
