@@ -109,17 +109,18 @@ def conv_pool_kernel(conv: Conv, pool: MaxPool) -> Kernel:
     """
     w = conv.params[0].value
     F, k, _, C = w.shape
+    dtype = w.dtype
     corners = [np.s_[i, j, :, i : i + k, j : j + k] for i in (0, 1) for j in (0, 1)]
-    wide = np.zeros((2, 2, F, k + 1, k + 1, C), w.dtype)
+    wide = np.zeros((2, 2, F, k + 1, k + 1, C), dtype)
     for corner in corners:
         wide[corner] = w
     filters = Filters(wide.reshape(-1, k + 1, k + 1, C), None, 2, conv.pad, {})
 
     def forward(x: Array, ctx: Context) -> Output:
         N, H, W, _ = x.shape
-        columns = im2col.row_im2col(to_hwnc(x, w.dtype, copy=False), filters)
+        columns = im2col.row_im2col(to_hwnc(x, dtype, copy=False), filters)
         rows, _, width = columns.shape
-        planes = np.empty((4 * F, rows, width), w.dtype)
+        planes = np.empty((4 * F, rows, width), dtype)
         matmul(wide.reshape(4 * F, -1), columns, planes.swapaxes(0, 1))
         y, unpool = pool_hwnc(planes.reshape(2, 2, F, -1), pool, ctx.needs_dx or ctx.needs_dparams)
         if conv.bias:  # after pooling, there are a quarter as many numbers to add to
@@ -129,14 +130,14 @@ def conv_pool_kernel(conv: Conv, pool: MaxPool) -> Kernel:
             return to_hwnc(planes.reshape(-1, rows, width // N, N).transpose(3, 1, 2, 0))
 
         def backward(dy: Array) -> InputGradients:
-            dy = np.ascontiguousarray(dy.transpose(3, 1, 2, 0), w.dtype).reshape(F, -1)
+            dy = np.ascontiguousarray(dy.transpose(3, 1, 2, 0), dtype).reshape(F, -1)
             dplanes = unpool(dy[None, None])
             # BLAS has a quicker way with a small result, so take half of the filters at a time.
             halves = dplanes.reshape(2, -1, rows, width).transpose(0, 2, 3, 1)
             dhalves = [matmul(columns, half).sum(axis=0) for half in halves]
             dwide = np.hstack(dhalves).T.reshape(wide.shape)
             dparams = [sum(dwide[corner] for corner in corners)]
-            if conv.bias:
+            if conv.params[1:]:  # the biases
                 dparams.append(dy.sum(axis=1))
             if not ctx.needs_dx:
                 return None, dparams

@@ -82,11 +82,11 @@ def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
 
 def convolve_rows(x: Array, filters: Filters, needs_dx: bool) -> Output:
     """Return y and its backward function, by row im2col."""
-    w, b, _, _, _ = filters
+    w, b, *_ = filters
     H, W, N, C = x.shape
     F, k, _, _ = w.shape
     columns = row_im2col(x, filters)
-    length = columns.shape[1]
+    length = columns.shape[1]  # of a window; the cached function must not keep `columns` alive
 
     def weights_and_biases() -> Array:
         """A column for each filter, with an entry for each line of a window."""
@@ -99,8 +99,12 @@ def convolve_rows(x: Array, filters: Filters, needs_dx: bool) -> Output:
     y = matmul(columns.mT, filters.cached("row im2col", weights_and_biases))
 
     def backward(dy: Array) -> InputGradients:
+        @once  # one product gives both dw and db
+        def dmatrix() -> Array:
+            by_row = matmul(columns, dy.reshape(y.shape))
+            return by_row.sum(axis=0).T.reshape(F, k, -1)
+
         dx = col2im(dy, filters, H, W) if needs_dx else None
-        dmatrix = once(lambda: matmul(columns, dy.reshape(y.shape)).sum(axis=0).T.reshape(F, k, -1))
         return dx, [lambda: dmatrix()[..., : k * C].reshape(w.shape), lambda: dmatrix()[:, 0, -1]]
 
     return y.reshape(len(y), -1, N, F), backward
@@ -116,19 +120,22 @@ def row_im2col(x: Array, filters: Filters) -> Array:
     H, W, N, C = x.shape
     k = w.shape[1]
     Ho, Wo = output_size(H, W, k, stride, pad)
-    padded = np.zeros((H + 2 * pad, C, W + 2 * pad, N), x.dtype)
+    dtype = x.dtype
+    padded = np.zeros((H + 2 * pad, C, W + 2 * pad, N), dtype)
     padded[pad : pad + H, :, pad : pad + W] = x.transpose(0, 3, 1, 2)
     row, channel, column, example = padded.strides
     steps = row, column, channel, stride * column, example
-    shifts = np.ndarray((len(padded), k, C, Wo, N), x.dtype, padded, strides=steps)
+    shifts = np.ndarray((len(padded), k, C, Wo, N), dtype, padded, strides=steps)
 
-    per_row = k * C if b is None else k * C + 1
-    lines = np.empty((len(padded), per_row, Wo * N + GAP), x.dtype)
-    lines[:, : k * C, : Wo * N].reshape(shifts.shape)[...] = shifts
-    lines[:, k * C :] = 1
+    copied = k * C  # lines for each row of x
+    per_row = copied if b is None else copied + 1
+    width = Wo * N
+    lines = np.empty((len(padded), per_row, width + GAP), dtype)
+    lines[:, :copied, :width].reshape(shifts.shape)[...] = shifts
+    lines[:, copied:] = 1
     row, line, number = lines.strides
     steps = stride * row, line, number
-    return np.ndarray((Ho, k * per_row, Wo * N), x.dtype, lines, strides=steps)
+    return np.ndarray((Ho, k * per_row, width), dtype, lines, strides=steps)
 
 
 def col2im(dy: Array, filters: Filters, H: int, W: int) -> Array:
