@@ -18,8 +18,7 @@ from pycnn.fast.batchnorm import batch_norm
 from pycnn.fast.conv import conv_kernel, conv_pool_kernel, fuses_with_pool
 from pycnn.fast.threads import each, split
 from pycnn.layers import LAYERS, BatchNorm, Context, Dropout, Frozen, Layer, MaxPool, ReLU
-from pycnn.layers.chain import params_of
-from pycnn.layers.contract import checked_forward, learns, past_the_first
+from pycnn.layers.chain import checked_forward, learns, params_of, past_the_first
 from pycnn.support import Array
 
 # The size of a shard of the batch, in outputs of the first layer with weights.
