@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 IMAGE_SUFFIX = r"\.(?i:png|jpe?g|jfif|bmp|gif|webp|tiff?|p[gpbn]m|hei[cf]|avif)"
+IMAGE_NAME = re.compile(rf"{IMAGE_SUFFIX}$")
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["test", "testing"], "test"),
@@ -26,7 +27,7 @@ MASK = re.compile(
 
 def is_image(name: str) -> bool:
     """Whether a file's name ends as that of an image does."""
-    return bool(re.search(rf"{IMAGE_SUFFIX}$", name))
+    return bool(IMAGE_NAME.search(name))
 
 
 @lru_cache(4096)

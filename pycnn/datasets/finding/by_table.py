@@ -71,7 +71,7 @@ def _key(path: str) -> tuple[str, ...]:
 
 
 class ImageTable(Table):
-    """A table that names images. Its `image_column` is the first that names many of them."""
+    """A table that names images. Its `image_column` names many of them, by path if one does."""
 
     file: File
 
@@ -182,10 +182,10 @@ def open_tables(
     ]
     # A text file for each image holds boxes, as for YOLO or Pascal VOC.
     stems = {file.stem for file in top.all_images}
-    notes = {f for f in files if f.stem in stems and f.suffix in (".txt", ".xml", ".json")}
-    if len(notes) > 10:
-        files = [file for file in files if file not in notes]
-        unreadable.append(f"{min(notes)} annotates one image; {NEEDS_MASKS}")
+    boxes = {f for f in files if f.stem in stems and f.suffix in (".txt", ".xml", ".json")}
+    if len(boxes) > 10:
+        files = [file for file in files if file not in boxes]
+        unreadable.append(f"{min(boxes)} annotates one image; {NEEDS_MASKS}")
 
     # Tables go together if their paths differ only by words such as train and test.
     groups = defaultdict(list)
@@ -197,7 +197,8 @@ def open_tables(
         splits = {table.split: table for table in group[::-1] if table.split}
         for table in group:
             own = {"train": table}
-            if table.split == "train":  # it comes first, so that an image in two splits is held out
+            if table.split == "train":
+                # Later rows win, so with training first, an image in two splits is held out.
                 families.append(own | splits | own | named)
             elif not table.split or "train" not in splits:
                 families.append(own | named)
@@ -235,7 +236,8 @@ def _label_columns(table: ImageTable, options: LoadOptions) -> list[tuple[list[i
     if options.column:
         return [([*map(table.find, options.column)], task)]
     if table.is_list and task == "numbers":  # whatever its columns are called
-        return [([*filter(table.has_numbers, range(1, len(table.header)))] or [1], task)]
+        numeric = [*filter(table.has_numbers, range(1, len(table.header)))]
+        return [(numeric or [1], task)]  # without any, the first label is refused as no number
 
     # A column of masks, or the one that is called label, class or the like.
     columns = [i for i in table.others(table.image_column) if table.header[i] != options.group]

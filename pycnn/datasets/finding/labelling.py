@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import median_high
 from typing import NamedTuple, Self
 
@@ -47,7 +48,6 @@ class Labelling:
     def __post_init__(self) -> None:
         self.task = self.options.task or "classes"
         self.size = len(self.rows)
-        self.labels = {row.file: row.label for row in self.rows}
         self.is_by_name = self.layout in ("folders", "file names")
 
         # How many images each class has. Other tasks have no classes, so all of them are plausible.
@@ -66,6 +66,11 @@ class Labelling:
         ]
         has_two_sound = len(counts) - len(self.unsound) >= 2
         self.is_plausible = not counts or (has_two_sound and not self.is_sparse)
+
+    @cached_property
+    def labels(self) -> dict[File, Label]:
+        """Each image's label."""
+        return {row.file: row.label for row in self.rows}
 
     def holds_two_thirds(self, images: set[File]) -> bool:
         """Whether it labels twice as many images as it leaves out of these."""
