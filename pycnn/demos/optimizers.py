@@ -1,27 +1,38 @@
-"""The real optimizers race over two landscapes, as a net whose only weights are a point (a, b)."""
+"""The real optimizers descend two landscapes, in a net whose only weights are a point (a, b)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from numpy.typing import NDArray
 from PIL import Image
 
-import pycnn
-from pycnn import Dense, Loss, Net, Trainer, plots
+from pycnn import (
+    SGD,
+    Adadelta,
+    Adagrad,
+    Adam,
+    Dense,
+    Loss,
+    Nesterov,
+    Net,
+    RMSProp,
+    WindowGrad,
+    plots,
+)
 
 STEPS = 120
-RACERS: dict[type[Trainer], dict[str, Any]] = {
-    pycnn.SGD: {"learning_rate": 0.02, "momentum": 0.9},
-    pycnn.Nesterov: {"learning_rate": 0.02, "momentum": 0.9},
-    pycnn.Adagrad: {"learning_rate": 0.3},
-    pycnn.WindowGrad: {"learning_rate": 0.04},
-    pycnn.Adadelta: {"learning_rate": 1, "eps": 1e-4},
-    pycnn.RMSProp: {"learning_rate": 0.04},
-    pycnn.Adam: {"learning_rate": 0.1},
+LEARNING_RATES = {
+    SGD: 0.02,  # with a momentum of 0.9, as Nesterov has
+    Nesterov: 0.02,
+    Adagrad: 0.3,
+    WindowGrad: 0.04,
+    Adadelta: 1,
+    RMSProp: 0.04,
+    Adam: 0.1,
 }
 
 
@@ -30,12 +41,13 @@ class Landscape(Loss):
     """A loss that is the height of the ground under the point."""
 
     name: str
-    height: Callable[[Any, Any], Any]
-    slope: Callable[[Any, Any], list[Any]]
+    height: Callable[..., Any]
+    gradient: Callable[..., Any]
     start: tuple[float, float]
 
-    def loss(self, scores: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        return self.height(*scores.T), np.stack(self.slope(*scores.T), axis=1)
+    def loss(self, point: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        a, b = point.T
+        return self.height(a, b), np.transpose(self.gradient(a, b))
 
 
 RAVINE = Landscape(
@@ -52,44 +64,45 @@ SADDLE = Landscape(
 )
 
 
-def descend(ground: Landscape, optimizer: type[Trainer]) -> NDArray[Any]:
-    """Given an input of 0, a dense layer puts out its biases. They are the point."""
-    net = Net((1,), [Dense(2)], loss=ground, dtype=np.float64)
+def descend(ground: Landscape, optimizer: type, rate: float) -> NDArray[Any]:
+    """The point at each step. It is a dense layer's biases, which it puts out for an input of 0."""
+    net = Net((1,), [Dense(2)], loss=ground)
     point = net.params[1].value
     point[:] = ground.start
-    trainer, path = optimizer(net, batch_size=1, **RACERS[optimizer]), [point.copy()]
-    for _ in range(STEPS):
-        trainer.train([0.0], 0)
-        path.append(point.copy())
-    return np.array(path)
+    trainer = optimizer(net, batch_size=1, learning_rate=rate)
+    if optimizer is Adadelta:
+        trainer.eps = 1e-4  # which sets the size of its first steps
+    path = np.empty((STEPS + 1, 2))
+    for row in path:
+        row[:] = point
+        trainer.train([0], 0)
+    return path
 
 
 @plots.styled()
 def main(out: Path) -> list[Path]:
     fig = plots.figure(9, 4.5)
-    a, b = np.meshgrid(np.linspace(-2.8, 1.4, 100), np.linspace(-1.5, 1.5, 100))
-    trails = []
+    a, b = np.mgrid[-2.8:1.4:0.02, -1.5:1.51:0.02]
+    paths = {}
     for ax, ground in zip(fig.subplots(1, 2), [RAVINE, SADDLE], strict=True):
-        ax.contour(a, b, np.sqrt(ground.height(a, b)), levels=14, colors="0.8", linewidths=0.7)
-        ax.set(title=ground.name, xlabel="a", ylabel="b", xlim=(-2.8, 1.4), ylim=(-1.5, 1.5))
-        for optimizer, settings in RACERS.items():
-            name = optimizer.__name__ + " with momentum" * ("momentum" in settings)
-            path, name = descend(ground, optimizer), f"{name}, {settings['learning_rate']}"
-            trails.append((ax.plot(*path.T, "o-", markevery=[-1], lw=1.2, label=name)[0], path))
-    fig.legend(handles=ax.lines[:], loc="outside lower center", ncols=4)
-    title = fig.suptitle(f"Seven optimizers and their learning rates: step {STEPS}")
-    picture = plots.save(fig, out / "optimizers.png")
+        ax.contour(a, b, ground.height(a, b) ** 0.5, 14, colors="0.8", linewidths=0.7)
+        ax.set(title=ground.name, xlabel="a", ylabel="b")
+        for optimizer, rate in LEARNING_RATES.items():
+            (line,) = ax.plot([], "o-", markevery=[-1], label=f"{optimizer.__name__}, {rate}")
+            paths[line] = descend(ground, optimizer, rate)
+    fig.legend(handles=ax.lines, loc="outside lower center", ncols=4)
 
-    fig.set_dpi(90)
-    canvas, frames = FigureCanvasAgg(fig), []
+    frames = []
     for step in range(0, STEPS + 1, 2):
-        title.set_text(f"Seven optimizers and their learning rates: step {step}")
-        for line, path in trails:
-            line.set_data(*path[: step + 1].T)
-        pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
-        frames.append(Image.frombytes("RGBA", size, pixels).convert("RGB"))
-        fig.set_layout_engine("none")  # hold the first frame's layout still
-    colours, gif = frames[-1].quantize(128), out / "optimizers.gif"
-    first, *rest = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
+        fig.suptitle(f"Seven optimizers and their learning rates (SGD with momentum): step {step}")
+        for line, path in paths.items():
+            line.set_data(path[: step + 1].T)
+        png = BytesIO()
+        fig.savefig(png, dpi=90, format="png")
+        fig.set_layout_engine(None)  # keep the first frame's layout
+        # With one fixed palette and no dithering, the GIF only has to store what moves.
+        frames.append(Image.open(png).convert("RGB").convert("P", dither=Image.Dither.NONE))
+    first, *rest = frames
+    gif = out / "optimizers.gif"
     first.save(gif, save_all=True, append_images=rest, duration=[90] * len(rest) + [2000], loop=0)
-    return [picture, gif]
+    return [plots.save(fig, out / "optimizers.png"), gif]

@@ -1,138 +1,202 @@
-"""Curves over the course of training."""
+"""Curves of training: of one run or several, of each layer, and of a comparison's candidates."""
 
-import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.lines import Line2D
+from matplotlib.axis import Axis
 
-from pycnn.plots.style import COLOURS, Figure, figure, label, legend, line_style, log_scale, styled
+from pycnn.plots.style import COLOURS, Figure, add_legend, evenly_spaced, figure, styled
 from pycnn.support import Array, InputError
+from pycnn.tasks import TASKS
 from pycnn.training.history import History, main_metric_of
+from pycnn.training.ranking import Comparison
 
 
-class _Run(Protocol):
+class HasHistory(Protocol):
+    """A Run."""
+
     history: History
 
 
-Curves = History | _Run
+Training = History | HasHistory
 
 
 @styled()
-def loss_curves(runs: Curves | Mapping[str, Curves], *, title: str = "") -> Figure:
-    """The loss and the task's headline, in training and in validation, of one run or several."""
-    given = runs if isinstance(runs, Mapping) else {"": runs}
-    named = {name: _history(run) for name, run in given.items()}
-    if len(measures := {main_metric_of(history) for history in named.values()} - {None}) > 1:
-        raise InputError(f"these runs have different measures: {' and '.join(map(str, measures))}")
-    fig, measure = figure(9, 3.8, title), str(min(measures, default="", key=str))
-    losses, *scores = fig.subplots(1, 1 + bool(measure), sharex=True, squeeze=False)[0]
-    lines = []
-    for i, history in enumerate(named.values()):
-        training = line_style(i)
-        validation = {"color": training["color"] if len(named) > 1 else COLOURS[1], "marker": "o"}
-        validation |= {"markersize": 4 if len(history.curve("val_loss")[0]) <= 30 else 2.5}
-        epochs, loss = history.curve("loss")
-        faint = 0.3 / len(named)
-        lines += losses.plot(epochs, loss, color=training["color"], alpha=faint, linewidth=0.6)
-        lines += losses.plot(epochs, smooth(loss), **training)
-        lines += losses.plot(*history.curve("val_loss"), linewidth=1, **validation)
-        for ax in scores:
-            ax.plot(*score_curve(history, f"val_{measure}"), linewidth=1, zorder=3, **validation)
-            epochs, score = score_curve(history, measure)  # only accuracy is known in training
-            ax.plot(epochs, smooth(score), **training)
+def loss_curves(runs: Training | Mapping[str, Training], *, title: str = "") -> Figure:
+    """The loss and the task's main metric, in training and in validation, of one run or several."""
+    named = runs if isinstance(runs, Mapping) else {"": runs}
+    histories = list(map(_as_history, named.values()))
+    metrics = set(filter(None, map(main_metric_of, histories)))  # none before the first validation
+    if len(metrics) > 1:
+        raise InputError(f"these runs have different metrics: {' and '.join(sorted(metrics))}")
 
-    finish_losses(losses, "loss")
-    for ax in scores:
-        ax.set(xlabel="epoch", ylabel=axis_name(measure))
-        ax.grid()
-        zoom_past_first_epoch(ax)
-    if len(named) == 1:
-        legend(fig, lines, ["training, each batch", "training, smoothed", "validation"])
-    else:
-        keys = [Line2D([], [], color="grey"), Line2D([], [], color="grey", marker="o", ms=4)]
-        losses.legend(keys, ["training", "validation"], loc="best")
-        legend(fig, lines[1::3], list(named))
+    fig = figure(9, 3.8, title)
+    ax = fig.add_subplot(1, 1 + len(metrics), 1)
+    draw_curves(ax, histories, "loss")
+    if metrics:
+        draw_curves(fig.add_subplot(1, 2, 2, sharex=ax), histories, metrics.pop())
+
+    for i, history in enumerate(histories):  # drawn last, so that they do not widen the scale
+        ax.plot(*history.curve("loss"), "-", color=f"C{i}", alpha=0.3 / len(histories), lw=0.6)
+    if len(histories) == 1:
+        add_legend(fig, ax.lines, ["training, smoothed", "validation", "training, each batch"])
+    else:  # each run is named by its training line
+        add_legend(fig, ax.lines[: 2 * len(histories) : 2], list(named))
+        ax.legend(ax.lines[:2], ["training", "validation"], loc="best")
     return fig
 
 
+def draw_curves(ax: Axes, histories: list[History], column: str) -> None:
+    """Draw two lines for each history: the column in training, smoothed, and in validation."""
+    for i, history in enumerate(histories):
+        epochs, values = _curve(history, column)  # of the metrics, only accuracy is known here
+        ax.plot(epochs, smooth(values))
+        colour = f"C{i}" if len(histories) > 1 else "C1"  # matplotlib's names for COLOURS
+        ax.plot(*_curve(history, f"val_{column}"), "o-", color=colour, ms=3.5, lw=1, zorder=3)
+    _label_axes(ax, column)
+    ax.set_xlim(left=0)
+    if column != "loss":
+        _zoom_past_first_epoch(ax)
+
+
 @styled()
-def vitals(history: Curves) -> Figure:
-    """Each layer's gradient, and its step against its weights. About 0.001 a step is healthy."""
-    history = _history(history)
-    columns = history.columns
-    layers = [name.removesuffix(".gradient") for name in columns if ".gradient" in name]
-    fig = figure(9.6, 4.2, "Is each layer learning? A line that leaves by the floor is at 0")
-    few = ListedColormap(COLOURS[: len(layers) or 1])
-    shades = few if len(layers) <= len(COLOURS) else colormaps["viridis"].resampled(len(layers))
-    by_depth = ScalarMappable(Normalize(-0.5, shades.N - 0.5), shades)
-    labels = {"gradient": "gradient's root mean square", "update": "step / weights"}
-    for ax, (kind, ylabel) in zip(fig.subplots(1, 2), labels.items(), strict=True):
-        for i, layer in enumerate(layers):
-            if f"{layer}.{kind}" in columns:  # weights that stay 0 have no update
-                ax.plot(*history.curve(f"{layer}.{kind}"), color=shades(i))
-        ax.set(xlabel="epoch", ylabel=ylabel)
-        ax.grid()
-        if any(np.any(np.greater(line.get_ydata(), 0)) for line in ax.lines):
-            log_scale(ax.yaxis)
+def vitals(history: Training) -> Figure:
+    """Each layer's gradient and update sizes. An update of about 0.001 of the weights is good."""
+    history = _as_history(history)
+    layers = [name.removesuffix(".gradient") for name in history.columns if ".gradient" in name]
+    fig = figure(9.6, 4.2, "Gradient and update sizes. A line that drops off the bottom is at zero")
+    ylabels = {"gradient": "gradient's root mean square", "update": "update / weights"}
+    for i, kind in enumerate(ylabels, 1):
+        ax = fig.add_subplot(1, 2, i)
+        if len(layers) > len(COLOURS):  # a deep net's layers are shaded by their depth
+            ax.set_prop_cycle(color=colormaps["viridis"](np.linspace(0, 1, len(layers))))
+        for layer in layers:
+            ax.plot(*_curve(history, f"{layer}.{kind}"))
+        _label_axes(ax, ylabels[kind])
+        _log_scale(ax.yaxis)
     if layers:
-        named = range(0, len(layers), math.ceil(len(layers) / 12))
-        key = fig.colorbar(by_depth, ax=fig.axes, pad=0.02)
-        key.set_ticks(named, labels=[label(layers[i], 14) for i in named])
-        key.ax.invert_yaxis()
+        add_legend(fig, evenly_spaced(ax.lines, 12), evenly_spaced(layers, 12))
     return fig
 
 
-def score_curve(history: History, column: str) -> tuple[Array, Array]:
-    """The curve of a measure, in per cent if it is an accuracy; empty if it was not measured."""
-    points = [(row["epoch"], row[column]) for row in history.rows if column in row]
-    epochs, values = np.reshape(points, (-1, 2)).T
-    return epochs, values * axis_scale(column)
+@styled()
+def race(comparison: Comparison, *, title: str = "") -> Figure:
+    """Each candidate's mean over the seeds, in a band from its worst seed to its best."""
+    metric = TASKS[comparison.candidates[0].task].main_metric
+    fig = figure(9, 3.8, title)
+    left, right = fig.subplots(1, 2, sharex=True)
+    names = []
+    for candidate in comparison.candidates:
+        if candidate.diverged:  # its curves would squash all the others, so they are left empty
+            names.append(f"{candidate.name} (diverged)")
+            left.plot([], "x")
+            right.plot([])
+        else:
+            names.append(candidate.name)
+            _draw_band(left, candidate.histories, "loss", marker="")
+            _draw_band(right, candidate.histories, f"val_{metric}", marker=".")
+    _label_axes(left, "training loss")
+    _label_axes(right, f"validation {metric}")
+    add_legend(fig, left.lines, names)
+    return fig
 
 
-def axis_scale(measure: str) -> int:
-    """What a measure is multiplied by in a plot."""
-    return 100 if measure.endswith("accuracy") else 1
+def _draw_band(ax: Axes, histories: list[History], column: str, marker: str) -> None:
+    """The mean of a column over the histories, in a band from its least value to its greatest."""
+    curves = []
+    for history in histories:
+        epochs, values = history.curve(column)
+        curves.append(smooth(values) if column == "loss" else values)
+    (line,) = ax.plot(epochs, np.mean(curves, 0), marker=marker)
+    ax.fill_between(epochs, np.min(curves, 0), np.max(curves, 0), fc=line.get_color(), alpha=0.15)
 
 
-def axis_name(measure: str) -> str:
-    """What a measure is called there."""
-    return f"{measure} (%)" if axis_scale(measure) > 1 else measure
+@styled()
+def rates(comparison: Comparison, *, title: str = "") -> Figure:
+    """The final validation metric against the learning rate. A cross marks divergence.
+
+    The error bars show the standard deviation over the seeds.
+    """
+    metric = TASKS[comparison.candidates[0].task].main_metric
+    rows = sorted(comparison.ranking(), key=lambda row: row["learning_rate"])
+    curves = defaultdict(list)
+    for row in rows:
+        name = f"{row['net']}, {row['trainer']}"
+        curves[name].append([row["learning_rate"], row[f"val_{metric}"], row["spread"]])
+
+    fig = figure(7.5, 3.8, title)
+    ax = fig.subplots()
+    names = sorted(curves)
+    for i, name in enumerate(names):
+        rate, mean, deviation = np.array(curves[name], float).T  # a diverged run's None becomes NaN
+        ax.errorbar(rate, mean, deviation, marker=".")
+        for x in rate[np.isnan(mean)]:  # just above the x axis, in a row for each curve
+            ax.plot(x, 0.03 * (i + 1), "x", color=f"C{i}", transform=ax.get_xaxis_transform())
+    _label_axes(ax, f"validation {metric} ± standard deviation", "learning rate")
+    _log_scale(ax.xaxis)
+    if any(row["diverged"] for row in rows):
+        ax.errorbar([], [], fmt="kx")  # only for the legend
+        names.append("diverged")
+    add_legend(fig, ax.containers, names)
+    return fig
 
 
 def smooth(values: Array) -> Array:
     """A centred moving average, which narrows near the start to follow the first steep fall."""
     i = np.arange(len(values))
     reach = np.minimum(i // 4, max(8, len(values) // 80))
-    low, high = i - reach, np.minimum(i + reach + 1, len(values))
-    sums = np.concatenate([[0], np.cumsum(values)])
-    return np.asarray((sums[high] - sums[low]) / (high - low))
+    start = i - reach
+    end = np.minimum(i + reach + 1, len(values))
+    sums = np.cumsum([0, *values])
+    return np.asarray((sums[end] - sums[start]) / (end - start))
 
 
-def finish_losses(ax: Axes, ylabel: str) -> None:
-    """Label a panel of losses. The scale is logarithmic, down to the lowest line but the faint."""
-    ax.set(xlabel="epoch", ylabel=ylabel)
-    ax.set_xlim(left=0)
-    ax.grid()
-    values = np.concatenate([line.get_ydata() for line in ax.lines if line.get_alpha() is None])
-    if (values := values[values > 0]).size:
-        ax.set_ylim(values.min() / 1.5, values.max() * 1.5)
-        log_scale(ax.yaxis)
-
-
-def zoom_past_first_epoch(ax: Axes) -> None:
-    """Fit a panel of scores to what follows the first steep climb, which would flatten it."""
-    points = np.concatenate([np.reshape(line.get_xydata(), (-1, 2)) for line in ax.lines])
-    if (values := points[points[:, 0] >= 1, 1]).size and points[:, 0].max() > 1:
-        margin = max(abs(values).max() / 200, np.ptp(values) / 10) or 1
-        ceiling = 100 + margin / 5 if "%" in ax.get_ylabel() else math.inf
-        ax.set_ylim(values.min() - 2 * margin, min(values.max() + margin, ceiling))
-
-
-def _history(given: Curves) -> History:
+def _as_history(given: Training) -> History:
     return given if isinstance(given, History) else given.history
+
+
+def _curve(history: History, column: str) -> Array:
+    """The epochs and the values of a column. Both are empty if the history lacks the column."""
+    points = [(row["epoch"], row[column]) for row in history.rows if column in row]
+    return np.reshape(points, (-1, 2)).T
+
+
+def _label_axes(ax: Axes, ylabel: str, xlabel: str = "epoch") -> None:
+    """Finish a panel that has its lines. A loss gets a log scale, and an accuracy percentages."""
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.grid(True)
+    if "loss" in ylabel:
+        _log_scale(ax.yaxis)
+    if "accuracy" in ylabel:
+        ax.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+
+
+def _log_scale(axis: Axis) -> None:
+    """Make an axis logarithmic and say so, if it has any positive data."""
+    low = axis.get_minpos() / 1.5
+    high = axis.get_data_interval()[1] * 1.5
+    if high > 0:
+        name = axis.axis_name  # type: ignore[attr-defined]  # "x" or "y"
+        axis.axes.set(**{f"{name}lim": (low, high), f"{name}scale": "log"})
+        axis.set_label_text(f"{axis.get_label_text()} (log scale)")
+        subs = [1] if high > 2000 * low else [1, 2, 5]  # for ticks such as 0.01, 0.02, 0.05, 0.1
+        locator = ticker.LogLocator(subs=subs) if high > 5 * low else ticker.AutoLocator()
+        axis.set_major_locator(locator)
+        axis.set_major_formatter("{x:g}")
+        axis.axes.minorticks_off()
+
+
+def _zoom_past_first_epoch(ax: Axes) -> None:
+    """Fit a metric's scale to what follows the first epoch, whose steep climb would flatten it."""
+    epochs, values = np.vstack([line.get_xydata() for line in ax.lines]).T
+    if any(epochs > 1):
+        values = values[epochs >= 1]
+        margin = max(abs(values).max() / 200, np.ptp(values) / 10) or 1
+        top = values.max() + margin
+        if ax.get_ylabel() == "accuracy":
+            top = min(top, 1 + margin / 5)  # so that no tick is above 100%
+        ax.set_ylim(values.min() - 2 * margin, top)

@@ -1,69 +1,103 @@
-"""Which parts of an image decided the net's answer."""
+"""Saliency and Grad-CAM: which regions of an image decided the net's prediction."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from pycnn.inference.inspection import class_activation_map, score_gradient
+from pycnn.fast.threads import computing
 from pycnn.inference.prediction import image_shape, output_names, verdict_on
 from pycnn.net import Net
 from pycnn.net.holders import HasNet, as_net
-from pycnn.plots import style
-from pycnn.plots.style import Figure, figure, styled
-from pycnn.plots.tiles import show_picture
-from pycnn.support import Array, require_one_of
+from pycnn.plots.images import image_grid, with_confidence
+from pycnn.plots.layers import forward_pass
+from pycnn.plots.style import Figure, legible, styled
+from pycnn.support import Array, InputError, require_one_of
 
-MAX_PICTURES = 8
+
+def logit_gradient(net: Net, x: Array) -> Array:
+    """Saliency (Simonyan and others, 2014): the predicted class's logit, differentiated by x."""
+    return net.input_gradient(x, dy=_one_hot(net, x, None))
+
+
+def class_activation_map(net: Net, x: Array, output: int | None = None) -> Array:
+    """Grad-CAM (Selvaraju and others, 2017): where in the image x the evidence for a class lies.
+
+    With A the last activation that is still an image, and dA the gradient of the logit there:
+
+        evidence[r, c] = max(0, sum over channels k of A[r, c, k] * mean(dA[:, :, k]))
+
+    The result has A's height and width, and is scaled to 0..1.
+    """
+    visits, backward = forward_pass(net, x)
+    with computing():
+        backward(_one_hot(net, x, output))  # gives each visit its dy
+    for _, visit in reversed(visits):
+        A = visit.y[0]
+        if A.ndim == 3 and A.shape[:2] != (1, 1):
+            dA = visit.dy[0].astype(float)
+            evidence: Array = np.maximum(A @ dA.mean(axis=(0, 1)), 0)
+            return evidence / (evidence.max() or 1)
+    raise InputError("Grad-CAM needs a layer whose output is an image, such as Conv")
+
+
+def _one_hot(net: Net, x: Array, output: int | None) -> Array:
+    """The gradient of one logit with respect to all: by default, of the predicted class's."""
+    dlogits = np.zeros((1, *net.shapes[-1]), net.dtype)
+    dlogits.flat[net.outputs(x).argmax() if output is None else output] = 1
+    return dlogits
 
 
 @styled()
 def saliency(net: Net | HasNet, pictures: Array) -> Figure:
-    """For up to eight images, the pixels to which the best class's score is most sensitive."""
-    title = "Saliency: bright pixels move the score of the predicted class most"
-    fig, places = _under_pictures(net := as_net(net), pictures, title)
-    for ax, x in places:
-        size = np.abs(score_gradient(net, x)).max(axis=2).astype(float)
-        ax.imshow(size, cmap="magma", vmin=0, vmax=np.percentile(size, 99.5) or None)
-    return fig
+    """For up to eight images, the pixels to which the predicted class's logit is most sensitive."""
+    net = as_net(net)
+
+    def heatmap(x: Array) -> Array:
+        size: Array = abs(logit_gradient(net, x)).max(axis=2)
+        return size / (np.percentile(size, 99.5) or size.max() or 1)  # a few pixels may be extreme
+
+    title = "Saliency: bright pixels move the logit of the predicted class most"
+    return _images_over_heatmaps(net, pictures, title, heatmap)
 
 
 @styled()
 def grad_cam(net: Net | HasNet, pictures: Array, label: str | int | None = None) -> Figure:
     """For up to eight images, the regions that hold the evidence for a class.
 
-    `label` is its name or its number; by default it is the one that the net predicts.
+    `label` is the name or the number of the class; by default it is the one that the net predicts.
     """
-    net, output, wanted = as_net(net), None, "the predicted class"
+    net = as_net(net)
+    name = "the predicted class"
+    output = None
     if label is not None:
         names = output_names(net)
-        wanted = (
-            names[label] if not isinstance(label, str) and 0 <= label < len(names) else str(label)
-        )
-        require_one_of("class", wanted, names)
-        output = names.index(wanted)
-    title = f"Grad-CAM: bright regions hold the evidence for {wanted}"
-    fig, places = _under_pictures(net, pictures, title)
-    for ax, x in places:
-        grey = x.mean(axis=2, keepdims=True).astype(x.dtype)  # its colours would pass for heat
-        extent = show_picture(ax, grey).get_extent()
-        heat = class_activation_map(net, x, output)
-        ax.imshow(
-            heat, "inferno", vmin=0, vmax=1, alpha=0.7, extent=extent, interpolation="bilinear"
-        )
+        name = names[int(label)] if label in range(len(names)) else str(label)
+        require_one_of("class", name, names)
+        output = names.index(name)
+    return _images_over_heatmaps(
+        net,
+        pictures,
+        f"Grad-CAM: bright regions hold the evidence for {name}",
+        lambda x: class_activation_map(net, x, output),
+        alpha=0.7,
+        interpolation="bilinear",
+    )
+
+
+def _images_over_heatmaps(
+    net: Net, images: Array, title: str, heatmap: Callable[[Array], Array], **look: Any
+) -> Figure:
+    """A row of images with their predictions, and a row with a heatmap from 0 to 1 laid on each."""
+    image_shape(net)  # refuses a net that does not take images
+    batch = net.as_batch(images)[:8]
+    panels = []
+    for x in batch:
+        predicted, confidence, _ = verdict_on(net, x)
+        panels.append((x, with_confidence(legible(predicted), confidence)))
+    # Under the heatmaps the images are grey, because their colours would pass for heat.
+    panels += [(x.mean(axis=2).astype(x.dtype), "") for x in batch]
+    fig = image_grid(panels, title, len(batch))
+    for ax, x in zip(fig.axes[len(batch) :], batch, strict=True):
+        ax.imshow(heatmap(x), "inferno", vmin=0, vmax=1, extent=ax.axis(), **look)
     return fig
-
-
-def _under_pictures(
-    net: Net, pictures: Array, title: str
-) -> tuple[Figure, list[tuple[Axes, Array]]]:
-    """A row of images with the net's answers, and for each image the empty axes under it."""
-    image_shape(net)
-    batch = net.as_batch(pictures)[:MAX_PICTURES]
-    side = min(2.2, 10.4 / len(batch))  # inches
-    fig = figure(max(7, side * len(batch)), 2 * side + 0.9, title)
-    top, bottom = fig.subplots(2, len(batch), squeeze=False)
-    for above, below, x in zip(top, bottom, batch, strict=True):
-        said, confidence, _ = verdict_on(net, x)
-        sureness = f"\n{confidence:.0%}" if confidence else ""
-        show_picture(above, x, style.label(said, int(9 * side)) + sureness)
-        below.set_axis_off()
-    return fig, list(zip(bottom, batch, strict=True))

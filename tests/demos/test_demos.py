@@ -12,14 +12,14 @@ from pycnn.demos import DEMOS, optimizers
 SHORTER = {
     "optimizers": {"STEPS": 4},
     "overfit": {"EPOCHS": 2},
-    "regression": {"MOMENTS": [20, 200]},
+    "regression": {"STEPS": [20, 200]},
     "autoencoder": {"EPOCHS": 1},
     "adversarial": {"EXAMPLES": 4000, "EPSILONS": [0.15]},
 }
 
 
 @pytest.mark.parametrize("name", DEMOS)
-def test_each_demo_draws_its_picture(name, cli, monkeypatch):
+def test_each_demo_draws_its_figure(name, cli, monkeypatch):
     for constant, value in SHORTER.get(name, {}).items():
         monkeypatch.setattr(importlib.import_module(f"pycnn.demos.{name}"), constant, value)
     drawn, save = [], plots.save
@@ -31,7 +31,7 @@ def test_each_demo_draws_its_picture(name, cli, monkeypatch):
     if name == "optimizers":
         assert Image.open("here/optimizers.gif").n_frames == 3
     if name == "classify2d":
-        assert out.count("100% right") == 2
+        assert out.count("accuracy 100%") == 2
     if name == "autoencoder":  # its map has two dimensions
         places = np.array([text.get_position() for text in drawn[0].axes[1].texts])
         assert abs(np.corrcoef(places.T)[0, 1]) < 0.9
@@ -39,7 +39,7 @@ def test_each_demo_draws_its_picture(name, cli, monkeypatch):
         terms, result = re.search(r"= (.*) = (.*)", out).groups()
         assert eval(terms) == float(result) != 0
     if name == "adversarial":
-        random, aimed = map(float, re.findall(r"([\d.]+)% right", out))
+        random, aimed = map(float, re.findall(r"accuracy ([\d.]+)%", out))
         assert random > 80 and aimed < random - 25
 
 
@@ -51,8 +51,8 @@ def test_the_step_can_be_redone_on_paper(cli):
     assert float(dr[2]) != 0 == float(dc[2])  # the ReLU stops a gradient
 
 
-@pytest.mark.parametrize("optimizer", optimizers.RACERS)
-def test_every_racer_gets_down(optimizer):
+@pytest.mark.parametrize(("optimizer", "rate"), optimizers.LEARNING_RATES.items())
+def test_every_optimizer_gets_down(optimizer, rate):
     for ground in (optimizers.RAVINE, optimizers.SADDLE):
-        heights = ground.height(*optimizers.descend(ground, optimizer).T)
+        heights = ground.height(*optimizers.descend(ground, optimizer, rate).T)
         assert heights[-1] < heights[0] / 5

@@ -45,13 +45,14 @@ def test_no_text_is_clipped_or_overlaps(classes, channels, monkeypatch):
     net = Net(data.shape, [*LAYERS, Dense(classes)])
     history = pycnn.fit(pycnn.SGD(net, learning_rate=0.001), data, epochs=3)
     scored = pycnn.evaluate(net, data)
-    race = pycnn.compare(
+    comparison = pycnn.compare(
         data, trainers=["sgd", "adam"], rates=[0.01, 1e30], nets=["mlp"], epochs=2, seeds=2
     )
     figures = [
         plots.loss_curves(history, title="a long title, " * 12),
         plots.loss_curves(dict.fromkeys(AWKWARD, history)),
-        *(plots.vitals(history), plots.race(race), plots.rates(race), plots.samples(data)),
+        *(plots.vitals(history), plots.race(comparison), plots.rates(comparison)),
+        plots.samples(data),
         *(plots.filters(net), plots.activations(net, data.test.images[0])),
         *(
             plots.saliency(net, scored.examples()),
@@ -89,11 +90,11 @@ def test_each_tasks_figures_are_legible(task, monkeypatch):
     assert_legible([plots.answers(run), plots.loss_curves(run)], monkeypatch)
 
 
-def test_a_sheet_of_any_pictures(rng):
+def test_rows_of_any_images(rng):
     grey, colour = rng.random((3, 5, 6)), rng.integers(256, size=(2, 5, 6, 3), dtype=np.uint8)
     axes = plots.pictures(grey, colour, titles=["$a$", "b"]).axes
     assert [ax.get_title("left") for ax in axes] == ["$a$", "", "", "b", "", ""]
-    assert_allclose(axes[1].images[0].get_array()[..., 0], 255 * grey[1], atol=0.5)
+    assert_allclose(axes[1].images[0].get_array(), 255 * grey[1], atol=0.5)
     assert_allclose(axes[4].images[0].get_array(), colour[1])
     with pytest.raises(pycnn.InputError, match="2 titles"):
         plots.pictures(grey, colour, titles=["a"])
@@ -119,24 +120,35 @@ def test_the_curves_hold_the_history():
         {"step": 2, "epoch": 1, "loss": 1, "val_loss": 1.5, "val_accuracy": 0.75},
     ]
     losses, accuracies = plots.loss_curves(pycnn.History(rows)).axes
-    assert [line.get_xydata().tolist() for line in losses.lines[::2]] == [
-        [[0.5, 2], [1, 1]],
-        [[1, 1.5]],
-    ]
-    assert accuracies.lines[0].get_xydata().tolist() == [[1, 75]]
-    assert not len(accuracies.lines[1].get_xydata())  # an old history has no training accuracy
+    _, validation, batches = losses.lines
+    assert batches.get_xydata().tolist() == [[0.5, 2], [1, 1]]
+    assert validation.get_xydata().tolist() == [[1, 1.5]]
+    training, validation = accuracies.lines
+    assert validation.get_xydata().tolist() == [[1, 0.75]]
+    assert float(accuracies.yaxis.get_major_formatter()(0.75).removesuffix("%")) == 75
+    assert not len(training.get_xydata())  # an old history has no training accuracy
     rows = [row | {"accuracy": 0.5} for row in rows]
-    training = plots.loss_curves(pycnn.History(rows)).axes[1].lines[1]
-    assert training.get_xydata().tolist() == [[0.5, 50], [1, 50]]
+    training, _ = plots.loss_curves(pycnn.History(rows)).axes[1].lines
+    assert training.get_xydata().tolist() == [[0.5, 0.5], [1, 0.5]]
+
+
+def test_each_activation_shows_its_scale():
+    net = Net((4, 4, 1), [Conv(1, 1), Conv(1, 1), Dense(2)])
+    net["conv1"].params[0].value[...] = 3
+    net["conv2"].params[0].value[...] = -0.01
+    _, first, second, _ = plots.activations(net, np.ones((4, 4, 1))).axes
+    assert first.get_title().endswith("±3") and second.get_title().endswith("±0.03")
 
 
 def test_smoothing_does_not_lag():
     assert_allclose(smooth(np.arange(200.0))[:190], np.arange(190))
 
 
-def test_users_text_stays_text_and_a_notebook_gets_a_picture():
+def test_users_text_stays_text_and_a_notebook_gets_an_image():
     fig = plots.samples(pycnn.Dataset.from_arrays(*stripes(), classes=["$5 $10", "$^$", "b"]))
-    assert ">$5 $10 (16)<" in plots.save(fig, "a.svg").read_text()
+    svg = plots.save(fig, "a.svg").read_text("utf-8")
+    assert ">$5 $10<" in svg and ">(16)<" in svg
+    assert ">$^$<" in plots.save(plots.figure(2, 1, "$^$"), "b.svg").read_text("utf-8")
     assert matplotlib.image.imread(io.BytesIO(fig._repr_png_())).ndim == 3
     assert matplotlib.rcParams["text.parse_math"]  # the user's own plots are not affected
 

@@ -1,4 +1,4 @@
-"""The numbers behind the images of a net's inside."""
+"""The numbers behind the figures of activations, saliency and Grad-CAM."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 import pycnn
 from pycnn import Conv, Dense, Frozen, GlobalAvgPool, Net, Normalize, ReLU, Residual, Tanh, plots
-from pycnn.inference.inspection import class_activation_map, layer_outputs, score_gradient
+from pycnn.plots.heatmaps import class_activation_map, logit_gradient
+from pycnn.plots.layers import forward_pass
 from tests.helpers import numeric_gradient, randomise
 
 
@@ -17,15 +18,16 @@ def nested(*head):
 
 
 def test_outputs_come_in_the_order_in_which_they_are_computed(rng):
-    outputs = dict(layer_outputs(nested(GlobalAvgPool(), Dense(3)), rng.normal(size=(8, 7, 1))))
+    visits, _ = forward_pass(nested(GlobalAvgPool(), Dense(3)), rng.normal(size=(8, 7, 1)))
+    outputs = {name: visit.y for name, visit in visits}
     assert " ".join(outputs) == "conv1 relu1 conv2 tanh1 conv3 residual1 globalavgpool1 dense1"
     assert_allclose(outputs["residual1"], np.tanh(outputs["conv2"]) + outputs["conv3"])
 
 
-def test_saliency_is_the_gradient_of_the_best_score(rng):
+def test_saliency_is_the_gradient_of_the_largest_logit(rng):
     net, x = nested(GlobalAvgPool(), Dense(3)), rng.normal(size=(8, 7, 1))
     expected = numeric_gradient(lambda: net.scores(x).max(), x)
-    assert_allclose(score_gradient(net, x), expected, atol=1e-8)
+    assert_allclose(logit_gradient(net, x), expected, atol=1e-8)
     assert not any(gradient.any() for gradient in net.gradients)
 
 
@@ -59,6 +61,6 @@ def test_grad_cam_for_a_class_of_ones_choice(rng):
         plots.grad_cam(net, x, label=3)
 
 
-def test_grad_cam_needs_a_picture_inside_the_net():
+def test_grad_cam_needs_an_image_inside_the_net():
     with pytest.raises(pycnn.InputError, match="such as Conv"):
         plots.grad_cam(Net((4, 4, 1), [Dense(2)]), np.zeros((4, 4, 1)))
