@@ -4,8 +4,6 @@ from pycnn import datasets, presets, schedules
 from pycnn.checks import CheckError, check_layer, check_loss, check_trainer
 from pycnn.datasets import Dataset
 from pycnn.fast.threads import set_threads
-from pycnn.inference.evaluation import evaluate
-from pycnn.inference.prediction import predict
 from pycnn.layers import (
     AvgPool,
     BatchNorm,
@@ -33,6 +31,10 @@ from pycnn.layers import (
     build_chain,
     chain,
 )
+from pycnn.loops.evaluation import evaluate
+from pycnn.loops.fitting import fit
+from pycnn.loops.history import History
+from pycnn.loops.prediction import predict
 from pycnn.losses import (
     SVM,
     BinaryCrossEntropy,
@@ -50,7 +52,7 @@ from pycnn.models.transfer import transfer
 from pycnn.net import Net
 from pycnn.runs.comparison import compare
 from pycnn.runs.run import Run
-from pycnn.runs.training import last_run, train
+from pycnn.runs.starting import last_run, train
 from pycnn.support import DivergedError, InputError
 from pycnn.trainers import (
     SGD,
@@ -65,8 +67,6 @@ from pycnn.trainers import (
     TrainResult,
     WindowGrad,
 )
-from pycnn.training.fitting import fit
-from pycnn.training.history import History
 from pycnn.version import __version__
 
 __all__ = [  # noqa: RUF022 (in reading order)

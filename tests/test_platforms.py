@@ -17,7 +17,7 @@ import pycnn
 from pycnn import InputError
 from pycnn.fast import threads
 from pycnn.plots.window import open_window
-from pycnn.support.extras import EXTRAS, require_extra
+from pycnn.support.errors import EXTRAS, require_extra
 from tests.helpers import (
     OWN,
     TESTS,
@@ -140,8 +140,8 @@ def test_ctrl_break_stops_as_ctrl_c_does():
     code = (
         "import signal\n"
         "signal.SIGBREAK = getattr(signal, 'SIGBREAK', signal.SIGABRT)\n"
-        "from pycnn.cli import console, main\n"
-        "console.TrainingReport.__call__ = lambda *_: signal.raise_signal(signal.SIGBREAK)\n"
+        "from pycnn.cli import main, training\n"
+        "training.TrainingReport.__call__ = lambda *_: signal.raise_signal(signal.SIGBREAK)\n"
         "main()"
     )
     assert python("-c", code, "train", write_npz(), *QUICK, "--out", "run").status == 130
@@ -157,7 +157,7 @@ def test_a_students_day_in_a_folder_with_spaces_and_accents(cli, monkeypatch, tm
 
     with monkeypatch.context() as patch:
         patch.setattr(
-            "pycnn.cli.console.TrainingReport.__call__",
+            "pycnn.cli.training.TrainingReport.__call__",
             lambda _, step: step.number == 3 and signal.raise_signal(signal.SIGINT),
         )
         assert cli(*train, run).status == 130

@@ -1,29 +1,30 @@
-"""Results go to standard output; progress and notes go to standard error."""
+"""Results go to standard output. Progress and notes go to standard error."""
 
 import errno
 import json
 import os
 import sys
 from collections import Counter
-from time import perf_counter
 from typing import TextIO
 
+import click
+
 from pycnn.datasets import Dataset
-from pycnn.training.history import epoch_ending, shown
-from pycnn.training.logbook import Step
-from pycnn.training.progress import LoadingBars, say
+from pycnn.support.progress import LoadingBars, say
 
-progress = LoadingBars(shown=None)  # for loading
+progress = LoadingBars(shown=None)
 
 
-def result(text: str) -> None:
-    """Print to standard output."""
-    _print(text, sys.stdout)
+def result(text: object) -> None:
+    """Print to standard output, unless that is kept for the one value of --json."""
+    context = click.get_current_context(silent=True)
+    is_kept = context and context.params.get("as_json")
+    _print(text, sys.stderr if is_kept else sys.stdout)
 
 
 def result_json(value: object) -> None:
     """Print the one value of --json."""
-    result(json.dumps(value, indent=2))
+    _print(json.dumps(value, indent=2), sys.stdout)
 
 
 def note(text: str) -> None:
@@ -31,10 +32,15 @@ def note(text: str) -> None:
     _print(text, sys.stderr)
 
 
+def notes(*texts: str) -> None:
+    """Print each text to standard error, after the word "note"."""
+    for text in texts:
+        note(f"note: {text}")
+
+
 def notes_on(data: Dataset, most: int = 10) -> None:
     """Say what loading assumed, and name `most` of the files left out, the rarest reasons first."""
-    for text in data.notes:
-        note(f"note: {text}")
+    notes(*data.notes)
     reasons = Counter(data.skipped.values())
     for file, reason in sorted(data.skipped.items(), key=lambda item: reasons[item[1]])[:most]:
         note(f"skipped {file}: {reason}")
@@ -42,25 +48,10 @@ def notes_on(data: Dataset, most: int = 10) -> None:
         note(f"skipped {len(data.skipped) - most:,} more; 'pycnn data --json' lists them all")
 
 
-class TrainingReport:
-    """An `on_step` that prints a line for each epoch."""
-
-    def __init__(self, epochs: int) -> None:
-        self.epochs, self.began, self.examples = epochs, perf_counter(), 0
-
-    def __call__(self, step: Step) -> None:
-        self.examples += step.examples
-        if step.ends_epoch:
-            row, seconds = epoch_ending(step.history, step.number), perf_counter() - self.began
-            epoch = f"epoch {row.pop('epoch'):{len(str(self.epochs))}}/{self.epochs}"
-            numbers = (f"{name.replace('_', ' ')} {shown(name, n)}" for name, n in row.items())
-            note("  ".join([epoch, *numbers, f"{self.examples / seconds:,.0f} images/s"]))
-
-
-def _print(text: str, stream: TextIO) -> None:
+def _print(text: object, stream: TextIO) -> None:
     progress.close()
     try:
-        say(*text.split("\n"), stream=stream)
+        say(*str(text).split("\n"), stream=stream)
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # Windows gives the last
             raise

@@ -1,42 +1,38 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, as decorators."""
 
 import json
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
+from click import option
 
 from pycnn.datasets.splitting import SPLITS
 from pycnn.fast.threads import set_threads
-from pycnn.models import usercode
 from pycnn.net.building import INITS
-from pycnn.presets import NAMES
 from pycnn.runs.outputs import guarded
 from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES
-from pycnn.runs.tuning import TUNED
+from pycnn.runs.record import folder_of
 from pycnn.tasks import FILE_TASKS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 PATH = click.Path(path_type=Path)
-TRAINER_HELP = f"{', '.join(TUNED)}, or FILE.py:NAME."
-NET_HELP = f'{", ".join(NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    """One decorator that adds all of these."""
+def together(*decorators: Decorator) -> Decorator:
+    """One decorator that applies all of these."""
 
-    def add(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
+    def apply(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
         return command
 
-    return add
+    return apply
 
 
-def converted(convert: Callable[[Any], object]) -> Callable[[object, object, Any], object]:
+def converted(convert: Callable[[Any], object]) -> Callable[..., object]:
     """A click callback that passes a flag's value, if it was given, through a function."""
     return lambda ctx, flag, value: None if value is None else convert(value)
 
@@ -49,152 +45,144 @@ def sides(text: str) -> tuple[int, ...]:
 
 
 def _size(text: str) -> tuple[int, int]:
-    if len(numbers := sides(text)) > 2:
+    numbers = sides(text)
+    if len(numbers) > 2:
         raise click.BadParameter("expected a side, or HEIGHTxWIDTH; --gray sets the channels")
     return numbers[0], numbers[-1]
 
 
-def _settings(texts: tuple[str, ...]) -> dict[str, Any]:
-    found = {}
+def _settings(texts: Iterable[str]) -> dict[str, Any]:
+    settings = {}
     for text in texts:
-        name, equals, value = (piece.strip() for piece in text.partition("="))
+        name, equals, value = map(str.strip, text.partition("="))
         if not (name and equals):
             raise click.BadParameter(f"expected SETTING=VALUE, such as momentum=0.5, not {text!r}")
         try:
-            found[name] = json.loads(value.lower() if value in ("True", "False") else value)
+            settings[name] = json.loads(value.lower() if value in ("True", "False") else value)
         except ValueError:  # a word without its quotes, or a number as people type it: .5
-            found[name] = float(value) if re.fullmatch(r"-?\.[0-9]+|[0-9]+\.", value) else value
-    return found
+            settings[name] = float(value) if re.fullmatch(r"-?\.[0-9]+|[0-9]+\.", value) else value
+    return settings
 
 
-def out(default: str) -> Callable[[Command], Command]:
-    """--out, and where files go without it; and --force."""
-    folder = click.option("--out", type=PATH, metavar="DIR", help=f"Default: {default}.")
-    return together(folder, force)
-
-
-def one_of(names: Any) -> click.Choice[str]:
+def one_of(names: Iterable[str]) -> click.Choice[str]:
     """A choice in any letter case."""
-    return click.Choice(list(names), case_sensitive=False)
+    return click.Choice(names, case_sensitive=False)
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-force = click.option("--force", is_flag=True, help="Replace files that are in the way.")
-code = click.option(
-    "--code",
-    multiple=True,
-    metavar="FILE.py",
-    help="Run this file to get layers or a trainer of your own.",
+def file(flag: str, purpose: str, metavar: str = "FILE") -> Decorator:
+    """A flag that names a file or a folder."""
+    return option(flag, type=PATH, metavar=metavar, help=purpose)
+
+
+def out(default: str) -> Decorator:
+    """--out, with the folder that is written without it; and --force."""
+    return together(file("--out", f"The folder to write. Default: {default}.", "DIR"), force)
+
+
+def guard(
+    files: Iterable[Path | None], force: bool, run: Path | None = None, own: str = ""
+) -> None:
+    """Guard the files that the command writes, from now until it ends. See `require_free`."""
+    outputs = guarded([*filter(None, files)], force, run and folder_of(run), own)
+    click.get_current_context().with_resource(outputs)
+
+
+as_json = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+force = option("--force", is_flag=True, help="Replace files that are in the way.")
+code = option(
+    "--code", multiple=True, metavar="FILE.py", help="Run this file for your own layers or trainer."
 )
-threads = click.option(
+run = together(click.argument("run", type=PATH), code)
+threads = option(
     "--threads",
     type=int,
     expose_value=False,
     callback=converted(set_threads),
     help="Default: one for each core. The result does not depend on it.",
 )
-said = together(
-    click.option("--task", type=one_of(FILE_TASKS), help="What the labels are."),
-    click.option(
-        "--labels",
-        metavar="PATH",
-        help="The table of labels, or the folder of the masks or classes.",
+labels = together(
+    option("--task", type=one_of(FILE_TASKS), help="What the labels are."),
+    option(
+        "--labels", metavar="PATH", help="The table of labels, or the folder of masks or classes."
     ),
-    click.option(
+    option(
         "--column",
         multiple=True,
         metavar="NAME",
         help="The label's column; without a header, its number from 1. Repeatable.",
     ),
-    click.option(
+    option(
         "--ignore",
         multiple=True,
         metavar="VALUE",
         help="A mask value or a class that counts as unlabelled; or none. Repeatable.",
     ),
-    click.option("--val", metavar="PATH", help="The validation split."),
-    click.option("--test", metavar="PATH", help="The test split."),
-    click.option(
+    option("--val", metavar="PATH", help="The validation split."),
+    option("--test", metavar="PATH", help="The test split."),
+    option(
         "--group",
         metavar="NAME",
         help="The column, such as a patient's id, whose images stay in one split; or none.",
     ),
 )
-source = together(
-    said,
-    click.option(
-        "--size", metavar="N|HxW", callback=converted(_size), help="Resize the images to this."
-    ),
-    click.option("--gray", "--grey", is_flag=True, help="Drop the images' colour."),
-    click.option("--limit", type=int, metavar="N", help="Train on a stratified N examples."),
-    click.option(
+data = together(
+    click.argument("data"),
+    labels,
+    option("--size", metavar="N|HxW", callback=converted(_size), help="Resize the images to this."),
+    option("--gray", "--grey", is_flag=True, help="Make the images grey."),
+    option("--limit", type=int, metavar="N", help="Train on a stratified sample of N examples."),
+    option(
         "--split",
         type=one_of(SPLITS),
         default="blocks",
-        help="Default: blocks of neighbours, with copies and groups together. Random flatters.",
+        help="Default: blocks, which keep neighbours, copies and groups in one split.",
+    ),
+    option(
+        "--augment",
+        type=one_of(AUGMENTS),
+        is_flag=False,
+        flag_value="auto",
+        help="Shift and flip the images. With no value, grey images and regression get no flips.",
     ),
 )
-augment = click.option(
-    "--augment",
-    type=one_of(AUGMENTS),
-    is_flag=False,
-    flag_value="auto",
-    help="Shift and flip images. Alone, it flips only colour ones, and none with numbers.",
-)
 recipe = together(
-    click.option(
+    option(
         "--from",
         "source",
         metavar="resnet18|RUN",
         help="Start from this trained net, and train a new output layer on it.",
     ),
-    click.option("--fine-tune", is_flag=True, help="With --from: train all of its layers."),
-    click.option("--whole", is_flag=True, help="With --from: squeeze images in; do not crop."),
-    click.option(
-        "--init", type=one_of(INITS), default="lecun", help="The initial weights. Default: lecun."
-    ),
-    click.option("--epochs", type=int, help="Passes over the data. Small data gets more."),
-    click.option("--batch-size", type=int, help="Default: 128, and less for small data."),
-    click.option(
+    option("--fine-tune", is_flag=True, help="With --from: train all of its layers."),
+    option("--whole", is_flag=True, help="With --from: resize the whole image, and do not crop."),
+    option("--init", type=one_of(INITS), default="lecun", help="Initial weights. Default: lecun."),
+    option("--epochs", type=int, help="Passes over the data. Small data gets more."),
+    option("--batch-size", type=int, help="Default: 128, and less for small data."),
+    option(
         "--schedule",
         type=one_of(SCHEDULES),
         default="linear",
         help="How the learning rate falls. Default: linear.",
     ),
-    click.option("--warmup", type=float, help="The fraction of the run in which it rises."),
-    click.option("--l1-decay", type=float, help="L1 penalty; it is divided by the batch size."),
-    click.option("--l2-decay", type=float, help="L2: PyTorch's weight_decay times the batch size."),
-    click.option("--weight-decay", type=float, help="Decoupled decay, as in AdamW."),
-    click.option(
+    option("--warmup", type=float, help="The share of the run in which the learning rate rises."),
+    option("--l1-decay", type=float, help="The L1 penalty. It is divided by the batch size."),
+    option("--l2-decay", type=float, help="L2: PyTorch's weight_decay times the batch size."),
+    option("--weight-decay", type=float, help="Decoupled weight decay, as in AdamW."),
+    option(
         "--set",
         "settings",
         multiple=True,
         metavar="[PARAMETER.]SETTING=VALUE",
         callback=converted(_settings),
-        help="Any other setting: centered=true, conv1.weights.learning_rate=0.",
+        help="Any other setting of the trainer: centered=true, conv1.weights.learning_rate=0.",
     ),
-    click.option("--loss", type=one_of(LOSSES), help="Default: softmax, or that of --from."),
-    click.option("--smoothing", type=float, help="The share of a label spread over all classes."),
-    click.option("--balance", is_flag=True, help="Weigh each class by its rarity."),
-    augment,
-    click.option(
+    option("--loss", type=one_of(LOSSES), help="Default: softmax, or the loss of --from's net."),
+    option("--smoothing", type=float, help="Label smoothing: the share that all classes get."),
+    option("--balance", is_flag=True, help="Weigh each class by its rarity."),
+    option(
         "--plain",
         "fast",
         is_flag=True,
         callback=converted(lambda plain: not plain),
-        help="Run the textbook code alone. Slower.",
+        help="Run the textbook code alone, without the fast kernels.",
     ),
 )
-
-
-def guard(
-    files: Iterable[Path | None], force: bool, run: Path | None = None, own: str = ""
-) -> None:
-    """Guard the files that the command is about to write, from now until it ends."""
-    click.get_current_context().with_resource(guarded(files, force, run, own))
-
-
-def code_files(code: tuple[str, ...], *choices: str) -> list[str]:
-    """The files of --code, and those that --net and --trainer name."""
-    named = [usercode.file_of(choice) for choice in choices if usercode.is_reference(choice)]
-    return list(dict.fromkeys([*code, *named]))

@@ -1,126 +1,207 @@
-"""The commands that train one net."""
+"""The commands that train: one net, a run that was stopped, or several candidates."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-import click
+from click import command, option
 
+from pycnn import presets
 from pycnn.cli import console, options
-from pycnn.models import pretrained
-from pycnn.models.usercode import classes_in
-from pycnn.runs import training
-from pycnn.runs.recipe import USUAL_NET, Recipe
-from pycnn.runs.record import folder_of, part_of, title_of
+from pycnn.loops.callbacks import Step
+from pycnn.loops.history import History, format_value
+from pycnn.loops.preparing import validation_indices
+from pycnn.models import pretrained, usercode
+from pycnn.runs import comparison, outputs
+from pycnn.runs.advice import describe_data
+from pycnn.runs.data import DATA_OPTIONS, load_data
+from pycnn.runs.defaults import BY_TRAINER
+from pycnn.runs.recipe import Recipe
+from pycnn.runs.record import folder_of, title_of
+from pycnn.runs.reloading import recall_training_set
 from pycnn.runs.run import Run
-from pycnn.support import DivergedError, InputError
-from pycnn.training.logbook import Step
+from pycnn.runs.starting import new_run, resumed_run
+from pycnn.support import DivergedError, InputError, csv_bytes, write_file
 
-live = click.option("--live", is_flag=True, help="Watch the curves and filters in a window.")
+TRAINER_HELP = f"{', '.join(BY_TRAINER)}, or FILE.py:NAME."
+NET_HELP = f'{", ".join(presets.NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
+COMPARE_FILES = ("ranking.csv", "curves.png", "rates.png")
+COMPARE_LIMIT = 8000  # examples and epochs, so that all trainers with three seeds take a minute
+COMPARE_EPOCHS = 4
+
+watching = options.together(
+    option("--live", is_flag=True, help="Watch the curves and the filters in a window."),
+    options.threads,
+    options.as_json,
+)
 
 
-@click.command()
-@click.argument("data")
-@click.option("--trainer", default="adam", help=f"{options.TRAINER_HELP} Default: adam.")
-@click.option("--net", help=f"{options.NET_HELP} Default: lenet; vgg for numbers and tags; unet.")
-@click.option("--lr", "learning_rate", type=float, help="The peak learning rate.")
-@click.option("--patience", type=int, help="Stop after so many epochs with no better val loss.")
-@options.together(options.recipe, options.source)
-@click.option("--seed", type=int, default=0, help="Default: 0.")
-@options.together(options.threads, options.out("runs/DATA-TRAINER-N"), live)
-@options.together(options.code, options.as_json)
-def train(
-    data: str, out: Path | None, live: bool, code: tuple[str, ...], as_json: bool, **flags: Any
-) -> None:
+@command()
+@option("--trainer", default="adam", help=f"{TRAINER_HELP} Default: adam.")
+@option("--net", help=f"{NET_HELP} Default: lenet; vgg for numbers and tags; unet for masks.")
+@option("--lr", "learning_rate", type=float, help="The peak learning rate.")
+@option("--patience", type=int, help="Stop after so many epochs with no lower validation loss.")
+@option("--seed", type=int, default=0, help="Default: 0.")
+@options.together(options.recipe, options.data, options.out("runs/DATA-TRAINER-N"))
+@options.together(options.code, watching)
+def train(data: str, code: tuple[str, ...], live: bool, as_json: bool, **flags: Any) -> None:
     """Train a net, and write a run folder with its curves and its model.
 
-    DATA is mnist, fashion-mnist, cifar10, a folder or archive of images, a .csv or an .npz.
+    DATA is mnist, fashion-mnist, cifar10, a folder or an archive of images, a .csv or an .npz.
     """
-    flags["net"] = USUAL_NET if flags["net"] is None else flags["net"]
-    files = options.code_files(code, flags["net"], flags["trainer"])
-    place = out or training.NEXT_FREE
-    call = partial(training.train, data, out=place, custom=classes_in(files), **flags)
-    _Narrator(files, live, as_json).follow(call)
+    files = _code_files(code, flags["net"] or "", flags["trainer"])
+    custom = usercode.classes_in(files)
+    with new_run(data, sys.stderr.isatty(), custom=custom, needs_folder=True, **flags) as run:
+        _finish(run, files, live, as_json)
 
 
-@click.command()
-@click.argument("run", type=options.PATH)
-@click.option("--data", metavar="PATH", help="Where the data is now, if it has moved.")
-@options.together(options.threads, live, options.code, options.as_json)
-def resume(run: Path, data: str | None, live: bool, code: tuple[str, ...], as_json: bool) -> None:
-    """Finish a run that was stopped, exactly as if it never had been."""
-    call = partial(training.resume, folder_of(run), data, classes_in(code))
-    _Narrator(list(code), live, as_json).follow(call)
+@command()
+@option("--data", metavar="PATH", help="Where the data is now, if it has moved.")
+@options.together(options.run, watching)
+def resume(run: Path, data: str | None, code: tuple[str, ...], live: bool, as_json: bool) -> None:
+    """Finish a run that was stopped. The result is the same as if it never had been."""
+    custom = usercode.classes_in(code)
+    with resumed_run(folder_of(run), sys.stderr.isatty(), data, custom) as resumed:
+        state = "had finished already" if resumed.record["status"] == "finished" else "goes on"
+        console.note(f"{resumed.folder} {state}, after step {len(resumed.history):,}")
+        _finish(resumed, code, live, as_json)
 
 
-class _Narrator:
-    """Prints what happens in a run."""
+def _code_files(code: tuple[str, ...], *choices: str) -> tuple[str, ...]:
+    """The files of --code, and those that --net and --trainer name."""
+    named = [usercode.file_of(choice) for choice in choices if usercode.is_reference(choice)]
+    return tuple(dict.fromkeys([*code, *named]))
 
-    def __init__(self, files: list[str], live: bool, as_json: bool) -> None:
-        self.files, self.live, self.as_json = files, live, as_json
-        self.say = console.note if as_json else console.result
-        self.run: Run | None = None
-        self.watchers: list[Callable[[Step], None]] = []
 
-    def follow(self, call: Callable[..., Run]) -> None:
-        try:
-            run = call(progress=sys.stderr.isatty(), on_start=self.start, on_step=self.step)
-        except KeyboardInterrupt:
-            if self.run is None:
-                raise
-            self.conclude(self.run)
-            words = [str(self.run.folder), *self.files]
-            again = " --code ".join(f'"{word}"' if " " in word else word for word in words)
-            console.note(f"Stopped. To finish: pycnn resume {again}")
-            raise SystemExit(130) from None
-        except DivergedError:
-            if self.run:
-                self.conclude(self.run)
-            raise
-        for text in run.notes:
-            console.note(f"note: {text}")
-        self.say("\n".join(["", *run._scores]))
-        self.conclude(run)
+def _finish(run: Run, code: tuple[str, ...], live: bool, as_json: bool) -> None:
+    """Say what the run will do, train it to the end, and print its score."""
+    if pretrained.is_named(str(run.recipe.source)):
+        console.notes(pretrained.CREDIT)
+    console.notes_on(run.data)
+    console.result(f"{run.net.summary()}\n\n{describe_data(run.data)}")
+    console.result(f"settings: {_settings_of(run.recipe)}\n")
+    try:
+        run.finish(TrainingReport(run, live), sys.stderr.isatty())
+    except KeyboardInterrupt:
+        _print_folder(run, as_json)
+        words = [f'"{word}"' if " " in word else word for word in (str(run.folder), *code)]
+        console.note(f"Stopped. To finish: pycnn resume {' --code '.join(words)}")
+        raise
+    except DivergedError:
+        _print_folder(run, as_json)
+        raise
+    console.notes(*run.notes)
+    console.result("\n".join(["", *run.score_lines]))
+    _print_folder(run, as_json)
 
-    def start(self, run: Run) -> None:
-        self.run = run
-        if len(run.history) or run.record["status"] != "running":
-            done = "had finished already" if run.record["status"] == "finished" else "goes on"
-            console.note(f"{run.folder} {done}, after step {len(run.history):,}")
-        if run.record.get("source") and pretrained.is_named(run.record["source"]):
-            console.note(f"note: {pretrained.CREDIT}")
-        console.notes_on(run.data)
-        recipe = asdict(part_of(run.record, Recipe))
-        last = {**recipe.pop("settings"), "seed": recipe.pop("seed")}
-        usual = {"net": recipe["net"], "init": "lecun", "fast": True}
-        words = {k: v for k, v in recipe.items() if v != usual.get(k) and (v or k in usual)} | last
-        settings = ", ".join(f"{name} {value}" for name, value in words.items())
-        self.say(
-            f"{run.net.summary()}\n\n{training.describe_data(run.data)}\nsettings: {settings}\n"
+
+def _settings_of(recipe: Recipe) -> str:
+    """The options that are in use, less those that are at their usual value."""
+    given = asdict(recipe)
+    last = given.pop("settings") | {"seed": given.pop("seed")}
+    usual = {"net": recipe.net, "init": "lecun", "fast": True}
+    shown = {name: value for name, value in given.items() if (value or 0) != usual.get(name, 0)}
+    return ", ".join(f"{name} {value}" for name, value in (shown | last).items())
+
+
+def _print_folder(run: Run, as_json: bool) -> None:
+    console.result(f"run: {run.folder}")
+    if as_json:
+        console.result_json(run.record)
+
+
+class TrainingReport:
+    """An `on_step` that prints a line for each epoch, and with --live updates a window."""
+
+    def __init__(self, run: Run, live: bool) -> None:
+        self.epochs = run.record["epochs"]
+        self.examples = len(validation_indices(run.data)[0])  # in one epoch
+        self.first_step = len(run.history)
+        self.printed_steps = 0
+        self.window = None
+        if live:
+            from pycnn.plots.live import LiveView
+            from pycnn.plots.window import open_window
+
+            try:
+                figure = open_window(title_of(run.record), 8, 5)
+                self.window = LiveView(figure, run.net, self.epochs)
+                figure.show()
+            except InputError as error:
+                console.notes(f"{error}; training goes on without one")
+        self.began = perf_counter()
+
+    def __call__(self, step: Step) -> None:
+        if self.window:
+            self.window(step)
+        if step.ends_epoch:
+            row = History(step.history.rows[self.printed_steps :]).epochs()[-1]
+            self.printed_steps = step.number
+            epochs_done = self.epochs * (step.number - self.first_step) / step.total
+            speed = epochs_done * self.examples / (perf_counter() - self.began)
+            cells = [f"epoch {row.pop('epoch'):{len(str(self.epochs))}}/{self.epochs}"]
+            cells += [f"{name.replace('_', ' ')} {format_value(name, row[name])}" for name in row]
+            console.note("  ".join([*cells, f"{speed:,.0f} images/s"]))
+
+
+@command()
+@option("--trainer", "trainers", multiple=True, help=f"{TRAINER_HELP} Repeatable.")
+@option("--net", "nets", multiple=True, help=f"{NET_HELP} Repeatable.")
+@option("--lr", "rates", type=float, multiple=True, help="A peak learning rate. Repeatable.")
+@option("--seeds", type=int, default=3, help="Runs for each candidate. Default: 3.")
+@options.together(options.recipe, options.data, options.out("runs/DATA-compare-N"))
+@options.together(options.code, options.threads, options.as_json)
+def compare(
+    data: str, out: Path | None, force: bool, code: tuple[str, ...], as_json: bool, **flags: Any
+) -> None:
+    """Compare trainers, learning rates or nets, from the same weights and on the same batches.
+
+    If none is named, all the trainers are compared. A large data set is limited to 8,000 examples
+    and 4 epochs, unless --limit and --epochs say otherwise.
+    """
+    from pycnn import plots
+
+    outputs.require_free_in(out, COMPARE_FILES, force)
+    custom = usercode.classes_in(_code_files(code, *flags["nets"], *flags["trainers"]))
+    if flags["limit"] is None:
+        flags["limit"] = COMPARE_LIMIT
+    for_data = {name: flags.pop(name) for name in DATA_OPTIONS}
+    trained = Recipe(source=flags["source"]).trained_net(custom)
+    console.notes(*recall_training_set(trained, flags["source"], console.progress))
+    data_options, loaded = load_data(data, trained, console.progress, **for_data)
+    console.notes_on(loaded)
+    flags["source"] = trained
+    if flags["epochs"] is None and len(loaded.train) >= COMPARE_LIMIT:
+        flags["epochs"] = COMPARE_EPOCHS
+    if not flags["trainers"] and (flags["nets"] or flags["rates"]):
+        flags["trainers"] = ["adam"]
+    given = {name: value for name, value in flags.items() if value != ()}
+
+    name = outputs.folder_name(data_options.data, "compare")
+    with outputs.claim(out, name, COMPARE_FILES, force) as folder:
+        result = comparison.compare(loaded, on_run=_print_run, custom=custom, **given)
+        rows = result.ranking()
+        write_file(folder / "ranking.csv", csv_bytes([rows[0], *map(dict.values, rows)]))
+        title = (
+            f"{Path(data).name}, {len(loaded.train):,} examples: "
+            f"the mean and standard deviation of {flags['seeds']} seeds"
         )
-        if self.live:
-            self.open_window(run)
-        self.watchers.append(console.TrainingReport(run.record["epochs"]))
+        plots.save(plots.race(result, title=title), folder / "curves.png")
+        if len(flags["rates"]) > 1:
+            plots.save(plots.rates(result, title=title), folder / "rates.png")
+    if not flags["rates"]:
+        console.notes(
+            "the default learning rates suit a full run of lenet on MNIST, and are not "
+            "tuned rates for this one; to judge fairly, try several with --lr"
+        )
+    if as_json:
+        console.result_json(rows)
+    else:
+        console.result(result.table())
+    console.result(f"files: {folder}")
 
-    def open_window(self, run: Run) -> None:
-        from pycnn.plots.live import LiveView
-        from pycnn.plots.window import open_window
 
-        try:
-            window = open_window(title_of(run.record), 8, 5)
-            self.watchers.append(LiveView(window, run.net, run.record["epochs"]))
-            window.show()
-        except InputError as error:
-            console.note(f"note: {error}; training goes on without one")
-
-    def step(self, step: Step) -> None:
-        for watch in self.watchers:
-            watch(step)
-
-    def conclude(self, run: Run) -> None:
-        self.say(f"run: {run.folder}")
-        if self.as_json:
-            console.result_json(run.record)
+def _print_run(candidate: comparison.Candidate, done: int, total: int) -> None:
+    console.note(f"run {done}/{total}: {candidate.name}, seed {len(candidate.histories) - 1}")

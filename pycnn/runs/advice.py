@@ -4,65 +4,88 @@ import numpy as np
 
 from pycnn.datasets import Dataset
 from pycnn.datasets.loading import known_name
+from pycnn.loops.history import History
+from pycnn.loops.preparing import validation_indices
 from pycnn.net import Net
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import Record
-from pycnn.tasks import TASKS
-from pycnn.training.history import History
-from pycnn.training.validation import validation_split
+from pycnn.tasks import TASKS, Metrics
 
-FEW_PHOTOS, GOOD_ENOUGH, UNEVEN = 5000, 0.9, 3
+FEW_PHOTOS = 5000
+GOOD_ACCURACY = 0.9
+UNEVEN = 3  # the largest class over the smallest
+
+
+def describe_data(data: Dataset) -> str:
+    """The sizes of the splits, and the labels, which show at once if a folder was misread."""
+    training, validation = validation_indices(data)
+    names = data.classes or data.columns or []
+    if not data.classes:
+        kind = f"with {data.task} as labels"
+    elif data.task == "masks":
+        kind = f"with masks of {len(names)} classes"
+    else:
+        kind = f"in {len(names)} {data.task}"
+    if data.task == "classes":
+        labels = np.concatenate([split.labels for split in data._parts.values()])
+        names = [f"{name} ({np.sum(labels == i):,})" for i, name in enumerate(names)]
+    if names:
+        kind += f": {', '.join(names)}"
+    return (
+        f"data: {len(training):,} to train, {len(data.val or validation):,} to validate and "
+        f"{len(data.test):,} to test, {kind}"
+    )
 
 
 def opening_notes(asked: Recipe, recipe: Recipe, data: Dataset) -> list[str]:
     """Notes on a flip that was not asked for by name, and on classes of very different sizes."""
     notes = []
-    if asked.augment != recipe.augment == "both":
+    if recipe.augment == "both" and asked.augment != "both":
         notes.append(
             "--augment flips these images left to right; if that can change a label, "
             "as of arrows or writing, use --augment shift"
         )
-    if data.classes and data.train.labels.ndim == 1 and not recipe.balance:
-        counts = np.bincount(data.train.labels)
-        rarest = np.where(counts, counts, counts.max()).argmin()
-        if counts.max() > UNEVEN * counts[rarest]:
+    if data.classes and data.task == "classes" and not recipe.balance:
+        labels, counts = np.unique(data.train.labels, return_counts=True)
+        if counts.max() > UNEVEN * counts.min():
+            commonest = data.classes[labels[counts.argmax()]]
+            rarest = data.classes[labels[counts.argmin()]]
             notes.append(
-                f"the classes are uneven: {data.classes[counts.argmax()]} has {counts.max():,} "
-                f"training examples and {data.classes[rarest]} {counts[rarest]:,}; "
-                "--balance makes the rare ones count for as much"
+                f"the classes are uneven: {commonest} has {counts.max():,} training examples and "
+                f"{rarest} {counts.min():,}; --balance makes the rare ones count for as much"
             )
     return notes
 
 
 def closing_notes(record: Record, net: Net, data: Dataset, history: History) -> list[str]:
-    """Notes on early stopping, on a poor validation, and on photos too few to start from 0."""
-    notes, epochs = [], history.epochs()
-    if best := record.get("best_epoch"):
+    """Notes on early stopping, on a poor validation, and on too few photos for a new net."""
+    notes = []
+    epochs = history.epochs()
+    last = epochs[-1]
+    losses = f"the loss is {last['loss']:.2g} in training, but {last['val_loss']:.2g} in validation"
+    best = record["best_epoch"]
+    if best:
         end = "stopped early" if len(epochs) < record["epochs"] else "ended"
         notes.append(f"training {end} after epoch {len(epochs)}; the net is that of epoch {best}")
-    last, lagging = epochs[-1], not best and _statistics_lag(net, data, epochs[-1])
-    losses = f"the loss is {last['loss']:.2g} in training, but {last['val_loss']:.2g} in validation"
-    if lagging:
+    if not best and _statistics_lag(net, data, last):
         notes.append(
             f"BatchNorm's running statistics lag behind the weights: {losses}, where "
-            "they are used. Give it more steps, with more --epochs or a "
-            "smaller --batch-size"
+            "they are used. Give it more steps, with more --epochs or a smaller --batch-size"
         )
     elif _overfits(epochs):
         remedies = {
-            "more data": True,
-            "--augment": not record["augment"],
-            "--weight-decay": not record["weight_decay"],
-            "Dropout or a smaller net": not record.get("source"),
-            "--patience 3": not record.get("patience"),
+            "augment": "--augment",
+            "weight_decay": "--weight-decay",
+            "source": "Dropout or a smaller net",  # which a trained net's layers rule out
+            "patience": "--patience 3",
         }
-        untried = ", ".join(name for name, is_untried in remedies.items() if is_untried)
-        notes.append(f"the net overfits: {losses}. Remedies: {untried}")
+        untried = [remedy for option, remedy in remedies.items() if not record.get(option)]
+        notes.append(f"the net overfits: {losses}. Remedies: {', '.join(['more data', *untried])}")
 
-    own_photos = not known_name(record["data"]) and data.shape[2:] == (3,)
-    is_poor = min(record["val_accuracy"] or 0, record["test_accuracy"] or 0) < GOOD_ENOUGH
-    could_transfer = not (record.get("source") or TASKS[data.task].is_per_pixel)
-    if own_photos and data.classes and len(data.train) <= FEW_PHOTOS and is_poor and could_transfer:
+    are_photos = data.shape[2:] == (3,) and not known_name(record["data"])
+    is_poor = min(record["val_accuracy"] or 0, record["test_accuracy"] or 0) < GOOD_ACCURACY
+    could_transfer = data.classes and not (record.get("source") or TASKS[data.task].is_per_pixel)
+    if are_photos and len(data.train) <= FEW_PHOTOS and is_poor and could_transfer:
         notes.append(
             f"{len(data.train):,} photos are few for a net that starts from nothing; "
             "start from a pretrained one with --from resnet18"
@@ -70,19 +93,23 @@ def closing_notes(record: Record, net: Net, data: Dataset, history: History) -> 
     return notes
 
 
-def _overfits(epochs: list[dict[str, float]]) -> bool:
-    """Whether the validation loss has risen well past its lowest, or stayed far above training."""
-    last, best = epochs[-1], min(epochs, key=lambda row: row["val_loss"])
+def _overfits(epochs: list[Metrics]) -> bool:
+    """Whether the validation loss has risen well past its lowest, or accuracy lags far behind."""
+    if len(epochs) < 3:
+        return False
+    last = epochs[-1]
+    best = min(epochs, key=lambda row: row["val_loss"])
     has_risen = last["val_loss"] > 1.1 * best["val_loss"] and last["loss"] < best["loss"]
-    gap = last["accuracy"] - last["val_accuracy"] if "accuracy" in last else None
-    return len(epochs) > 2 and (has_risen if gap is None else gap > (0.03 if has_risen else 0.15))
+    if "accuracy" not in last:
+        return has_risen
+    return last["accuracy"] - last["val_accuracy"] > (0.03 if has_risen else 0.15)
 
 
-def _statistics_lag(net: Net, data: Dataset, last: dict[str, float]) -> bool:
-    """Whether the net, outside training, does about as badly on what it has learned from."""
+def _statistics_lag(net: Net, data: Dataset, last: Metrics) -> bool:
+    """Whether the net, outside training, does about as badly on its own training examples."""
     gap = last["val_loss"] - last["loss"]
     if not net.footprint.uses_batch_mean(True) or gap < max(0.1, last["loss"] / 4):
         return False
-    training = validation_split(data)[0]
-    some = data.train.take(training[:: 1 + len(training) // 256])
-    return net.cost(some.images, some.labels) > last["loss"] + gap / 2
+    training, _ = validation_indices(data)
+    sample = data.train.take(training[:: 1 + len(training) // 256])
+    return net.cost(sample.images, sample.labels) > last["loss"] + gap / 2

@@ -1,9 +1,9 @@
-"""A fair comparison: for each seed, each candidate gets the same initial weights and batches."""
+"""A fair comparison: for each seed, every candidate gets the same initial weights and batches."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
+from itertools import product, repeat
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -11,25 +11,87 @@ from typing import Any
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.inference.evaluation import baseline
 from pycnn.layers import Layer
-from pycnn.runs.recipe import USUAL_NET, Recipe
-from pycnn.runs.tuning import TUNED, with_defaults
-from pycnn.support import DivergedError, InputError, require_one_of, require_whole
+from pycnn.loops.evaluation import baseline
+from pycnn.loops.history import History, format_value
+from pycnn.loops.preparing import split_off_validation
+from pycnn.runs.defaults import BY_TRAINER, with_defaults
+from pycnn.runs.recipe import Recipe
+from pycnn.support import DivergedError, InputError, format_table, require_one_of, require_whole
+from pycnn.tasks import TASKS, Metrics, Task
 from pycnn.trainers import TRAINERS, Trainer
-from pycnn.training.history import History
-from pycnn.training.ranking import Candidate, Comparison
-from pycnn.training.validation import bind_to_data, hold_back
 
-SAME_FOR_ALL = ("epochs", "augment", "alternate", "smoothing")  # whatever suits one trainer best
+NOT_SHARED = ("trainer", "net", "learning_rate", "seed", "patience")  # options of `train`
+AS_FOR_ADAM = ("epochs", "augment", "alternate", "smoothing")  # whatever suits one trainer best
+
+
+@dataclass
+class Candidate:
+    """One trainer, learning rate and net, and how it did with each seed."""
+
+    name: str
+    trainer: str
+    net: str
+    learning_rate: float
+    histories: list[History] = field(default_factory=list, repr=False)  # one for each seed
+    diverged: int = 0  # with how many seeds
+    seconds: float = 0  # for all of them
+
+    def result(self, metric: str) -> dict[str, Any]:
+        """Its row of the ranking: means over the seeds. `spread` is the standard deviation."""
+        seeds = len(self.histories)
+        row = {key: getattr(self, key) for key in ("name", "trainer", "net", "learning_rate")}
+        row |= dict.fromkeys([metric, "spread", "val_loss"])
+        if not self.diverged:
+            scores = np.array([history.last(metric) for history in self.histories])
+            losses = np.array([history.last("val_loss") for history in self.histories])
+            row[metric] = float(scores.mean())
+            row["spread"] = float(scores.std(ddof=1)) if seeds > 1 else None
+            row["val_loss"] = float(losses.mean())
+        return row | {"diverged": self.diverged, "seeds": seeds, "seconds": self.seconds / seeds}
+
+
+@dataclass
+class Comparison:
+    """What `compare` returns."""
+
+    candidates: list[Candidate]  # in the order in which they were given
+    task: Task
+    baseline_measures: Metrics  # on the validation split
+
+    def ranking(self) -> list[dict[str, Any]]:
+        """The candidates' results: the best in validation first, and any that diverged last."""
+        metric = f"val_{self.task.main_metric}"
+        sign = 1 if self.task.lower_is_better else -1
+        rows = [candidate.result(metric) for candidate in self.candidates]
+        rows.sort(
+            key=lambda row: (row["diverged"], sign * (row[metric] or 0), row["val_loss"] or 0)
+        )
+        return [{"rank": rank, **row} for rank, row in enumerate(rows, 1)]
+
+    def table(self) -> str:
+        """The ranking as text."""
+        name = self.task.main_metric
+        lines = [["rank", "name", "learning rate", f"val {name}", "std", "val loss", "seconds"]]
+        for row in self.ranking():
+            scores = [f"diverged {row['diverged']}/{row['seeds']}", "", ""]
+            if not row["diverged"]:
+                std = "" if row["spread"] is None else format_value(name, row["spread"])
+                scores = [format_value(name, row[f"val_{name}"]), std, f"{row['val_loss']:.4g}"]
+            rate = f"{row['learning_rate']:g}"
+            lines.append([str(row["rank"]), row["name"], rate, *scores, f"{row['seconds']:.1f}"])
+        without_net = format_value(name, self.baseline_measures[name])
+        return format_table([*lines, ["", "baseline", "", without_net, "", "", ""]], left=2)
+
+    __repr__ = table
 
 
 def compare(
     data: Dataset,
     *,
-    trainers: Sequence[str | type[Trainer]] = tuple(TUNED),
+    trainers: Sequence[str | type[Trainer]] = tuple(BY_TRAINER),
     rates: Sequence[float | None] = (None,),
-    nets: Sequence[str | Sequence[Layer]] = (USUAL_NET,),
+    nets: Sequence[str | Sequence[Layer] | None] = (None,),
     seeds: int = 3,
     executor: Executor | None = None,
     on_run: Callable[[Candidate, int, int], None] | None = None,
@@ -38,62 +100,73 @@ def compare(
 ) -> Comparison:
     """Train every combination of trainer, learning rate and net, with seeds 0 to `seeds` - 1.
 
-    Among the `rates`, None is the trainer's default. `shared` takes the other options of `train`
-    but those for the data, and patience. Runs go to `executor`, if there is one, and
-    `on_run(candidate, runs_done, runs_in_all)` follows each.
+    Among the `rates` and the `nets`, None is the default. `shared` takes the other options of
+    `train`, except `patience` and those for the data. The runs go to `executor`, if there is one.
+    `on_run(candidate, runs_done, runs_in_all)` is called after each.
     """
     if not isinstance(data, Dataset):
         raise InputError("compare takes a Dataset, such as datasets.load('mnist').limit(8000)")
     for name in shared:
-        own = ("trainer", "net", "learning_rate", "seed", "patience")
-        require_one_of("option", name, (f.name for f in fields(Recipe) if f.name not in own))
+        require_one_of("option", name, (f.name for f in fields(Recipe) if f.name not in NOT_SHARED))
     require_whole("seeds", seeds)
     if any(isinstance(choices, str) or not len(choices) for choices in (trainers, rates, nets)):
         raise InputError("trainers, rates and nets must each be a list of one or more")
-    data = replace(data, test=data.test.take(np.arange(0)))  # it steers nothing, so need not travel
-    candidates, jobs = [], []
-    for (i, net), trainer, rate in itertools.product(enumerate(nets), trainers, rates):
-        recipe = Recipe(trainer=trainer, net=net, learning_rate=rate, **shared)
-        recipe.require_valid()  # whatever is wrong should fail before the first run
-        shared["source"] = recipe.trained_net(custom)  # loaded once
-        recipe = replace(recipe, source=shared["source"]).for_task(data.task)
-        built = recipe.build_net(data, custom)
-        usual = with_defaults(replace(recipe, trainer="adam"), data, built)
-        recipe = replace(recipe, **{name: getattr(usual, name) for name in SAME_FOR_ALL})
-        recipe = with_defaults(recipe, data, built)
-        bind_to_data(recipe.build_trainer(built).net, data)
-        kind, rate = recipe.trainer_class().__name__, recipe.learning_rate or 0
-        is_namesake = recipe.trainer_class() not in TRAINERS and kind.lower() in trainers
-        net_name = Path(recipe.net).name if isinstance(recipe.net, str) else f"net {i + 1}"
-        net_name = net_name if recipe.source is None else "trained net"
-        varies = (
-            (len(nets) > 1, net_name),
-            (len(trainers) > 1, f"own {kind}" if is_namesake else kind),
-            (len(rates) > 1, f"learning rate {rate:g}"),
-        )
-        name = ", ".join(word for wanted, word in varies if wanted) or kind
-        candidates.append(Candidate(name, kind, net_name, rate, task=data.task))
-        jobs += [(candidates[-1], replace(recipe, seed=seed)) for seed in range(seeds)]
+    data = replace(data, test=data.test.take(np.arange(0)))  # unused, so no worker needs a copy
+    shared["source"] = Recipe(**shared).trained_net(custom)  # loaded once
 
-    recipes = [recipe for _, recipe in jobs]
-    spread = executor.map if executor else map
-    outcomes = spread(_race, recipes, [data] * len(jobs), [custom] * len(jobs))
-    for done, ((candidate, _), (history, diverged, seconds)) in enumerate(
-        zip(jobs, outcomes, strict=True)
-    ):
+    # Set up every candidate first, so that whatever is wrong fails before the first run.
+    candidates = []
+    recipes = []
+    for (number, net), trainer, rate in product(enumerate(nets, 1), trainers, rates):
+        asked = Recipe(trainer=trainer, net=net, learning_rate=rate, **shared)
+        recipe = _complete(asked, data, custom)
+        kind = recipe.trainer_class().__name__
+        net_name = Path(recipe.net).name if isinstance(recipe.net, str) else f"net {number}"
+        if recipe.source:
+            net_name = "trained net"
+        words = []  # a candidate is named for what varies
+        if len(nets) > 1:
+            words.append(net_name)
+        if len(trainers) > 1:
+            is_namesake = recipe.trainer_class() not in TRAINERS and kind.lower() in trainers
+            words.append(f"own {kind}" if is_namesake else kind)
+        if len(rates) > 1:
+            words.append(f"learning rate {recipe.learning_rate:g}")
+        name = ", ".join(words) or kind
+        candidates.append(Candidate(name, kind, net_name, recipe.learning_rate or 0))
+        recipes += [replace(recipe, seed=seed) for seed in range(seeds)]
+
+    run_all = executor.map if executor else map
+    outcomes = run_all(_train, recipes, repeat(data, len(recipes)), repeat(custom, len(recipes)))
+    for i, (history, diverged, seconds) in enumerate(outcomes):
+        candidate = candidates[i // seeds]
         candidate.histories.append(history)
         candidate.diverged += diverged
         candidate.seconds += seconds
         if on_run:
-            on_run(candidate, done + 1, len(jobs))
-    return Comparison(candidates, baseline(data, hold_back(data)[1]))
+            on_run(candidate, i + 1, len(recipes))
+    _, validation = split_off_validation(data)
+    return Comparison(candidates, TASKS[data.task], baseline(data, validation))
 
 
-def _race(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> tuple[History, bool, float]:
-    """One run. All that it needs is in its arguments, so it can go to another machine."""
-    history, began = History(), perf_counter()
+def _complete(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> Recipe:
+    """The recipe, checked and with its defaults. Those that decide the batches are Adam's."""
+    recipe.require_valid()
+    net = recipe.build_net(data, custom)
+    for_adam = with_defaults(replace(recipe, trainer="adam"), data, net)
+    recipe = replace(recipe, **{name: getattr(for_adam, name) for name in AS_FOR_ADAM})
+    recipe = with_defaults(recipe, data, net)
+    recipe.build_trainer(net, data)
+    return recipe
+
+
+def _train(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> tuple[History, bool, float]:
+    """One run's history, whether it diverged, and its seconds. It can run on another machine."""
+    history = History()
+    began = perf_counter()
     try:
-        recipe.fit(recipe.build_trainer(recipe.build_net(data, custom)), data, history)
+        trainer = recipe.build_trainer(recipe.build_net(data, custom), data)
+        recipe.fit(trainer, data, history=history)
     except DivergedError:
         return history, True, perf_counter() - began
     return history, False, perf_counter() - began

@@ -1,12 +1,12 @@
 """Plumbing that the whole package uses: errors, array types, files, tables and signals."""
 
-from pycnn.support.arrays import Array, Generator, Shape
+from pycnn.support.arrays import Array, Generator, RunLengths, Shape
 from pycnn.support.errors import (
     DivergedError,
     InputError,
-    PycnnWarning,
     prefixed,
     reported,
+    require_extra,
     require_flag,
     require_number,
     require_one_of,
@@ -15,12 +15,25 @@ from pycnn.support.errors import (
     warn,
 )
 from pycnn.support.exports import exported_subclasses
-from pycnn.support.extras import require_extra
-from pycnn.support.files import PathLike, atomic_write, map_npy, open_maybe_gzipped, read_npz
-from pycnn.support.interrupts import stopping_as_by_ctrl_c, uninterrupted
-from pycnn.support.runlength import RunLengths
-from pycnn.support.tables import csv_bytes, format_table, visible
-from pycnn.support.text import YES_OR_NO, in_one_spelling, natural_order, number, plain
+from pycnn.support.files import (
+    PathLike,
+    atomic_write,
+    map_npy,
+    open_maybe_gzipped,
+    read_npz,
+    write_file,
+)
+from pycnn.support.interrupts import uninterrupted
+from pycnn.support.text import (
+    YES_OR_NO,
+    csv_bytes,
+    format_table,
+    in_one_spelling,
+    natural_order,
+    number,
+    plain,
+    visible,
+)
 
 __all__ = [
     "YES_OR_NO",
@@ -29,7 +42,6 @@ __all__ = [
     "Generator",
     "InputError",
     "PathLike",
-    "PycnnWarning",
     "RunLengths",
     "Shape",
     "atomic_write",
@@ -51,8 +63,8 @@ __all__ = [
     "require_one_of",
     "require_whole",
     "root_cause",
-    "stopping_as_by_ctrl_c",
     "uninterrupted",
     "visible",
     "warn",
+    "write_file",
 ]

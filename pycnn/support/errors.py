@@ -1,11 +1,13 @@
-"""The errors and warnings that pycnn raises on purpose, and checks on options."""
+"""The errors and warnings that pycnn raises, and its checks on options and optional packages."""
 
+import importlib
 import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
+from types import ModuleType
 from typing import cast
 
 
@@ -21,7 +23,6 @@ class DivergedError(FloatingPointError):
     """Training produced an infinite or undefined number."""
 
     def __init__(self, step: int) -> None:
-        super().__init__(step)
         self.step = step
 
     def __str__(self) -> str:
@@ -33,9 +34,11 @@ class DivergedError(FloatingPointError):
 
 def warn(message: str) -> None:
     """Issue a PycnnWarning that points at the user's own line."""
-    frame, level = sys._getframe(), 1
+    frame = sys._getframe()
+    level = 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pycnn.", "contextlib")):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, PycnnWarning, stacklevel=level)
 
 
@@ -83,8 +86,10 @@ def require_number(
     number = cast(float, value) if is_number else math.nan
     if not (0 <= number < below and number <= at_most) or (positive and number == 0):
         wanted = "above 0" if positive else "0 or more"
-        wanted += f" and below {below:g}" * (below < math.inf)
-        wanted += f" and {at_most:g} at most" * (at_most < 1e308)
+        if below < math.inf:
+            wanted += f" and below {below:g}"
+        if at_most < 1e308:
+            wanted += f" and {at_most:g} at most"
         raise InputError(f"{name} must be a finite number, {wanted}, not {value!r}")
 
 
@@ -99,3 +104,21 @@ def require_one_of(kind: str, name: object, known: Iterable[str]) -> None:
     names = list(known)
     if name not in names:
         raise InputError(f"unknown {kind} {name!r}; choose from: {', '.join(names)}")
+
+
+# The extra of pyproject.toml that installs each package, where the two names differ.
+EXTRAS = {"huggingface_hub": "pretrained", "safetensors": "pretrained", "pi_heif": "heic"}
+
+
+def require_extra(module: str, feature: str) -> ModuleType:
+    """The module, or an InputError that says how to install it or why it does not load."""
+    package = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except Exception as error:  # a DLL that is missing, or a dependency of the wrong version
+        if isinstance(error, ModuleNotFoundError) and error.name in (package, module):
+            command = f'pip install ".[{EXTRAS.get(package, package)}]"'
+            problem = f"is not installed; in a copy of pycnn, run: {command}"
+        else:
+            problem = f"is installed but does not load ({root_cause(error)})"
+        raise InputError(f"{feature} needs {package}, which {problem}") from error

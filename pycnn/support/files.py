@@ -38,6 +38,12 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 
+def write_file(path: PathLike, content: bytes) -> None:
+    """Replace a file whole, or not at all."""
+    with atomic_write(path) as file:
+        file.write(content)
+
+
 @contextmanager
 def open_maybe_gzipped(path: PathLike) -> Iterator[IO[bytes]]:
     """A file's bytes, whether or not they are gzipped, and whatever its suffix says."""

@@ -41,7 +41,8 @@ def _handled(
     handler: Callable[[int, FrameType | None], None], wanted: Callable[[object], bool]
 ) -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()  # signals come nowhere else
-    usual = {n: h for n in STOP_SIGNALS if is_main and wanted(h := signal.getsignal(n))}
+    usual = {number: signal.getsignal(number) for number in STOP_SIGNALS if is_main}
+    usual = {number: old for number, old in usual.items() if wanted(old)}
     try:
         for number in usual:
             signal.signal(number, handler)

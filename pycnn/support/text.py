@@ -1,9 +1,11 @@
-"""Numbers and names as people write them."""
+"""Text: numbers and names as people write them, and tables for a terminal or a CSV file."""
 
+import csv
+import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 YES_OR_NO = {
     **dict.fromkeys(["1", "1.0", "+1", "true", "yes"], True),
@@ -44,7 +46,42 @@ def natural_order(names: Iterable[str]) -> list[str]:
     def key(name: str) -> tuple[list[str | int], str]:
         if re.fullmatch(r"-[0-9]{1,18}", name):
             return ["", int(name)], name
-        pieces = re.split(r"([0-9]{1,18})", name.casefold())
-        return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name
+        runs = re.split(r"([0-9]{1,18})", name.casefold())  # of letters and of digits, in turn
+        return [int(run) if i % 2 else run for i, run in enumerate(runs)], name
 
     return sorted(names, key=key)
+
+
+def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
+    """Line the cells up: the first `left` columns on the left, the numbers on the right."""
+    rows = [[visible(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [cell + gaps[i] if i < left else gaps[i] + cell for i, cell in enumerate(row)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def visible(text: str) -> str:
+    """Spell out the control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def _width(text: str) -> int:
+    """Columns on a terminal, where a Chinese character takes two."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """A CSV file that spreadsheets open as UTF-8, and in which no text becomes a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    content = text.getvalue()
+    return content.encode("ascii" if content.isascii() else "utf-8-sig", "backslashreplace")
+
+
+def _inert(cell: object) -> object:
+    risky = isinstance(cell, str) and re.match(r"\s*[=+@-]", cell)
+    return f"'{cell}" if risky and not re.fullmatch(r"-[0-9.]+", str(cell)) else cell

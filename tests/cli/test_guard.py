@@ -26,7 +26,7 @@ WRITES = {
 }
 ONCE = {  # whose results are work that must not be lost either
     "assignment dense": "dense.py",
-    f"compare images --seeds 1 {QUICK} --out race": "race/curves.png",
+    f"compare images --seeds 1 {QUICK} --out comparison": "comparison/curves.png",
     f"train images {QUICK} --out new": "new/model.npz",
 }
 

@@ -17,8 +17,8 @@ import pycnn
 from pycnn import InputError, plots
 from pycnn.datasets import load as load_in_blocks
 from pycnn.datasets.reading import LoadOptions
-from pycnn.runs import recorded
-from pycnn.runs.recorded import data_to_resume
+from pycnn.runs import reloading
+from pycnn.runs.reloading import data_to_resume
 from tests.helpers import TESTS, stripes, write_folders, write_image, write_npz
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -27,8 +27,8 @@ pytestmark = pytest.mark.usefixtures("blank_curves")
 load = partial(load_in_blocks, split="random")  # as the releases before format 4 did
 
 
-def data_for(*args):
-    return recorded.data_for(*args, LoadOptions())
+def data_to_score(*args):
+    return reloading.data_to_score(*args, LoadOptions())
 
 
 def quiet(task, share):
@@ -58,15 +58,15 @@ def test_a_run_and_its_data_move_together(now, changes):
     Path("new/images").rename(Path("new", now))
     place, _ = data_to_resume(Path("new/runs/a"), record, linear(), None, quiet)
     assert Path(place).samefile(Path("new", now))
-    assert data_for(linear(), "new/runs/a", None, quiet).fingerprint() == data.fingerprint()
+    assert data_to_score(linear(), "new/runs/a", None, quiet).fingerprint() == data.fingerprint()
 
 
 def test_a_copy_of_the_training_file_is_known_by_its_content():
     data = load(write_npz())
     released_run("run", "stripes.npz", data)
-    copy = data_for(linear(), "run", shutil.copy("stripes.npz", "copy.npz"), quiet)
+    copy = data_to_score(linear(), "run", shutil.copy("stripes.npz", "copy.npz"), quiet)
     assert_array_equal(copy.test.images, data.test.images)
-    assert len(data_for(linear(), "run", write_npz("new.npz", count=30), quiet).test) == 30
+    assert len(data_to_score(linear(), "run", write_npz("new.npz", count=30), quiet).test) == 30
 
 
 def test_a_released_run_keeps_its_dark_pixels():
@@ -105,7 +105,7 @@ def test_a_released_run_that_took_splits_for_classes_resumes_as_it_began():
     assert data.fingerprint() == misread.fingerprint()
 
 
-def test_a_released_run_goes_on_without_the_validation_part():
+def test_a_released_run_goes_on_without_the_validation_split():
     for part, each in [("train", 10), ("test", 4)]:
         write_folders(f"set/{part}", each=each, seed=each)
     record = released_run("run", "set", before := load("set"))
@@ -153,10 +153,10 @@ def test_predict_takes_arrays_and_images():
 
 def test_a_net_with_many_classes_shows_its_five_likeliest(cli):
     pycnn.save(net := linear(classes=30), "net.npz")
-    picture = write_image("a.png", x := stripes(1)[0])
-    (found,) = cli("predict", "net.npz", picture, "--json").json()
+    image = write_image("a.png", x := stripes(1)[0])
+    (found,) = cli("predict", "net.npz", image, "--json").json()
     assert [int(t["label"]) for t in found["top"]] == np.argsort(-net.outputs(x)[0])[:5].tolist()
-    assert len(cli("predict", "net.npz", picture).out.splitlines()) == 1 + 5
+    assert len(cli("predict", "net.npz", image).out.splitlines()) == 1 + 5
 
 
 def test_the_score_of_an_untrained_net_gets_a_note():
@@ -175,7 +175,7 @@ def test_data_previews_the_augmentation(cli, monkeypatch):
     assert 0 < flipped == sum(not np.array_equal(a, b) for a, b in pairs)
 
 
-def test_earlier_answers_may_be_replaced_and_odd_paths_get_a_message(cli):
+def test_earlier_predictions_may_be_replaced_and_odd_paths_get_a_message(cli):
     pycnn.save(linear(), "net.npz")
     for _ in range(2):
         assert cli("predict", "net.npz", write_folders(), "--csv", "images/a.csv").status == 0
@@ -188,7 +188,7 @@ def test_on_a_terminal_a_doubt_is_a_question(cli, monkeypatch):
     for part, each in [("mes photos", 10), ("essai", 3)]:
         write_folders(f"set/{part}", each=each, seed=each)
     monkeypatch.setattr(sys, "stdin", io.StringIO("99\n1\n"))
-    monkeypatch.setattr("pycnn.cli.is_on_a_terminal", lambda: True)
+    monkeypatch.setattr("pycnn.cli.errors.is_on_a_terminal", lambda: True)
     status, out, err = cli("data", "set", "--json")
     found = json.loads(out)
     assert (status, found["train"], found["test"]) == (0, 20, 6)

@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 
 import pycnn
-from pycnn.cli.console import TrainingReport
+from pycnn.cli.training import TrainingReport
 from pycnn.net.building import arrays_of
-from pycnn.runs.training import NEXT_FREE
 from tests.helpers import write_npz
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -58,7 +57,7 @@ def stop(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("step", [1, 3, 5])
-def test_ctrl_c_keeps_everything_and_resume_gives_the_same_bits(cli, stop, expected, step):
+def test_ctrl_c_keeps_everything_and_resume_gives_bit_identical_results(cli, stop, expected, step):
     status, _, err = stop(step)
     assert (status, status_of("run")) == (130, "interrupted") and "pycnn resume run" in err
     assert len(pycnn.History.load("run/history.csv")) == step and Path("run/loss.png").exists()
@@ -71,7 +70,7 @@ def test_a_crash_before_any_one_file_is_replaced(cli, expected, monkeypatch):
     monkeypatch.setattr("pycnn.runs.run.WAIT_PER_ROW", -1)  # so that it saves after each epoch
 
     def copy_first(self, target):
-        if Path("run").exists():
+        if Path("run/checkpoint.npz").exists():  # before that, there is nothing to lose
             copies.append(shutil.copytree("run", f"crash{len(copies)}"))
         return real(self, target)
 
@@ -93,10 +92,10 @@ posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such signa
 def training(*prefix):
     """The command in its own process, which waits for a line of input in its second epoch."""
     code = (
-        "import sys; from pycnn.cli import main, console\n"
-        "report = console.TrainingReport.__call__\n"
+        "import sys; from pycnn.cli import main, training\n"
+        "report = training.TrainingReport.__call__\n"
         "def pause(self, s): s.number == 5 and sys.stdin.readline(); report(self, s)\n"
-        "console.TrainingReport.__call__ = pause; main()"
+        "training.TrainingReport.__call__ = pause; main()"
     )
     command = [*prefix, sys.executable, "-c", code, *LONG, "--out", "run"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
@@ -192,7 +191,7 @@ def test_runs_started_at_once_get_their_own_folders(monkeypatch):
 
     def start(_):
         return pycnn.train(
-            "stripes.npz", net="linear", epochs=1, out=NEXT_FREE, progress=False
+            "stripes.npz", net="linear", epochs=1, needs_folder=True, progress=False
         ).folder
 
     with ThreadPoolExecutor(6) as pool:

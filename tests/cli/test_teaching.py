@@ -39,7 +39,7 @@ def test_show_a_run_and_a_bare_model(cli, train):
     assert {path.stem for path in Path("bare").iterdir()} == inside
 
 
-def test_no_picture_replaces_an_input(cli):
+def test_no_image_replaces_an_input(cli):
     cli("train", write_folders(), "--net", "linear", "--epochs", 1, "--out", "run")
     photo = write_image("mine/saliency.png", stripes()[0][0])
     example = next(Path("images").rglob("*.png"))
@@ -51,7 +51,7 @@ def test_no_picture_replaces_an_input(cli):
     assert cli("plot", "run").status == 0
 
 
-def test_compare_races_all_eight_by_default(cli):
+def test_compare_trains_all_eight_by_default(cli):
     outcome = cli("compare", write_npz(shape=(16, 16, 1)), "--epochs", 1, "--seeds", 2, "--json")
     with Path("runs/stripes-compare-1/ranking.csv").open() as file:
         names = [row["name"] for row in csv.DictReader(file)]
@@ -60,10 +60,10 @@ def test_compare_races_all_eight_by_default(cli):
 
 
 def test_compare_rates(cli):
-    flags = "--net mlp --trainer sgd --lr 0.01 --lr 1e30 --epochs 1 --out race"
+    flags = "--net mlp --trainer sgd --lr 0.01 --lr 1e30 --epochs 1 --out comparison"
     status, out, _ = cli("compare", write_npz(), *flags.split())
     assert status == 0 and "diverged 3/3" in out
-    assert {path.name for path in Path("race").iterdir()} == {
+    assert {path.name for path in Path("comparison").iterdir()} == {
         "ranking.csv",
         "curves.png",
         "rates.png",

@@ -100,7 +100,7 @@ def test_a_net_that_predicts_one_class_gets_a_note(train):
     assert "predicts one class" in train("--net", "Dense(1), Sigmoid", "--lr", 0).err
 
 
-def test_five_pictures_a_class_are_enough(cli):
+def test_five_images_a_class_are_enough(cli):
     write_folders(each=5, shape=(20, 20, 3))
     assert cli("train", "images", "--json").json()["test_accuracy"] == 1
 
@@ -121,11 +121,11 @@ def test_a_windows_console_and_a_dead_display():
 def test_control_characters_in_names_reach_the_console_as_text(cli):
     names = {"a": "\x1b[2Jcat", "b": "two\nlines"}
     write_folders(names=list(names))
-    with zipfile.ZipFile("pictures.zip", "w") as archive:  # Windows' disks take no such names
+    with zipfile.ZipFile("images.zip", "w") as archive:  # Windows' disks take no such names
         for file in Path("images").glob("*/*"):
             archive.write(file, f"{names[file.parent.name]}/{file.name}")
         archive.writestr("two\nlines/\x1b[2Jempty.png", "")
-    status, out, err = cli("data", "pictures.zip")
+    status, out, err = cli("data", "images.zip")
     assert status == 0 and "\x1b" not in out + err
     assert r"\x1b[2Jcat" in out and r"two\nlines" in out and r"\x1b[2Jempty" in err
 

@@ -30,7 +30,7 @@ def test_data(cli):
     assert Path("look/samples.png").exists()
 
 
-def test_evaluate_scores_the_runs_own_test_part(cli, run):
+def test_evaluate_scores_the_runs_own_test_split(cli, run):
     for data in ([], ["./images"]):
         found = cli("evaluate", "run", *data, "--json").json()
         assert found.pop("measures") == {"accuracy": 1}
@@ -49,7 +49,7 @@ def test_evaluate_matches_classes_by_name(cli, run):
     assert "does not know the class 'dog'" in cli("evaluate", "run", "other").err
 
 
-def test_predict_pictures_and_folders(cli, run):
+def test_predict_images_and_folders(cli, run):
     large = Image.open("images/=1+1/1.png").resize((90, 60)).convert("RGB")
     found = cli("predict", "run", write_image("new.jpg", large), "images/猫", "--json").json()
     assert [item["label"] for item in found] == ["=1+1"] + ["猫"] * 10

@@ -17,8 +17,8 @@ QUICK = ["--net", "linear", "--epochs", 1]
 
 def add_photos(numbers, folder="photos"):
     for i in numbers:
-        picture = np.random.default_rng(i).integers(256, size=(12, 12, 3), dtype=np.uint8)
-        write_image(f"{folder}/{'ab'[i % 2]}/{i}.png", picture)
+        image = np.random.default_rng(i).integers(256, size=(12, 12, 3), dtype=np.uint8)
+        write_image(f"{folder}/{'ab'[i % 2]}/{i}.png", image)
 
 
 def listed(table, part):
@@ -44,7 +44,7 @@ def test_a_run_goes_by_its_list_whatever_is_added(cli):
     assert cli("evaluate", "run", "--json").json()["examples"] == 6
 
 
-def test_a_changed_validation_part_is_noticed(cli):
+def test_a_changed_validation_split_is_noticed(cli):
     for start, part in enumerate(["train", "valid", "test"]):
         add_photos(range(20 * start, 20 * start + 10), f"photos/{part}")
     assert "10 to train, 10 to validate" in cli("train", "photos", *QUICK, "--out", "run").out

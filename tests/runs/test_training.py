@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 
 import pycnn
 from pycnn import BatchNorm, Dataset, Dense, InputError, ReLU, plots
+from pycnn.loops.preparing import validation_indices
 from pycnn.net.building import arrays_of
-from pycnn.training.validation import validation_split
 from tests.helpers import stripes, stripes_data, weights, write_image, write_npz
 
 NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12, "--lr", 0.03]
@@ -27,7 +27,7 @@ def learned(net):
     return [array.tobytes() for array in arrays_of(net).values()]
 
 
-def test_the_call_gives_the_commands_bits_and_writes_nothing(cli, capsys):
+def test_the_call_gives_the_commands_weights_and_writes_nothing(cli, capsys):
     path = write_npz(shape=(16, 16, 1))
     run = pycnn.train(path, net="vgg", epochs=2, augment=True, settings={"beta1": 0.5})
     assert (
@@ -42,7 +42,7 @@ def test_the_call_gives_the_commands_bits_and_writes_nothing(cli, capsys):
     assert f"{run.test_accuracy:.2%} of 12 examples" in repr(run) and "2 whole" in repr(run.history)
 
 
-def test_plain_gives_the_same_up_to_rounding_and_uses_no_twin(cli, monkeypatch):
+def test_plain_gives_the_same_up_to_rounding_and_uses_no_fast_kernel(cli, monkeypatch):
     flags = ["train", write_npz(), "--net", "keras", "--trainer", "sgd", "--epochs", 1, "--out"]
     assert cli(*flags, "fast").status == 0
     monkeypatch.setattr("pycnn.net.net.twin_of", None)
@@ -96,9 +96,9 @@ def test_early_stopping_leaves_the_best_epoch_of_the_full_schedule(cli, noise):
     options["learning_rate"] = 0.03
 
     def on_step(step):
-        by_epoch.extend([learned(runs[0].net)] * step.ends_epoch)
+        by_epoch.extend([learned(pycnn.last_run().net)] * step.ends_epoch)
 
-    whole = pycnn.train("noise.npz", **options, on_start=(runs := []).append, on_step=on_step)
+    whole = pycnn.train("noise.npz", **options, on_step=on_step)
     losses = whole.history.curve("val_loss")[1]
     end = next(n for n in range(3, 13) if losses[:n].argmin() == n - 3)
 
@@ -129,7 +129,7 @@ def test_the_accuracy_column_is_that_of_the_batch():
     data, net = Dataset.from_arrays(x, y, split="random"), pycnn.Net((2,), [Dense(2)])
     net.params[0].value[...] = np.eye(2)
     history = pycnn.fit(pycnn.SGD(net, learning_rate=0), data, epochs=1)
-    training = data.train.take(validation_split(data)[0])
+    training = data.train.take(validation_indices(data)[0])
     assert history.last("accuracy") == np.mean(training.images.argmax(axis=1) == training.labels)
 
 
@@ -169,7 +169,7 @@ def test_a_run_serves_wherever_its_net_or_its_history_does():
         assert plot(run, x[0]).axes
 
 
-def test_uneven_classes_get_a_note_a_guess_and_weights(cli):
+def test_uneven_classes_get_a_note_a_baseline_and_weights(cli):
     np.savez("uneven.npz", x_train=stripes(100)[0], y_train=np.arange(100) % 5 == 0)
     train = ["train", "uneven.npz", "--net", "linear", "--epochs", 1, "--json"]
     outcome = cli(*train)
@@ -185,7 +185,7 @@ def test_statistics_that_lag_are_not_called_overfitting():
     assert "running statistics lag" in run.notes[-1] and "overfit" not in " ".join(run.notes)
 
 
-def test_answers_follow_the_losss_outputs():
+def test_predictions_follow_the_losss_outputs():
     class Lowest(pycnn.Softmax):
         def outputs(self, scores):
             return super().outputs(-scores)

@@ -11,8 +11,9 @@ from PIL import Image
 
 import pycnn
 from pycnn import Dataset, InputError
-from pycnn.support import PycnnWarning
-from pycnn.training.validation import hold_back
+from pycnn.loops.preparing import split_off_validation
+from pycnn.runs.starting import resumed_run
+from pycnn.support.errors import PycnnWarning
 from tests.helpers import TESTS, bars, noise, weights, write_image
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -27,7 +28,7 @@ def add_photos(numbers, folder="photos"):
 
 
 def trained_and_held_out(run, name=lambda part: part.files):
-    training, validation = hold_back(run.data)
+    training, validation = split_off_validation(run.data)
     return {*name(run.data.train.take(training))}, {*name(validation), *name(run.data.test)}
 
 
@@ -163,7 +164,7 @@ def test_fit_validates_without_what_an_earlier_fit_trained_on():
     x, y = noise(0, (100, 4)), np.arange(100) % 2
     net = pycnn.Net((4,), [pycnn.Dense(2)])
     data = Dataset.from_arrays(x, y)
-    validation = hold_back(data)[1]
+    validation = split_off_validation(data)[1]
     earlier = Dataset(validation.take(np.arange(3)), data.test, data.classes, val=data.test)
     pycnn.fit(pycnn.Adam(net), earlier, epochs=1)
     with pytest.warns(PycnnWarning, match="3 of the 8 validation examples are left out"):
@@ -176,7 +177,7 @@ def test_fit_validates_without_what_an_earlier_fit_trained_on():
 def test_a_run_of_an_earlier_format_is_known_by_its_data(cli, sample):
     shutil.copytree(TESTS / "formats" / sample, ".", dirs_exist_ok=True)
     old = pycnn.datasets.load("data.npz", split="random")
-    seen = old.train.take(hold_back(old)[0])
+    seen = old.train.take(split_off_validation(old)[0])
     np.savez("seen.npz", x_train=seen.images, y_train=seen.labels)
     assert cli("evaluate", "finished", "seen.npz", "--json").json()["is_training_score"]
     run = pycnn.train("data.npz", source="finished", epochs=1, progress=False)
@@ -237,7 +238,8 @@ def test_a_setting_that_is_a_tuple_survives_a_stop():
     options = {**QUICK, "trainer": Paired, "settings": {"betas": (0.5, 0.25)}}
     with pytest.raises(KeyboardInterrupt):
         pycnn.train("photos", out="run", on_step=stop, **options)
-    run = pycnn.runs.training.resume(Path("run"), None, [Paired], False, id, id)
+    with resumed_run(Path("run"), False, None, [Paired]) as run:
+        run.finish(progress=False)
     assert weights(run.net).tolist() == weights(pycnn.train("photos", **options).net).tolist()
 
 

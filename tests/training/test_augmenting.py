@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 import pycnn
 from pycnn import Conv, Dataset, Dense, Net, PerPixel, Regression, Softmax
-from pycnn.training.augmenting import Augmentation, augmented
+from pycnn.loops.augmenting import Augmentation, augment_batch
 from tests.helpers import bars, stripes_data
 
 MASKS = Dataset.from_arrays(*bars("masks"), task="masks")
@@ -15,16 +15,16 @@ def fit(net, data, augment):
 
 
 @pytest.mark.parametrize("change", [pycnn.datasets.augment, Augmentation("both", alternate=True)])
-def test_masks_move_with_their_pictures(rng, change):
+def test_masks_move_with_their_images(rng, change):
     x, y = bars("masks")
-    moved, masks = augmented(change, x.copy(), y.copy(), rng, np.arange(len(x)), 0)
+    moved, masks = augment_batch(change, x.copy(), y.copy(), rng, np.arange(len(x)), 0)
     assert_array_equal(masks, (moved[..., 0] > 99) + 2 * (moved[..., 2] > 99))
     assert (masks != y).any()
 
 
-def test_two_epochs_of_alternating_flips_show_both_sides_of_every_picture(rng):
+def test_two_epochs_of_alternating_flips_show_both_sides_of_every_image(rng):
     (x, y), change = bars("numbers"), Augmentation("flip", alternate=True)
-    first, second = (augmented(change, x.copy(), y, rng, np.arange(120), e)[0] for e in (0, 1))
+    first, second = (augment_batch(change, x.copy(), y, rng, np.arange(120), e)[0] for e in (0, 1))
     assert_array_equal(first, second[:, :, ::-1])
     for every_other in (slice(0, None, 2), slice(1, None, 2)):  # as two classes may be ordered
         assert 0.3 < (first == x).all(axis=(1, 2, 3))[every_other].mean() < 0.7

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pycnn import SGD, Adam, Dataset, Dense, History, InputError, Net, Regression, fit
-from pycnn.training.validation import validation_split
+from pycnn.loops.preparing import validation_indices
 from tests.helpers import stripes, weights
 
 DATA = Dataset.from_arrays(
@@ -18,10 +18,16 @@ def adam(**options):
     return Adam(Net(DATA.shape, [Dense(3)]), batch_size=16, **{"learning_rate": 0.02} | options)
 
 
+def noting_sizes(sizes):
+    """An augment function that changes nothing, and notes the size of each batch."""
+    return lambda x, rng: sizes.append(len(x)) or x
+
+
 def test_it_learns_and_keeps_a_history():
-    trainer, steps = adam(), []
-    history = fit(trainer, DATA, epochs=3, on_step=steps.append)
-    assert [step.examples for step in steps] == [16, 16, 16, 16, 16, 10] * 3
+    trainer, steps, sizes = adam(), [], []
+    history = fit(trainer, DATA, epochs=3, on_step=steps.append, augment=noting_sizes(sizes))
+    assert sizes == [16, 16, 16, 16, 16, 10] * 3
+    assert [(step.number, step.total) for step in steps] == [(n, 18) for n in range(1, 19)]
     assert history.curve("val_accuracy")[0].tolist() == [1, 2, 3]
     assert history.last("val_accuracy") == 1 and trainer.net.classes == ["0", "1", "2"]
     history.save("history.csv")
@@ -31,11 +37,11 @@ def test_it_learns_and_keeps_a_history():
 def test_each_epoch_shuffles_the_training_examples_and_no_others():
     seen = []
     fit(adam(), DATA, epochs=2, augment=lambda x, rng: seen.extend(map(bytes, x)) or x)
-    expected = sorted(map(bytes, DATA.train.images[validation_split(DATA)[0]]))
+    expected = sorted(map(bytes, DATA.train.images[validation_indices(DATA)[0]]))
     assert sorted(seen[:90]) == sorted(seen[90:]) == expected and seen[:90] != seen[90:]
 
 
-def test_the_seed_decides_the_bits():
+def test_the_seed_decides_the_weights():
     trainers = [adam() for _ in range(3)]
     for trainer, seed in zip(trainers, [1, 1, 2], strict=True):
         fit(trainer, DATA, epochs=1, seed=seed)
@@ -44,7 +50,7 @@ def test_the_seed_decides_the_bits():
 
 
 def test_validation_is_a_tenth_and_5000_at_most(mnist):
-    assert [len(validation_split(data)[1]) for data in (DATA, mnist)] == [10, 5000]
+    assert [len(validation_indices(data)[1]) for data in (DATA, mnist)] == [10, 5000]
 
 
 def test_ctrl_c_waits_for_the_update_to_end():
@@ -62,17 +68,17 @@ def test_ctrl_c_waits_for_the_update_to_end():
     assert_array_equal(weights(stopped.net), weights(plain.net))
 
 
-def test_vitals_of_plain_descent():
+def test_gradient_and_update_sizes_of_plain_descent():
     net = Net(DATA.shape, [Dense(3)])
     size = np.sqrt(np.mean(net.params[0].value ** 2))
     row = fit(SGD(net, learning_rate=0.1), DATA, epochs=1).rows[0]
     assert row["dense1.update"] == pytest.approx(0.1 * row["dense1.gradient"] / size, rel=1e-4)
 
 
-def test_the_sources_own_validation_part_is_used_and_nothing_more_is_held_back():
-    data, steps = replace(DATA, val=DATA.test), []
-    history = fit(trainer := adam(), data, epochs=1, on_step=steps.append)
-    assert sum(step.examples for step in steps) == len(DATA.train) == 100
+def test_the_sources_own_validation_split_is_used_and_nothing_more_is_held_out():
+    data, sizes = replace(DATA, val=DATA.test), []
+    history = fit(trainer := adam(), data, epochs=1, augment=noting_sizes(sizes))
+    assert sum(sizes) == len(DATA.train) == 100
     assert history.last("val_loss") == trainer.net.cost(DATA.test.images, DATA.test.labels)
 
 
@@ -134,6 +140,6 @@ def test_patience_that_begins_late_keeps_the_best_of_the_epochs_that_it_saw():
     trainer.net.params[0].value *= -1  # so that no later epoch is as good
     trainer.learning_rate = 1e-4
     fit(trainer, DATA, epochs=7, history=history, patience=1)
-    losses, held_back = history.curve("val_loss")[1], DATA.train.take(validation_split(DATA)[1])
+    losses, held_out = history.curve("val_loss")[1], DATA.train.take(validation_indices(DATA)[1])
     assert len(losses) > 5 and losses[3] < losses[4:].min()
-    assert trainer.net.cost(held_back.images, held_back.labels) == pytest.approx(losses[4:].min())
+    assert trainer.net.cost(held_out.images, held_out.labels) == pytest.approx(losses[4:].min())

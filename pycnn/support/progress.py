@@ -1,19 +1,22 @@
 """Progress bars, and printing above them."""
 
 import sys
+from dataclasses import dataclass
 from typing import Any, TextIO
 
-from pycnn.support import visible
+from pycnn.support.text import visible
 
 LAYOUT = "{desc} {percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}"
 
 
-def progress_bar(shown: bool | None, **options: Any) -> Any:
+def progress_bar(shown: bool | None, title: str, **options: Any) -> Any:
     """A bar of text that is redrawn in place. If `shown` is None, only a terminal gets it."""
     from tqdm import tqdm  # slow to import
 
     hidden = None if shown is None else not shown
-    return tqdm(file=_aside(), disable=hidden, dynamic_ncols=True, **options)
+    return tqdm(
+        desc=title, bar_format=LAYOUT, file=_aside(), disable=hidden, dynamic_ncols=True, **options
+    )
 
 
 def say(*lines: str, stream: TextIO | None = None) -> None:
@@ -30,22 +33,23 @@ def _aside() -> TextIO:
     return sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
 
 
+@dataclass
 class LoadingBars:
     """A `progress(task, fraction)` for loading data: a bar for each task that proves slow."""
 
-    def __init__(self, shown: bool | None) -> None:
-        self._shown, self._task = shown, ""
-        self._bar: Any = None
+    shown: bool | None
+    task: str = ""
+    bar: Any = None
 
     def __call__(self, task: str, fraction: float) -> None:
-        if task != self._task:
+        if task != self.task:
             self.close()
-            look = {"desc": visible(task), "bar_format": LAYOUT, "delay": 1, "leave": False}
-            self._task, self._bar = task, progress_bar(self._shown, total=100, **look)
-        self._bar.update(int(100 * fraction) - self._bar.n)
+            self.task = task
+            self.bar = progress_bar(self.shown, visible(task), total=100, delay=1, leave=False)
+        self.bar.update(int(100 * fraction) - self.bar.n)
 
     def close(self) -> None:
         """Take the bar away."""
-        if self._task:
-            self._bar.close()
-            self._task = ""
+        if self.task:
+            self.bar.close()
+            self.task = ""

@@ -1,0 +1,157 @@
+"""What `fit` does before its first epoch: check the options, and get the data ready."""
+
+import copy
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pycnn.datasets import Dataset, Part
+from pycnn.datasets.pixels import white_for
+from pycnn.datasets.splitting import TOO_FEW
+from pycnn.layers import Frozen
+from pycnn.loops.augmenting import Augment, warn_if_labels_stay
+from pycnn.loops.evaluation import leave_out_seen
+from pycnn.loops.prediction import output_count
+from pycnn.losses import Regression
+from pycnn.net import Net
+from pycnn.net.inputs import Features
+from pycnn.support import Array, InputError, require_whole, warn
+from pycnn.support.progress import progress_bar
+from pycnn.tasks import TASKS
+from pycnn.trainers import Trainer
+
+MAX_VALIDATION = 5000  # examples
+MAX_FEATURE_BYTES = 2**30
+
+
+def require_fit_options(
+    trainer: object, epochs: int, seed: int, augment: object, patience: int | None
+) -> None:
+    """Refuse options that `fit` cannot use."""
+    if not isinstance(trainer, Trainer):
+        raise InputError("fit needs a trainer that holds the net: fit(Adam(net), data, ...)")
+    if augment and not callable(augment):
+        raise InputError("augment must be a function, such as augment=pycnn.datasets.augment")
+    require_whole("batch_size", trainer.batch_size)
+    require_whole("epochs", epochs)
+    require_whole("seed", seed, least=0)
+    if patience is not None:
+        require_whole("patience", patience)
+
+
+def count_steps_per_epoch(trainer: Trainer, examples: int) -> int:
+    """The last batch may be short. BatchNorm cannot use a batch of one, which has no variance."""
+    full_batches, rest = divmod(examples, trainer.batch_size)
+    if full_batches and rest == 1 and trainer.net.footprint.uses_batch_mean(True):
+        return full_batches
+    return math.ceil(examples / trainer.batch_size)
+
+
+def prepare_data(
+    net: Net, data: Dataset, augment: Augment | None, progress: bool
+) -> tuple[Array, Array, Array, Part]:
+    """The training split's images and labels, the indices to train on, and the validation split.
+
+    The net notes the hash of each example that it is about to be trained on, and of its copies
+    and its group. No later validation or test score counts those examples.
+    """
+    bind_to_data(net, data)
+    if augment:
+        warn_if_labels_stay(augment, data.train)
+    elif _can_keep_features(net, data.train.images):
+        train = _frozen_features(net, data.train, progress)
+        data = replace(
+            data, train=train, val=data.val and _frozen_features(net, data.val, progress)
+        )
+
+    training, validation = split_off_validation(data)
+    if data.train.hashes is not None:
+        seen = data.relatives(np.union1d(net.trained_on, data.train.hashes[training]))
+        net.trained_on = np.concatenate([net.trained_on, np.setdiff1d(seen, net.trained_on)])
+    validation, note = leave_out_seen(net, data, validation, "validation")
+    if note:
+        warn(note)
+    return data.train.images, data.train.labels, training, validation
+
+
+def bind_to_data(net: Net, data: Dataset) -> None:
+    """Refuse data that the net cannot take. Then note on the net how to read new images alike."""
+    from pycnn.datasets.digits import are_digits
+
+    if not isinstance(data, Dataset):
+        raise InputError("expected a Dataset, from datasets.load(...) or Dataset.from_arrays(...)")
+    images = data.train.images
+    task = TASKS[data.task]
+    net.as_batch(images)
+    outputs = output_count(net, data.task)
+    if data.classes and len(data.classes) != outputs:
+        count = len(data.classes)
+        layer = f"Conv({count}, 1)" if task.is_per_pixel else f"Dense({count})"
+        raise InputError(
+            f"the data has {count} classes, but the net has {outputs} outputs; end it with {layer}"
+        )
+    try:
+        net.as_targets(data.train.labels, len(images))
+    except InputError as error:
+        if data.task == net.task:
+            raise
+        raise InputError(f"{error}. For {data.task}, give Net loss={task.plain_loss}") from error
+
+    net.task = data.task
+    net.classes = data.classes and list(data.classes)
+    net.columns = data.columns
+    net.mask_values = data.mask_values
+    net.pixel_min = data.pixel_min
+    net.pixel_max = data.pixel_max
+    net.preparation = "digit" if not task.is_per_pixel and are_digits(images) else data.preparation
+    if images.dtype == np.uint8:
+        net.input_max = 0
+    elif images.min() >= 0 and images.max() >= 16:  # floats on the scale of bytes, or deeper
+        net.input_max = white_for(images.max(), None)
+    else:
+        net.input_max = 1
+
+
+def validation_indices(data: Dataset) -> tuple[Array, Array]:
+    """The indices in `data.train` to train on, and to validate on: none, if there is `data.val`."""
+    is_held_out = data.train.is_validation
+    if data.val is not None:
+        return np.arange(len(data.train)), np.arange(0)
+    if is_held_out is None:
+        is_held_out = data.train.held_out(min(len(data.train) // 10, MAX_VALIDATION))
+    if not is_held_out.any():
+        raise InputError(TOO_FEW)
+    return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+
+
+def split_off_validation(data: Dataset) -> tuple[Array, Part]:
+    """The indices in `data.train` to train on, and the examples to validate on."""
+    training, validation = validation_indices(data)
+    return training, data.val or data.train.take(validation)
+
+
+def _can_keep_features(net: Net, images: Array) -> bool:
+    """Whether the net begins with Frozen, whose outputs fit in memory.
+
+    Frozen layers give the same outputs in every epoch, so it saves time to compute those once.
+    They fit if they take 1 GiB at most, or no more than the images do.
+    """
+    size = len(images) * math.prod(net.shapes[0]) * net.dtype.itemsize
+    is_frozen = type(net.layers[0]).forward is Frozen.forward
+    return is_frozen and len(net.layers) > 1 and size <= max(MAX_FEATURE_BYTES, images.nbytes)
+
+
+def _frozen_features(net: Net, split: Part, progress: bool) -> Part:
+    """The split, with the outputs of the net's first layer in place of its images."""
+    front = copy.copy(net)
+    front.layers = net.layers[:1]
+    front.loss = Regression()  # which takes outputs of any shape
+    features = Features((len(split), *net.shapes[0]), net.dtype)
+    size = net.footprint.piece_size(len(split), False)
+    with progress_bar(progress, "frozen layers", total=len(split)) as bar:
+        for start in range(0, len(split), size):
+            outputs = front.scores(split.images[start : start + size])
+            features[start : start + size] = outputs.reshape(-1, *net.shapes[0])
+            bar.update(len(outputs))
+    return replace(split, images=features)

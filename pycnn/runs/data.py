@@ -1,0 +1,152 @@
+"""Loading a run's data in the shape that its net needs, and settling the three splits."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycnn import datasets
+from pycnn.datasets import Dataset, Part
+from pycnn.datasets.groups import NO_HASHES
+from pycnn.datasets.loading import known_name
+from pycnn.datasets.reading import LoadOptions, Progress
+from pycnn.datasets.tree import expanded, in_order
+from pycnn.loops.prediction import image_shape
+from pycnn.loops.preparing import validation_indices
+from pycnn.models.transfer import require_suited
+from pycnn.net import Net
+from pycnn.support import Array, InputError, PathLike, require_one_of
+from pycnn.tasks import TASKS
+
+
+@dataclass(frozen=True)
+class DataOptions(LoadOptions):
+    """All that it takes to load a run's data again: its name or path, and keywords of `load`."""
+
+    data: str = ""
+    size: int | tuple[int, int] | None = None
+    gray: bool = False
+    limit: int | None = None
+    preparation: str = "resize"
+    channels: int | None = None
+    split: str = "blocks"
+
+    def load(self, progress: Progress, net: Net | None = None) -> Dataset:
+        """The data. A `net` that was trained on it says what its pixels and mask values mean."""
+        keywords = dict(vars(self))
+        if net:
+            keywords |= {
+                key: getattr(net, key) for key in ("pixel_min", "pixel_max", "mask_values")
+            }
+        return datasets.load(keywords.pop("data"), progress=progress, **keywords)
+
+
+DATA_OPTIONS = ("size", "gray", "limit", "whole", "split", *vars(LoadOptions()))
+
+
+def absolute(data: PathLike) -> str:
+    """A data set's name, or a path that leads to the same place from any folder."""
+    return known_name(data) or str(expanded(data).resolve())
+
+
+def load_data(
+    source: Dataset | PathLike,
+    trained: Net | None,
+    progress: Progress,
+    whole: bool = False,
+    **given: Any,
+) -> tuple[DataOptions, Dataset]:
+    """How to load the data again, and the data. `trained` is the net of --from, if there is one."""
+    options = DataOptions(**given)
+    if options.task:
+        require_one_of("task", options.task, TASKS)
+    if isinstance(source, Dataset):
+        for name, value in given.items():
+            if value and name not in ("limit", "task"):
+                raise InputError(f"{name} is for data that is loaded; give it to datasets.load")
+        if options.task not in (None, source.task):
+            raise InputError(f"these labels are {source.task}; give task to load or from_arrays")
+        data = source if options.limit is None else source.limit(options.limit)
+    elif isinstance(source, str | Path):
+        options = replace(options, data=source if isinstance(source, str) else absolute(source))
+        if trained:
+            options = _as_the_net_takes_it(options, trained, whole)
+        data = options.load(progress)
+        if trained and trained.classes == data.classes and trained.pixel_max > data.pixel_max:
+            data = options.load(progress, trained)  # on the scale that the net was trained on
+        for name in ("labels", "val", "test"):
+            if given.get(name):
+                options = replace(options, **{name: str(expanded(given[name]).resolve())})  # type: ignore[arg-type]
+        options = replace(options, data=absolute(source))
+    else:
+        raise InputError("data must be a name, a path, or Dataset.from_arrays(images, labels)")
+    if not options.task:
+        TASKS[data.task].require_trainable(data.train.labels)
+    seen = trained.trained_on if trained else NO_HASHES
+    return options, _with_unseen_validation(with_unseen_test(data, seen), seen)
+
+
+def _as_the_net_takes_it(options: DataOptions, net: Net, whole: bool) -> DataOptions:
+    """The options, with the size, the colour and the preparation of the net's own images."""
+    require_suited(net, options.task or net.task)
+    height, width, channels = image_shape(net)
+    if options.gray and channels == 3:
+        raise InputError("--from sets the colour of the images; leave out --gray")
+    size = options.size or (height, width)
+    size = (size, size) if isinstance(size, int) else (size[0], size[1])
+    preparation = net.preparation
+    if whole or (preparation == "digit" and size != (28, 28)):
+        preparation = "resize"
+    return replace(options, size=size, preparation=preparation, channels=channels)
+
+
+# A net that goes on from a trained one must not be scored on what that one was trained on.
+# `seen` has the hashes of those examples, and they all stay in the training split.
+
+
+def with_unseen_test(data: Dataset, seen: Array) -> Dataset:
+    """The data, with a new test split if the one that pycnn made has `seen` examples."""
+    if not (data.held_out and data.related_to(seen, data.test).any()):
+        return data
+    examples = concatenate(data.train, data.test)
+    is_test = _hold_out_unseen(examples, data.related_to(seen, examples), len(data.test))
+    note = "the test split is taken from examples that the net of --from was not trained on"
+    return replace(
+        data, train=examples.take(~is_test), test=examples.take(is_test), notes=[*data.notes, note]
+    )
+
+
+def _with_unseen_validation(data: Dataset, seen: Array) -> Dataset:
+    """The data, with its validation examples chosen for good, and none of them `seen`."""
+    is_validation = np.isin(range(len(data.train)), validation_indices(data)[1])
+    is_seen = data.related_to(seen, data.train)
+    if np.any(is_validation & is_seen):
+        is_validation = _hold_out_unseen(data.train, is_seen, is_validation.sum())
+    return replace(data, train=replace(data.train, is_validation=is_validation))
+
+
+def _hold_out_unseen(examples: Part, is_seen: Array, count: int) -> Array:
+    """Hold out `count` unseen examples, but leave a third of those for the other splits."""
+    unseen = examples.take(~is_seen)
+    is_held_out = ~is_seen
+    if unseen:
+        is_held_out[~is_seen] = unseen.held_out(min(count, 2 * len(unseen) // 3))
+    if not is_held_out.any():
+        raise InputError(
+            f"the net of --from was trained on all but {len(unseen):,} of these examples or on "
+            "their groups, which leaves too few to score on; "
+            "add new images, or give others to --val and --test"
+        )
+    return is_held_out
+
+
+def concatenate(*splits: Part) -> Part:
+    """The examples of all these splits. Files come in the order in which they are loaded."""
+    names = set.intersection(*(set(split._arrays) for split in splits))
+    arrays = {name: np.concatenate([split._arrays[name] for split in splits]) for name in names}
+    files = [file for split in splits for file in split.files or []]
+    if not files:
+        return Part(**arrays, files=None)
+    order = sorted(range(len(files)), key=lambda i: in_order(files[i]))
+    return Part(**arrays, files=files).take(np.array(order))

@@ -1,1 +1,0 @@
-"""The training loop, in fitting.py, and what it records."""
