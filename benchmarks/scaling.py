@@ -15,7 +15,7 @@ from worker import megabytes
 
 import pycnn
 from pycnn.datasets import Dataset, Part
-from pycnn.training.validation import validation_split
+from pycnn.loops.preparing import validation_indices
 
 
 def seconds(work, *args, **options):
@@ -47,7 +47,7 @@ def bare(trainer, split):
 
 def loop():
     data = pycnn.datasets.load("mnist")
-    split = data.train.take(validation_split(data)[0])
+    split = data.train.take(validation_indices(data)[0])
     ratios = [
         seconds(bare, adam(), split) / seconds(pycnn.fit, adam(), data, epochs=1) for _ in range(9)
     ]
@@ -68,7 +68,7 @@ def size(times):
     data = pycnn.datasets.load("mnist")
     train = Part(data.train.images.repeat(times, 0), data.train.labels.repeat(times))
     data = Dataset(train=train, test=data.test, classes=data.classes)
-    speed = len(validation_split(data)[0]) / seconds(pycnn.fit, adam(), data, epochs=1)
+    speed = len(validation_indices(data)[0]) / seconds(pycnn.fit, adam(), data, epochs=1)
     return (
         f"An epoch of {len(train):,} digits ({train.images.nbytes / 2**20:.0f} MB)",
         f"{speed:,.0f} a second, {megabytes():.0f} MB",

@@ -1,7 +1,8 @@
 """pycnn: a small CNN trainer in NumPy, written to be read. Start with layers/base.py."""
 
 from pycnn import datasets, presets, schedules
-from pycnn.checks import CheckError, check_layer, check_loss, check_trainer
+from pycnn.checks import CheckError
+from pycnn.checks.contracts import check_layer, check_loss, check_trainer
 from pycnn.datasets import Dataset
 from pycnn.fast.threads import set_threads
 from pycnn.layers import (

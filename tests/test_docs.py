@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 import pycnn
-from pycnn.datasets import loading
+from pycnn import datasets
 from pycnn.datasets.catalog import MNIST
 from pycnn.demos import DEMOS
 from pycnn.plots.style import Figure
@@ -98,12 +98,12 @@ def quicker(mnist, monkeypatch):
     """No figure is drawn, and MNIST is read once and has a fifth of its test images."""
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
     test = mnist.test.take(np.arange(0, len(mnist.test), 5))
-    read_path = loading.read_path
+    read_path = datasets.read_path
 
     def read(path, reading):
         return replace(mnist, test=test) if path == MNIST else read_path(path, reading)
 
-    monkeypatch.setattr(loading, "read_path", read)
+    monkeypatch.setattr(datasets, "read_path", read)
     pycnn.set_threads(1)  # other tests run beside this one
 
 

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 import pycnn
 from pycnn import InputError
 from pycnn.fast import threads
-from pycnn.plots.window import open_window
+from pycnn.plots.windows import open_window
 from pycnn.support.errors import EXTRAS, require_extra
 from tests.helpers import (
     OWN,

@@ -35,7 +35,6 @@ from pycnn import (
     Upsample,
 )
 from pycnn.layers.nesting import walk
-from pycnn.net.net import arrays_of
 from tests.helpers import nested_layers, small_jobs, weights
 
 both_speeds = pytest.mark.parametrize("fast", [True, False])
@@ -64,7 +63,7 @@ def plain_copy(kind):
 
 
 def learned(net):
-    return np.concatenate([a.ravel() for a in arrays_of(net).values()])
+    return np.concatenate([a.ravel() for a in net.arrays().values()])
 
 
 @pytest.mark.filterwarnings("ignore:no hidden weights")

@@ -80,8 +80,3 @@ def describe(error: BaseException) -> str:
             if frame.f_globals.get("__name__", "").startswith(PREFIX):
                 place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
     return message + place
-
-
-from pycnn.checks.contracts import check_layer as check_layer  # MOVED  # noqa
-from pycnn.checks.contracts import check_loss as check_loss  # MOVED  # noqa
-from pycnn.checks.contracts import check_trainer as check_trainer  # MOVED  # noqa

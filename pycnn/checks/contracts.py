@@ -12,11 +12,11 @@ from numpy.random import default_rng
 from pycnn.checks import Arrays, CheckError, failure, require_close, require_same
 from pycnn.checks.gradient_check import check_gradient
 from pycnn.layers import Context, Dense, Layer, Tanh
-from pycnn.layers.contract import ContractError
+from pycnn.layers.chain import ContractError
+from pycnn.layers.nesting import forget_training
 from pycnn.losses import Loss, PerPixel, Regression
 from pycnn.net import Net
-from pycnn.net.building import arrays_of, forget_training
-from pycnn.net.watching import survey
+from pycnn.net.tracing import survey
 from pycnn.support import Array, Shape
 from pycnn.trainers import Trainer
 
@@ -58,7 +58,7 @@ def trial_net(layer: Layer, input_shape: Shape) -> Net:
         net = Net(input_shape, forget_training([layer]), dtype=np.float64, fast=False)
     except ContractError as error:
         raise CheckError(error) from None
-    for array in arrays_of(net).values():  # values of 0 or 1 would hide a missing factor
+    for array in net.arrays().values():  # values of 0 or 1 would hide a missing factor
         array += default_rng(2).uniform(0, 0.3, array.shape)  # a variance stays positive
     return net
 
@@ -67,7 +67,7 @@ def check_layer_gradients(net: Net, x: Array, training: bool) -> None:
     """The gradient check, for x and for each Param that learns."""
     analytic = run_layer(net, x, training)
     dy = noise(analytic["y"].shape, DY_SEED)
-    for name, array in ({"x": x} | arrays_of(net)).items():
+    for name, array in ({"x": x} | net.arrays()).items():
         name = gradient_name(name)
         if name in analytic:
             check_gradient(name, analytic[name], lambda: forward(net, x, training), array, dy)
@@ -140,7 +140,7 @@ def run_layer(
     """
     layer = net.layers[0]
     updates: dict[Any, Array] = {}
-    before = deepcopy(arrays_of(net) | {"x": x})
+    before = deepcopy(net.arrays() | {"x": x})
     y, backward = layer.forward(x, Context(training, default_rng(0), needs_dx, updates=updates))
     results = {"y": y.copy()}
     if not callable(backward):
@@ -151,7 +151,7 @@ def run_layer(
     before["dy"] = dy.copy()
     results |= _gradients_by_name(layer, backward(dy), needs_dx)
     require_same(
-        arrays_of(net) | {"x": x, "dy": dy},
+        net.arrays() | {"x": x, "dy": dy},
         before,
         AFTER_AND_BEFORE,
         f"{WRITES}; for a buffer, use ctx.update(buffer, value)",
@@ -326,8 +326,8 @@ def _check_trainer_rules(cls: type[Trainer], options: Options) -> None:
     resumed = new_trainer(cls, options)
     resumed.t = overridden.t
     resumed.states = overridden.states
-    for name, array in arrays_of(resumed.net).items():
-        array[...] = arrays_of(overridden.net)[name]
+    for name, array in resumed.net.arrays().items():
+        array[...] = overridden.net.arrays()[name]
     require_close(
         "p",
         weights_after(STEPS, resumed),

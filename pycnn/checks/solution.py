@@ -40,7 +40,6 @@ from pycnn.checks.gradient_check import TOLERANCE, diagnose
 from pycnn.layers import Layer
 from pycnn.losses import Loss
 from pycnn.net import Net
-from pycnn.net.building import arrays_of
 from pycnn.support import Array, Shape
 from pycnn.trainers import Trainer
 
@@ -167,8 +166,8 @@ def _compare_losses(own: Loss, right: Loss, outputs: int) -> None:
 
 
 def _compare_layers(own: Net, right: Net, numerical: bool) -> None:
-    arrays = arrays_of(own)
-    sources = _matching(arrays, arrays_of(right))
+    arrays = own.arrays()
+    sources = _matching(arrays, right.arrays())
     found, expected = ([array.shape for array in each] for each in (arrays.values(), sources))
     if found != expected:
         raise CheckError(

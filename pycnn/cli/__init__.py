@@ -5,8 +5,7 @@ using.py      evaluate, predict and export
 drawing.py    data, plot, show, demo and draw
 checking.py   check and assignment
 options.py    the flags that several commands share
-console.py    printing
-errors.py     the message for a user's mistake, and the question for a doubt about the data
+console.py    printing, the message for a user's mistake, and questions about the data
 
 So that the command starts quickly, matplotlib and Pillow are imported only where they are used.
 """
@@ -21,8 +20,8 @@ from typing import Any
 
 import click
 
-from pycnn.cli import checking, console, drawing, errors, training, using
-from pycnn.datasets.reading import DoubtError
+from pycnn.cli import checking, console, drawing, training, using
+from pycnn.datasets.context import DoubtError
 from pycnn.support.errors import PycnnWarning
 from pycnn.support.interrupts import stopping_as_by_ctrl_c
 from pycnn.version import __version__
@@ -87,7 +86,7 @@ def main(args: Sequence[str] | None = None) -> None:
     except click.Abort:
         sys.exit(130)
     except Exception as error:
-        message = errors.explain(error)
+        message = console.explain(error)
         if message is None:
             raise
         console.note(f"error: {message}")
@@ -100,7 +99,7 @@ def _run(*args: str) -> Any:
         return pycnn.main(args, "pycnn", standalone_mode=False)
     except DoubtError as doubt:
         takes_flags = any(flag.name == "labels" for flag in pycnn.commands[args[0]].params)
-        if not (doubt.choices and takes_flags and errors.is_on_a_terminal()):
+        if not (doubt.choices and takes_flags and console.is_on_a_terminal()):
             raise
-        flags = errors.ask(doubt)
+        flags = console.ask(doubt)
     return _run(args[0], *flags, *args[1:])

@@ -1,15 +1,24 @@
-"""Results go to standard output. Progress and notes go to standard error."""
+"""What the user sees: results, notes, the message for a mistake, and a question about the data.
+
+Results go to standard output, and all the rest to standard error.
+"""
 
 import errno
 import json
 import os
+import shlex
 import sys
+import traceback
 from collections import Counter
+from subprocess import list2cmdline
 from typing import TextIO
 
 import click
 
 from pycnn.datasets import Dataset
+from pycnn.datasets.context import DoubtError, LoadOptions
+from pycnn.models.usercode import PREFIX
+from pycnn.support import DivergedError, InputError, visible
 from pycnn.support.progress import LoadingBars, say
 
 progress = LoadingBars(shown=None)
@@ -58,3 +67,75 @@ def _print(text: object, stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # nobody is listening any more
         if error.errno != errno.EIO:  # a closed terminal sends its own signal, if that is wanted
             raise KeyboardInterrupt from None
+
+
+# Mistakes and doubts.
+
+
+def explain(error: Exception) -> str | None:
+    """The message for a user's mistake. None means that the fault must be in pycnn."""
+    where = ""  # the last line of the user's own code that the error passed through
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__", "").startswith(PREFIX):
+            where = f"{frame.f_code.co_filename}, line {line}: "
+    match error:
+        case click.UsageError(ctx=ctx):
+            return f"{error.format_message()}\nSee '{ctx.command_path if ctx else 'pycnn'} --help'."
+        case DoubtError() if not where:
+            return _with_commands(error)
+        case InputError() | DivergedError():
+            return f"{where}{error}"
+        case OSError(filename=name, strerror=reason) if not where:
+            return f"{name}: {reason}" if name else str(error)
+        case MemoryError():
+            return "out of memory; try a smaller --size, --limit or --net"
+        case SyntaxError():
+            return f"{error.filename}, line {error.lineno}: {error.msg}"
+    message = f"{where}{type(error).__name__}: {error}"
+    if where:
+        return message
+    if any(name.startswith(PREFIX) for name in sys.modules):
+        return f"{message}\nIf your code is to blame, 'pycnn check' may say how."
+    return None
+
+
+def is_on_a_terminal() -> bool:
+    """Whether someone can see a question, and reply."""
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(doubt: DoubtError) -> list[str]:
+    """List the ways to read the data, and return the flags of the one that the user picks."""
+    note(doubt.cause)
+    for number, (gives, options) in enumerate(doubt.choices, 1):
+        note(visible(f"  {number}. {gives}"))
+        note(f"       {_as_typed(_flags(options))}")
+    number = click.prompt("Which is meant", type=click.IntRange(1, len(doubt.choices)), err=True)
+    flags = _flags(doubt.choices[number - 1].options)
+    note(f"Next time, add: {_as_typed(flags)}")
+    return flags
+
+
+def _with_commands(doubt: DoubtError) -> str:
+    """The cause, and a command for each way to read the data."""
+    data = f"./{doubt.data}" if doubt.data.startswith("-") else doubt.data
+    lines = [doubt.cause]
+    for gives, options in doubt.choices:
+        lines.append(visible(f"  {gives}:"))
+        lines.append(f"    {_as_typed(['pycnn', 'train', data, *_flags(options)])}")
+    lines.append("Any layout loads from a table of file,label,part: give it as --labels FILE.")
+    return "\n".join(lines)
+
+
+def _flags(options: LoadOptions) -> list[str]:
+    words = []
+    for name, given in vars(options).items():
+        for value in given if isinstance(given, tuple) else [given]:
+            if value:
+                words += [f"--{name}", str(value)]
+    return words
+
+
+def _as_typed(words: list[str]) -> str:
+    """Quoted for this system's shell."""
+    return visible(list2cmdline(words) if os.name == "nt" else shlex.join(words))

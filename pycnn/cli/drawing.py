@@ -9,10 +9,10 @@ import numpy as np
 from click import argument, command, option
 
 from pycnn.cli import console, options
-from pycnn.datasets.dataset import files_csv
-from pycnn.datasets.reading import LoadOptions
+from pycnn.datasets.augmentation import Augmentation, augment_batch
+from pycnn.datasets.context import LoadOptions
+from pycnn.datasets.splitting import files_csv
 from pycnn.demos import DEMOS
-from pycnn.loops.augmenting import Augmentation, augment_batch
 from pycnn.loops.evaluation import evaluate
 from pycnn.loops.prediction import predict
 from pycnn.models import modelfile
@@ -171,10 +171,9 @@ def draw(run: Path, code: tuple[str, ...]) -> None:
     """Draw a digit with the mouse, and watch a trained net read it."""
     import matplotlib.pyplot as plt
 
-    from pycnn.plots.sketchpad import Sketchpad
-    from pycnn.plots.window import open_window
+    from pycnn.plots.windows import open_window, sketchpad
 
     net = modelfile.load(run, custom=classes_in(code))
-    pad = Sketchpad(open_window("pycnn draw", 12, 7), net)
+    timer = sketchpad(open_window("pycnn draw", 12, 7), net)
     plt.show()
-    del pad  # it must live until here, since matplotlib holds its callbacks only weakly
+    del timer  # it runs only as long as something refers to it

@@ -11,7 +11,7 @@ from click import option
 
 from pycnn.datasets.splitting import SPLITS
 from pycnn.fast.threads import set_threads
-from pycnn.net.building import INITS
+from pycnn.layers.base import INITS
 from pycnn.runs.outputs import guarded
 from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES
 from pycnn.runs.record import folder_of

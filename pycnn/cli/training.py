@@ -122,12 +122,11 @@ class TrainingReport:
         self.printed_steps = 0
         self.window = None
         if live:
-            from pycnn.plots.live import LiveView
-            from pycnn.plots.window import open_window
+            from pycnn.plots.windows import live_view, open_window
 
             try:
                 figure = open_window(title_of(run.record), 8, 5)
-                self.window = LiveView(figure, run.net, self.epochs)
+                self.window = live_view(figure, run.net, self.epochs)
                 figure.show()
             except InputError as error:
                 console.notes(f"{error}; training goes on without one")

@@ -7,8 +7,8 @@ import numpy as np
 from click import argument, command, option
 
 from pycnn.cli import console, options
-from pycnn.datasets.reading import LoadOptions
-from pycnn.datasets.tree import expanded, images_in
+from pycnn.datasets.context import LoadOptions
+from pycnn.datasets.listing import expanded, images_in
 from pycnn.loops import evaluation, prediction
 from pycnn.loops.prediction import Prediction, output_names
 from pycnn.models import modelfile, pretrained

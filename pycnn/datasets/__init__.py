@@ -3,7 +3,7 @@
 `load`, below, is the way in. It takes these steps, and each has its own files:
 
 1. Where is the data?    catalog.py      the sets with a name, such as mnist, and their download
-                         sources.py      what is at a path; it chooses between 2a and 2b
+                         from_path.py    what is at a path; it chooses between 2a and 2b
 2a. Image files          finding/        which files are examples, and what their labels are
                          imageset.py     all the files, in one shape and on one scale
                          imagefile.py    one file: opened, turned upright, resized
@@ -14,7 +14,7 @@
 4. What is held out?     splitting.py    the test split, in blocks that keep each group whole
 5. The result            dataset.py      `Dataset`, with a `Part` for each split
 
-Every step is given the `LoadContext` of reading.py, which holds the options and collects the notes.
+Every step is given the `LoadContext` of context.py, which holds the options and collects the notes.
 
 Two files change images after loading: augmentation.py varies them for training, and digits.py
 redraws a photo of a digit for a net that was trained on MNIST.
@@ -27,11 +27,11 @@ import numpy as np
 
 from pycnn.datasets.augmentation import augment
 from pycnn.datasets.catalog import fetch, known_name
+from pycnn.datasets.context import LoadContext, LoadOptions, Progress, Several, require_modest
 from pycnn.datasets.dataset import Dataset, Part, classes_of
-from pycnn.datasets.reading import LoadContext, LoadOptions, Progress, Several, require_modest
-from pycnn.datasets.sources import read_path
+from pycnn.datasets.from_path import read_path
+from pycnn.datasets.listing import expanded
 from pycnn.datasets.splitting import TOO_FEW
-from pycnn.datasets.tree import expanded
 from pycnn.support import InputError, PathLike, plain, require_one_of, require_whole
 from pycnn.tasks import FILE_TASKS, TASKS, MaskValues, resized
 

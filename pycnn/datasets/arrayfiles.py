@@ -18,11 +18,11 @@ import numpy as np
 
 from pycnn.datasets import catalog
 from pycnn.datasets.arrays import as_bytes, square_shape
+from pycnn.datasets.context import MAX_PIXELS, PIXEL_LIMIT, LoadContext, require_modest
 from pycnn.datasets.dataset import Part
-from pycnn.datasets.names import SPLITS, composed, is_image, split_in
-from pycnn.datasets.reading import MAX_PIXELS, PIXEL_LIMIT, LoadContext, require_modest
+from pycnn.datasets.keywords import SPLITS, composed, is_image, split_in
+from pycnn.datasets.listing import AnyFile, File, Folder, folder_of
 from pycnn.datasets.table import INDEX_NAMES, Table, is_table, is_text
-from pycnn.datasets.tree import AnyFile, File, Folder, folder_of
 from pycnn.support import (
     Array,
     InputError,

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from pycnn.datasets.context import LoadContext
 from pycnn.datasets.copies import hash_of
 from pycnn.datasets.dataset import Dataset, Part
-from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.splitting import make_splits
 from pycnn.support import Array, InputError, Shape, require_one_of
 from pycnn.tasks import TASKS, Names

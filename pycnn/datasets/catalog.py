@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pycnn.datasets.reading import Progress
-from pycnn.datasets.tree import expanded
+from pycnn.datasets.context import Progress
+from pycnn.datasets.listing import expanded
 from pycnn.support import InputError, PathLike, open_maybe_gzipped
 
 MNIST = Path(__file__).parent / "mnist"  # it comes with the package

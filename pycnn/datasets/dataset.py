@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycnn.datasets.reading import LoadContext, LoadOptions, Several
+from pycnn.datasets.context import LoadContext, LoadOptions, Several
 from pycnn.support import Array, Shape, format_table, require_whole, visible
 from pycnn.tasks import TASKS, Label, MaskValues, Names
 
@@ -37,12 +37,6 @@ class Part:
         """A copy of some of the examples."""
         files = np.array(self.files, object)[indices].tolist() if self.files else None
         return Part(**{name: a[indices] for name, a in self._arrays.items()}, files=files)
-
-    def held_out(self, count: int) -> Array:
-        """See `splitting.hold_out`."""
-        from pycnn.datasets.splitting import hold_out
-
-        return hold_out(self, count)
 
     @property
     def _arrays(self) -> dict[str, Any]:
@@ -151,7 +145,8 @@ class Dataset:
         if count >= len(classes):
             return self
         order = priorities(classes, first=2).argsort(kind="stable")
-        return replace(self, train=self.train.take(np.sort(order[:count])))
+        sample = self.train.take(np.sort(order[:count]))
+        return replace(self, train=replace(sample, is_validation=None))  # that is chosen anew
 
     def relatives(self, hashes: Array) -> Array:
         """These hashes, and those of every example that is in a group with one of them."""
@@ -194,9 +189,3 @@ def priorities(classes: Array, first: int) -> Array:
         priority[members[:first]] = 0
         priority[members[-1]] = 1
     return priority
-
-
-# isort: off
-from pycnn.datasets.splitting import make_splits as cut  # MOVED  # noqa
-from pycnn.datasets.arrays import from_parts as from_parts  # MOVED  # noqa
-from pycnn.datasets.splitting import files_csv as files_csv  # MOVED  # noqa

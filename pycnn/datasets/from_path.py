@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pycnn.datasets import arrayfiles, catalog
 from pycnn.datasets.arrays import from_parts
+from pycnn.datasets.context import DoubtError, LoadContext
 from pycnn.datasets.dataset import Dataset
 from pycnn.datasets.finding import find
 from pycnn.datasets.finding.labelling import Labelling, Row
@@ -24,7 +25,6 @@ from pycnn.datasets.listing import (
     look,
     relative,
 )
-from pycnn.datasets.reading import DoubtError, LoadContext
 from pycnn.datasets.table import IrrelevantTableError, is_table
 from pycnn.support import InputError, prefixed
 from pycnn.tasks import TASKS

@@ -20,9 +20,9 @@ from PIL.Image import Image as PILImage
 from PIL.ImageOps import exif_transpose
 
 from pycnn.datasets.arrays import white_for
+from pycnn.datasets.context import LoadContext
 from pycnn.datasets.digits import redraw
-from pycnn.datasets.reading import LoadContext
-from pycnn.datasets.tree import AnyFile
+from pycnn.datasets.listing import AnyFile
 from pycnn.support import Array, InputError, Shape, prefixed, require_extra
 
 FORMATS = ["PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "AVIF"]

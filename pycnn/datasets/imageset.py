@@ -16,17 +16,16 @@ import numpy as np
 from PIL.Image import Resampling
 
 from pycnn.datasets import copies, imagefile, masks
+from pycnn.datasets.context import LoadContext, require_modest
 from pycnn.datasets.dataset import Dataset, Part
-from pycnn.datasets.finding.candidate import Candidate
-from pycnn.datasets.imagetable import Row
-from pycnn.datasets.reading import LoadContext, require_modest
+from pycnn.datasets.finding.labelling import Labelling, Row
+from pycnn.datasets.listing import Folder, in_order
 from pycnn.datasets.splitting import make_splits
-from pycnn.datasets.tree import Folder, in_order
 from pycnn.support import InputError, Shape
 from pycnn.tasks import TASKS, Task
 
 
-def decode(top: Folder, found: Candidate, context: LoadContext) -> Dataset:
+def decode(top: Folder, found: Labelling, context: LoadContext) -> Dataset:
     """Every image that can be read and is within the limit, in one shape."""
     task = TASKS[str(found.options.task)]
     rows = [row for row in found.rows if str(row.file) not in context.skipped]
@@ -95,7 +94,7 @@ class Survey:
 
 
 def _plan(
-    top: Folder, found: Candidate, task: Task, survey: Survey, context: LoadContext
+    top: Folder, found: Labelling, task: Task, survey: Survey, context: LoadContext
 ) -> Dataset:
     """The data set, split and limited, with each row's number standing in for its image."""
     rows = survey.rows

@@ -19,8 +19,8 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import IO, NamedTuple, cast
 
+from pycnn.datasets.context import MAX_PIXELS, Entries, LoadContext
 from pycnn.datasets.keywords import is_image, split_in, subject
-from pycnn.datasets.reading import MAX_PIXELS, Entries, LoadContext
 from pycnn.support import InputError, PathLike, open_maybe_gzipped
 
 HIDDEN = (".", "__MACOSX", "__pycache__", "$RECYCLE.BIN", "@eaDir", "node_modules", "site-packages")

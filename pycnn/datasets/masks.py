@@ -15,12 +15,12 @@ import numpy as np
 from PIL.Image import Image, Resampling
 from PIL.ImageOps import exif_transpose
 
+from pycnn.datasets.context import LoadContext
 from pycnn.datasets.dataset import Dataset
 from pycnn.datasets.imagefile import Tag, opened, orientation, upright_shape
-from pycnn.datasets.names import is_image
-from pycnn.datasets.reading import LoadContext
+from pycnn.datasets.keywords import is_image
+from pycnn.datasets.listing import File, Folder
 from pycnn.datasets.table import Table, is_table
-from pycnn.datasets.tree import File, Folder
 from pycnn.support import Array, InputError, RunLengths, prefixed
 from pycnn.tasks import resized
 from pycnn.tasks.maskvalues import (

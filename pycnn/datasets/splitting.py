@@ -16,9 +16,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pycnn.datasets.context import LoadContext
 from pycnn.datasets.copies import Pair, connect, pairs_with_same
 from pycnn.datasets.dataset import Dataset, Part, classes_of, priorities
-from pycnn.datasets.reading import LoadContext
 from pycnn.datasets.table import literal
 from pycnn.support import Array, InputError, csv_bytes, natural_order, require_one_of, warn
 from pycnn.tasks import TASKS, Names

@@ -11,9 +11,9 @@ from itertools import chain, islice, tee
 from os.path import getsize
 from statistics import mode
 
+from pycnn.datasets.context import LoadContext
 from pycnn.datasets.keywords import IMAGE_SUFFIX, composed, is_image, split_in
 from pycnn.datasets.listing import AnyFile
-from pycnn.datasets.reading import LoadContext
 from pycnn.support import YES_OR_NO, InputError, in_one_spelling, number, open_maybe_gzipped
 from pycnn.tasks import Label
 
@@ -118,10 +118,11 @@ class Table:
     @cached_property
     def splits(self) -> list[str | None]:
         """Each row's split, by a column such as split or is_test. Empty without such a column."""
-        named = [i for i, name in enumerate(self.names) if name in SPLIT_NAMES]
-        splits = [*map(split_in, self.cells(named[-1]))] if named else []
-        if "train" in splits:
-            return splits
+        for column in reversed(range(len(self.names))):
+            if self.names[column] in SPLIT_NAMES:
+                splits = [*map(split_in, self.cells(column))]
+                if "train" in splits:
+                    return splits
         marked = {self._marked_split(i): i for i in range(len(self.names)) if self._marked_split(i)}
         unmarked = "test" if "train" in marked else "train"
         splits = [unmarked] * len(self.lines) if marked else []

@@ -161,4 +161,4 @@ Algorithm = Callable[[Array, Filters, bool], Output]
 
 def bias_gradient(dy: Array) -> Array:
     """db, from dy in the HWNC layout."""
-    return dy.sum(axis=(0, 1)).sum(axis=0)
+    return np.asarray(dy.sum(axis=(0, 1)).sum(axis=0))

@@ -102,7 +102,8 @@ def convolve_rows(x: Array, filters: Filters, needs_dx: bool) -> Output:
         @once  # one product gives both dw and db
         def dmatrix() -> Array:
             by_row = matmul(columns, dy.reshape(y.shape))
-            return by_row.sum(axis=0).T.reshape(F, k, -1)
+            summed: Array = by_row.sum(axis=0)
+            return summed.T.reshape(F, k, -1)
 
         dx = col2im(dy, filters, H, W) if needs_dx else None
         return dx, [lambda: dmatrix()[..., : k * C].reshape(w.shape), lambda: dmatrix()[:, 0, -1]]
@@ -134,8 +135,7 @@ def row_im2col(x: Array, filters: Filters) -> Array:
     lines[:, :copied, :width].reshape(shifts.shape)[...] = shifts
     lines[:, copied:] = 1
     row, line, number = lines.strides
-    steps = stride * row, line, number
-    return np.ndarray((Ho, k * per_row, width), dtype, lines, strides=steps)
+    return np.ndarray((Ho, k * per_row, width), dtype, lines, strides=(stride * row, line, number))
 
 
 def col2im(dy: Array, filters: Filters, H: int, W: int) -> Array:

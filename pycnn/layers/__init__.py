@@ -13,7 +13,6 @@ from pycnn.layers.normalization import LocalResponseNorm, Normalize
 from pycnn.layers.pool import AvgPool, GlobalAvgPool, Maxout, MaxPool
 from pycnn.layers.reshaping import Reshape, Upsample
 from pycnn.layers.treedense import TreeDense
-from pycnn.support import exported_subclasses
 
 __all__ = [  # noqa: RUF022 (in reading order)
     "Layer", "Param", "Buffer", "Context", "chain", "build_chain",
@@ -22,4 +21,8 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "Upsample", "Reshape", "Concat",
 ]  # fmt: skip
 
-LAYERS = exported_subclasses(Layer, globals())
+LAYERS = (  # those that a typed list or a model file may name
+    *(Conv, Dense, ReLU, Sigmoid, Tanh, MaxPool, AvgPool, GlobalAvgPool, Maxout),
+    *(Dropout, BatchNorm, Normalize, LocalResponseNorm, Residual, Frozen, TreeDense),
+    *(Upsample, Reshape, Concat),
+)

@@ -4,7 +4,6 @@ fitting.py      the training loop
 preparing.py    what `fit` checks and sets up before its first epoch
 callbacks.py    what watches that loop: the history, early stopping and the progress bar
 history.py      the losses and metrics that training records
-augmenting.py   shifting and flipping a batch, and its masks with it
 evaluation.py   scoring a net on held-out examples
 prediction.py   running a net on new images
 """

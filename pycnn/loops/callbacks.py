@@ -11,7 +11,6 @@ from pycnn.fast.threads import computing
 from pycnn.layers import Param
 from pycnn.loops.history import History, format_value, main_metric_of
 from pycnn.net import Net
-from pycnn.net.building import arrays_of
 from pycnn.support import Array, warn
 from pycnn.support.progress import progress_bar
 from pycnn.tasks import Metrics
@@ -125,7 +124,7 @@ class EarlyStopping(Callback):
 
     def _learned(self) -> dict[str, Array]:
         frozen = {param.name for param in self.net.params if param.frozen}
-        return {name: a for name, a in arrays_of(self.net).items() if name not in frozen}
+        return {name: a for name, a in self.net.arrays().items() if name not in frozen}
 
 
 class ProgressBar(Callback):

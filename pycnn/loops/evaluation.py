@@ -7,15 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pycnn.datasets import Dataset, Part
-from pycnn.datasets.loading import read
-from pycnn.datasets.reading import LoadOptions, Progress
+from pycnn.datasets import Dataset, Part, read
+from pycnn.datasets.context import LoadOptions, Progress
 from pycnn.loops.prediction import MAX_NUMBERS, load_context_for, output_names
 from pycnn.net import Net
-from pycnn.net.holders import HasNet, as_net
+from pycnn.net.net import HasNet, as_net
 from pycnn.support import Array, DivergedError, InputError, PathLike, format_table, visible
 from pycnn.tasks import TASKS, Metrics, spell
-from pycnn.tasks.classes import as_probabilities
+from pycnn.tasks.classification import as_probabilities
 from pycnn.trainers import Trainer
 
 

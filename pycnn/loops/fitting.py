@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.loops.augmenting import Augment, augment_batch
+from pycnn.datasets.augmentation import Augment, augment_batch
 from pycnn.loops.callbacks import Callback, EarlyStopping, OnStep, ProgressBar, Recorder, Step
 from pycnn.loops.evaluation import validate
 from pycnn.loops.history import History

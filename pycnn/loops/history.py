@@ -9,7 +9,6 @@ from statistics import fmean
 import numpy as np
 
 from pycnn.net import Net
-from pycnn.net.building import arrays_of
 from pycnn.support import (
     Array,
     InputError,
@@ -107,7 +106,7 @@ class History:
 
     def restore_best_weights(self, net: Net) -> None:
         """Put the best epoch's weights and buffers back, if early stopping has kept them."""
-        arrays = arrays_of(net)
+        arrays = net.arrays()
         for name, best in self.best_weights.items():
             arrays[name][...] = best
 

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from pycnn.datasets.formats import pixeltable
-from pycnn.datasets.pixels import as_bytes
-from pycnn.datasets.reading import LoadContext, Progress
+from pycnn.datasets import arrayfiles
+from pycnn.datasets.arrays import as_bytes
+from pycnn.datasets.context import LoadContext, Progress
+from pycnn.datasets.listing import expanded, images_in
 from pycnn.datasets.table import is_table
-from pycnn.datasets.tree import expanded, images_in
 from pycnn.net import Net
-from pycnn.net.holders import HasNet, as_net
-from pycnn.net.inputs import as_numbers
+from pycnn.net.net import HasNet, as_net
 from pycnn.support import Array, InputError, PathLike, Shape, visible
 from pycnn.tasks import TASKS, Description
 
@@ -92,7 +91,7 @@ def predict(
     for start in range(0, len(usable), size):
         context.progress("predicting", start / len(usable))
         batch = usable[start : start + size]
-        outputs = net.outputs([as_numbers(net, np.asarray(results[i].picture)) for i in batch])
+        outputs = net.outputs([net.as_numbers(np.asarray(results[i].picture)) for i in batch])
         for i, output, predicted in zip(batch, outputs, task.predictions(outputs), strict=True):
             description = task.describe(output, names)
             results[i] = replace(results[i], answer=predicted, **description._asdict())
@@ -151,7 +150,7 @@ def _images_in(given: Input, shape: Shape, context: LoadContext) -> list[tuple[s
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
     if is_table(path, "csv"):
-        (rows,) = as_bytes([pixeltable.read_rows(path, context)[0]], context)
+        (rows,) = as_bytes([arrayfiles.read_rows(path, context)[0]], context)
         return [(f"{path}:{number}", row) for number, row in enumerate(rows, 1)]
     files = images_in(path) if path.is_dir() else [path]
     if not files:
@@ -179,12 +178,12 @@ def _as_batch(x: Array, shape: Shape, context: LoadContext) -> Array:
 
 def _prepare(name: str, source: Source, shape: Shape, context: LoadContext) -> Prediction:
     """A Prediction that has the image in the net's shape, and no label yet."""
-    from pycnn.datasets import digits, pictures
+    from pycnn.datasets import digits, imagefile
 
     if isinstance(source, np.ndarray) and source.dtype.kind == "f":
         return Prediction(name, picture=source, size=source.shape[:2])
     try:
-        image = pictures.as_image(source, shape, context.preparation, context)
+        image = imagefile.as_image(source, shape, context.preparation, context)
     except InputError as error:
         return Prediction(name, problem=str(error))
     if context.preparation == "digit":
@@ -193,4 +192,4 @@ def _prepare(name: str, source: Source, shape: Shape, context: LoadContext) -> P
         note = f"it has {marks} marks side by side; crop it to one digit" if marks > 1 else None
         return Prediction(name, picture=digit[..., None], problem=problem, note=note)
     size = None if context.preparation == "crop" else (image.height, image.width)
-    return Prediction(name, picture=pictures.fitted(image, shape, context.preparation), size=size)
+    return Prediction(name, picture=imagefile.fitted(image, shape, context.preparation), size=size)

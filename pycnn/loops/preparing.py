@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from pycnn.datasets import Dataset, Part
-from pycnn.datasets.pixels import white_for
-from pycnn.datasets.splitting import TOO_FEW
+from pycnn.datasets.arrays import white_for
+from pycnn.datasets.augmentation import Augment, warn_if_labels_stay
+from pycnn.datasets.splitting import TOO_FEW, hold_out
 from pycnn.layers import Frozen
-from pycnn.loops.augmenting import Augment, warn_if_labels_stay
 from pycnn.loops.evaluation import leave_out_seen
 from pycnn.loops.prediction import output_count
 from pycnn.losses import Regression
 from pycnn.net import Net
-from pycnn.net.inputs import Features
+from pycnn.net.net import Features
 from pycnn.support import Array, InputError, require_whole, warn
 from pycnn.support.progress import progress_bar
 from pycnn.tasks import TASKS
@@ -119,7 +119,7 @@ def validation_indices(data: Dataset) -> tuple[Array, Array]:
     if data.val is not None:
         return np.arange(len(data.train)), np.arange(0)
     if is_held_out is None:
-        is_held_out = data.train.held_out(min(len(data.train) // 10, MAX_VALIDATION))
+        is_held_out = hold_out(data.train, min(len(data.train) // 10, MAX_VALIDATION))
     if not is_held_out.any():
         raise InputError(TOO_FEW)
     return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
@@ -148,7 +148,7 @@ def _frozen_features(net: Net, split: Part, progress: bool) -> Part:
     front.layers = net.layers[:1]
     front.loss = Regression()  # which takes outputs of any shape
     features = Features((len(split), *net.shapes[0]), net.dtype)
-    size = net.footprint.piece_size(len(split), False)
+    size = net.capacity
     with progress_bar(progress, "frozen layers", total=len(split)) as bar:
         for start in range(0, len(split), size):
             outputs = front.scores(split.images[start : start + size])

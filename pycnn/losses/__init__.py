@@ -2,7 +2,6 @@
 
 from pycnn.losses.base import SVM, Loss, Regression, Softmax
 from pycnn.losses.variants import BinaryCrossEntropy, CrossEntropy, PerPixel, ScaledRegression
-from pycnn.support import exported_subclasses
 
 __all__ = [  # noqa: RUF022 (in reading order)
     "Loss", "Softmax", "SVM", "Regression",
@@ -10,4 +9,4 @@ __all__ = [  # noqa: RUF022 (in reading order)
 ]  # fmt: skip
 
 
-LOSSES = exported_subclasses(Loss, globals())
+LOSSES = Softmax, SVM, Regression, CrossEntropy, BinaryCrossEntropy, ScaledRegression, PerPixel

@@ -27,7 +27,7 @@ class Loss(ABC):
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
         """The losses, (N,), and their gradient with respect to the logits."""
 
-    def _as_scores(self, last: Array) -> Array:
+    def _as_logits(self, last: Array) -> Array:
         """A copy of the last layer's output as `loss` takes it: flat, and float32 at the least."""
         return np.array(last.reshape(len(last), -1), np.result_type(last, np.float32), order="C")
 

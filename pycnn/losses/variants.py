@@ -158,10 +158,10 @@ class PerPixel(Loss):
         rows = scores.reshape(-1, scores.shape[-1])
         return np.asfortranarray(rows) if type(self.inner) in (Softmax, CrossEntropy) else rows
 
-    def _as_scores(self, last: Array) -> Array:
+    def _as_logits(self, last: Array) -> Array:
         if last.ndim != 4:
             raise InputError(f"{self} needs a net that ends in an image: a Conv, and no Dense")
-        return super()._as_scores(last).reshape(last.shape)
+        return super()._as_logits(last).reshape(last.shape)
 
     def __repr__(self) -> str:
         return f"PerPixel({self.inner})"

@@ -44,8 +44,8 @@ from pycnn.layers.nesting import walk
 from pycnn.layers.treedense import nodes
 from pycnn.losses import LOSSES, BinaryCrossEntropy, PerPixel, ScaledRegression, Softmax
 from pycnn.net import Net
-from pycnn.net.holders import HasNet, as_net
-from pycnn.net.watching import survey
+from pycnn.net.net import HasNet, as_net
+from pycnn.net.tracing import survey
 from pycnn.support import InputError, PathLike, Shape, atomic_write, require_extra
 from pycnn.version import __version__
 

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 
 from pycnn import presets
 from pycnn.layers import LAYERS, Layer
-from pycnn.layers.contract import as_layers
+from pycnn.layers.nesting import as_layers
 from pycnn.models import usercode
-from pycnn.presets import fitted_to as fitted_to  # MOVED
-from pycnn.presets import is_preset as is_preset  # MOVED
 from pycnn.support import InputError, require_one_of
 
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.inference.prediction import output_count
 from pycnn.layers import LAYERS, Layer
+from pycnn.layers.base import MULTIPLIERS
+from pycnn.loops.prediction import output_count
 from pycnn.losses import LOSSES, Loss, PerPixel
 from pycnn.models import pretrained
 from pycnn.models.sizing import MAX_PARAMETERS, require_modest_net
 from pycnn.net import Net
-from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps
-from pycnn.net.holders import HasNet, as_net
+from pycnn.net.net import HasNet, as_net
 from pycnn.support import (
     Array,
     InputError,
@@ -76,7 +76,7 @@ def to_arrays(net: Net) -> dict[str, Any]:
     if not _mask_values_fit(net):  # the classes have been renamed
         config["mask_values"] = {}
     text = json.dumps(config, default=lambda numbers: np.asarray(numbers).tolist())
-    return {"format": FORMAT, "config": text, "trained_on": net.trained_on, **arrays_of(net)}
+    return {"format": FORMAT, "config": text, "trained_on": net.trained_on, **net.arrays()}
 
 
 def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
@@ -90,7 +90,7 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
         shape, config["layers"], loss=config["loss"], seed=config["seed"], dtype=config["dtype"]
     )
 
-    for name, own in arrays_of(net).items():
+    for name, own in net.arrays().items():
         stored = arrays[name]
         if stored.shape != own.shape or stored.dtype.kind != "f":
             raise InputError(
@@ -114,7 +114,7 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
                 setattr(param, name, value)
     steps = config.get("steps")
     require_whole("steps", steps or 0, least=0)
-    count_steps(net, steps)
+    net.count_steps(steps)
     net.pixel_max = config.get("pixel_max", 255)
     require_whole("pixel_max", net.pixel_max)
 
@@ -123,7 +123,7 @@ def from_arrays(arrays: dict[str, Array], custom: Sequence[type]) -> Net:
     require_one_of("task", net.task, TASKS)
     for key in ["classes", "columns"]:
         names = config.get(key)
-        if names is not None and len(names) != output_count(net):
+        if names is not None and len(names) != output_count(net, net.task):
             raise InputError(f"it names {len(names)} {key} for outputs of shape {net.shapes[-1]}")
         setattr(net, key, [*map(str, names)] if names else None)
 

@@ -24,7 +24,6 @@ from pycnn.layers import (
     Residual,
 )
 from pycnn.net import Net
-from pycnn.net.building import arrays_of, count_steps
 from pycnn.support import InputError, PathLike, require_extra, require_one_of, root_cause
 
 CREDIT = (
@@ -79,7 +78,7 @@ def pretrained(name: str) -> Net:
     require_one_of("pretrained net", str(name).lower(), ["resnet18"])
     theirs = require_extra("safetensors.numpy", "a pretrained net").load_file(_download(*WEIGHTS))
     net = Net((224, 224, 3), resnet18_layers())
-    ours = arrays_of(net)
+    ours = net.arrays()
 
     # PyTorch's names for the convolutions, such as layer2.0.conv1, sort in the order of the net.
     convs = sorted(key.removesuffix(".weight") for key in theirs if theirs[key].ndim == 4)
@@ -99,7 +98,7 @@ def pretrained(name: str) -> Net:
     net.classes = [n if names.count(n) == 1 else f"{n} ({i})" for i, n in enumerate(names)]
     net.preparation = "crop"
     net.trained_on = np.zeros(1, np.uint64)  # stands for ImageNet; empty would mean unknown
-    count_steps(net, None)
+    net.count_steps(None)
     return net
 
 

@@ -14,9 +14,8 @@ import numpy as np
 
 from pycnn.fast.threads import computing
 from pycnn.layers import LAYERS, Layer, Param, build_chain
-from pycnn.layers.contract import as_layers
-from pycnn.layers.nesting import walk, with_children
-from pycnn.net.watching import survey
+from pycnn.layers.nesting import as_layers, walk, with_children
+from pycnn.net.tracing import survey
 from pycnn.support import Array, InputError, Shape
 
 MAX_PARAMETERS = 200_000_000

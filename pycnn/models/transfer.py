@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pycnn.datasets import Dataset
 from pycnn.layers import BatchNorm, Conv, Dense, Frozen, Layer, Param
-from pycnn.layers.nesting import walk, with_children
+from pycnn.layers.base import MULTIPLIERS
+from pycnn.layers.nesting import forget_training, walk, with_children
+from pycnn.loops.preparing import bind_to_data
 from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
 from pycnn.net import Net
-from pycnn.net.building import MULTIPLIERS, arrays_of, count_steps, forget_training
-from pycnn.net.holders import HasNet, as_net
+from pycnn.net.net import HasNet, as_net
 from pycnn.support import InputError, warn
 from pycnn.tasks import TASKS
-from pycnn.training.validation import bind_to_data
 
 
 def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Net:
@@ -66,7 +66,7 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
         warn(f"images of {data.shape} are tiny for this net; load them with {options}")
     bind_to_data(new, data)
     new.trained_on = net.trained_on
-    count_steps(new, net.steps if same_outputs else 0)
+    new.count_steps(net.steps if same_outputs else 0)
     return new
 
 
@@ -105,8 +105,8 @@ def _copy_weights(old: Net, new: Net, zeroed: Sequence[Param]) -> None:
     Random weights in a new output layer would send noise back through the trained layers.
     """
     fresh = {param.name for param in zeroed}
-    trained = arrays_of(old)
-    for name, array in arrays_of(new).items():
+    trained = old.arrays()
+    for name, array in new.arrays().items():
         if name in fresh:
             array[...] = 0
         elif array.shape == trained[name].shape:

@@ -1,8 +1,9 @@
 """How many examples go through a net at once.
 
 To bound the memory, a large batch is split into micro-batches, whose gradients add up. That changes
-no result, unless a layer looks across the examples. So there is one rule: a batch stays together
-if a layer may do so. BatchNorm does in training, and a user's own layer may at any time.
+no result, unless a layer looks across the examples. So a batch stays together if a layer calls
+`ctx.mean`, as BatchNorm does in training. In training it also stays together if the net has a layer
+of the user's own, which may look across the examples in some other way.
 """
 
 import copy
@@ -37,11 +38,12 @@ class Footprint:
             layer for layer in nesting.outside_frozen(layers) if isinstance(layer, BatchNorm)
         ]
 
-    def piece_size(self, count: int, training: bool) -> int:
+    def micro_batch_size(self, count: int, training: bool) -> int:
         """How many of `count` examples make a micro-batch."""
         if count <= min(self.capacity, self.largest_batch):
             return count
-        if self._all_built_in and not self.uses_batch_mean(training):
+        trains_own_layer = training and not self._all_built_in
+        if not (trains_own_layer or self.uses_batch_mean(training)):
             return self.capacity
         if count > self.largest_batch:
             raise InputError(

@@ -13,8 +13,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from pycnn.fast.kernels import kernel_for
 from pycnn.fast.threads import computing
-from pycnn.fast.twins import twin_of
 from pycnn.layers import nesting
 from pycnn.layers.base import INIT, INITS, Backward, Buffer, Context, Layer, Param
 from pycnn.layers.chain import chain, params_of
@@ -110,10 +110,10 @@ class Net:
         ctx = Context(training, rng, needs_dx=False, updates=self._updates)
         with computing():  # sets up the threads
             run_layers = self._chain(batch, ctx)  # in effect, `chain` for self.layers
-            last, backward = run_layers(as_numbers(self, batch), ctx)
+            last, backward = run_layers(self.as_numbers(batch), ctx)
         self._update_buffers()
         self._pending = last, backward
-        logits = self.loss._as_scores(last)
+        logits = self.loss._as_logits(last)
         return self.loss.outputs(logits)
 
     def backward(self, y: ArrayLike, *, scale: float = 1) -> float:
@@ -123,7 +123,7 @@ class Net:
         has the whole batch. A loss that is not finite raises DivergedError.
         """
         last, backward = self._last_pass()
-        logits = self.loss._as_scores(last)
+        logits = self.loss._as_logits(last)
         losses, dlogits = self.loss.loss(logits, self.as_targets(y, len(logits)))
         loss = float(losses.mean())
         if not math.isfinite(loss):
@@ -154,7 +154,7 @@ class Net:
     ) -> Callable[[Array, Context], tuple[Array, Backward]]:
         """The function that runs the layers: `chain`, or the same with fast kernels."""
         layers = self.layers[1:] if isinstance(batch, Features) else self.layers
-        return twin_of(layers, ctx).forward if self.fast else partial(chain, layers)
+        return kernel_for(layers, ctx).forward if self.fast else partial(chain, layers)
 
     def zero_grad(self) -> None:
         """Clear the gradients. A trainer does so after each step; `backward` only adds."""
@@ -173,7 +173,7 @@ class Net:
         """The logits: what the last layer puts out."""
         with computing():
             passes = self._in_micro_batches(self.as_batch(x), needs_dx=False)
-            return np.concatenate([self.loss._as_scores(last) for _, last, _ in passes])
+            return np.concatenate([self.loss._as_logits(last) for _, last, _ in passes])
 
     def outputs(self, x: ArrayLike) -> Array:
         """What the loss makes of the logits: under Softmax, probabilities."""
@@ -200,10 +200,10 @@ class Net:
         rng = np.random.default_rng(self.seed)
         ctx = Context(False, rng, needs_dx, needs_dparams=False, updates={})
         run_layers = self._chain(batch, ctx)
-        size = self.footprint.piece_size(len(batch), training=False)
+        size = self.footprint.micro_batch_size(len(batch), training=False)
         for start in range(0, len(batch), size):
             some = slice(start, start + size)
-            yield some, *run_layers(as_numbers(self, batch[some]), ctx)
+            yield some, *run_layers(self.as_numbers(batch[some]), ctx)
 
     # Looking inside
 
@@ -215,8 +215,8 @@ class Net:
         passes = self.passes + 1 if training else self.passes
         rng = np.random.default_rng([self.seed, passes])
         ctx = Context(training, rng, needs_dx=False, needs_dparams=False, updates={})
-        visits, _ = watch(self.layers, as_numbers(self, self.as_batch(x)), ctx)
-        return {name: np.array(visit.y) for name, visit in named_visits(self, visits).items()}
+        visits, _ = watch(self.layers, self.as_numbers(self.as_batch(x)), ctx)
+        return {name: np.array(visit.y) for name, visit in self.named_visits(visits).items()}
 
     def input_gradient(
         self,
@@ -237,13 +237,13 @@ class Net:
             if y is not None and dy is None and layer is None:
                 targets = self.as_targets(y, len(batch))
                 for some, last, backward in self._in_micro_batches(batch, needs_dx=True):
-                    _, dlogits = self.loss.loss(self.loss._as_scores(last), targets[some])
+                    _, dlogits = self.loss.loss(self.loss._as_logits(last), targets[some])
                     dxs.append(backward(dlogits.reshape(last.shape))[0])
             elif y is None and dy is not None:
-                visits, backward = watch(self.layers, as_numbers(self, batch), needs_dx=True)
+                visits, backward = watch(self.layers, self.as_numbers(batch), needs_dx=True)
                 start = end = [visit for visit in visits if visit.depth == 0][-1]
                 if layer is not None:
-                    named = named_visits(self, visits)
+                    named = self.named_visits(visits)
                     require_one_of("layer", layer, named)
                     start = named[layer]
                 start.given_dy = _as_gradient(dy, start.y)
@@ -253,6 +253,17 @@ class Net:
                     "input_gradient takes either the targets y, or dy and perhaps its layer"
                 )
         return np.ascontiguousarray(np.concatenate(dxs)).reshape(np.shape(x))
+
+    def named_visits(self, visits: list[Visit]) -> dict[str, Visit]:
+        """The visits by their layers' names. A shared one's later ones are dense1#2, dense1#3..."""
+        names = {id(layer): name for name, layer in nesting.name_layers(self.layers).items()}
+        seen = Counter[str]()
+        named = {}
+        for visit in visits:
+            name = names[id(visit.layer)]
+            seen[name] += 1
+            named[name if seen[name] == 1 else f"{name}#{seen[name]}"] = visit
+        return named
 
     def summary(self) -> str:
         """A table of the layers, their output shapes and their numbers of parameters."""
@@ -320,6 +331,12 @@ class Net:
             )
         return batch
 
+    def as_numbers(self, batch: Array) -> Array:
+        """The batch in the net's type. Bytes are scaled to 0..1, or as its training images were."""
+        if batch.dtype == np.uint8:
+            batch = np.divide(batch, 255 / (self.input_max or 1), dtype=self.dtype)
+        return np.asarray(batch, self.dtype)
+
     def as_targets(self, y: ArrayLike, count: int) -> Array:
         """y as the loss takes it for `count` examples, or an InputError."""
         targets = np.atleast_1d(y)
@@ -347,6 +364,17 @@ class Net:
         return targets
 
     # Bookkeeping
+
+    def arrays(self) -> dict[str, Array]:
+        """All that a net has learned: the value of each Param and Buffer, by name."""
+        return {array.name: array.value for array in self.params + self.buffers}
+
+    def count_steps(self, steps: int | None) -> None:
+        """Note that the weights have had so many more updates, or an unknown number."""
+        if not self.steps and steps != 0:
+            for param in self.params:
+                param._trained = True
+        self.steps = None if steps is None else (self.steps or 0) + steps
 
     def _build(self, init: str) -> None:
         """Give the layers their initial weights, and learn their shapes from a pass of zeros."""
@@ -379,9 +407,7 @@ class Net:
         self.footprint = Footprint(
             self.layers, every_shape, _size(self.params), self.dtype.itemsize
         )
-        self.capacity = (
-            self.footprint.capacity
-        )  # the examples that `forward` takes in modest memory
+        self.capacity = self.footprint.capacity  # examples that `forward` takes in modest memory
 
     def _last_pass(self) -> tuple[Array, Backward]:
         if self._pending is None:
@@ -421,38 +447,6 @@ def as_net(given: Net | HasNet) -> Net:
     if not isinstance(net, Net):
         raise InputError(f"expected a Net or a Run, found {given!r:.60}; pycnn.load opens a file")
     return net
-
-
-def as_numbers(net: Net, batch: Array) -> Array:
-    """The batch in the net's type. Bytes are scaled to 0..1, or as its training images were."""
-    if batch.dtype == np.uint8:
-        batch = np.divide(batch, 255 / (net.input_max or 1), dtype=net.dtype)
-    return np.asarray(batch, net.dtype)
-
-
-def arrays_of(net: Net) -> dict[str, Array]:
-    """All that a net has learned: the value of each Param and Buffer, by name."""
-    return {array.name: array.value for array in net.params + net.buffers}
-
-
-def count_steps(net: Net, steps: int | None) -> None:
-    """Note that the weights have had so many more updates, or an unknown number."""
-    if not net.steps and steps != 0:
-        for param in net.params:
-            param._trained = True
-    net.steps = None if steps is None else (net.steps or 0) + steps
-
-
-def named_visits(net: Net, visits: list[Visit]) -> dict[str, Visit]:
-    """The visits by their layers' names. A shared layer's later ones are dense1#2, dense1#3..."""
-    names = {id(layer): name for name, layer in nesting.name_layers(net.layers).items()}
-    seen = Counter[str]()
-    named = {}
-    for visit in visits:
-        name = names[id(visit.layer)]
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name}#{seen[name]}"] = visit
-    return named
 
 
 def _as_gradient(dy: ArrayLike, y: Array) -> Array:

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
+from pycnn.loops.history import History, main_metric_of
 from pycnn.plots.style import COLOURS, Figure, add_legend, evenly_spaced, figure, styled
 from pycnn.support import Array, InputError
-from pycnn.tasks import TASKS
-from pycnn.training.history import History, main_metric_of
-from pycnn.training.ranking import Comparison
+
+if TYPE_CHECKING:
+    from pycnn.runs.comparison import Comparison
 
 
 class HasHistory(Protocol):
@@ -84,9 +85,9 @@ def vitals(history: Training) -> Figure:
 
 
 @styled()
-def race(comparison: Comparison, *, title: str = "") -> Figure:
+def race(comparison: "Comparison", *, title: str = "") -> Figure:
     """Each candidate's mean over the seeds, in a band from its worst seed to its best."""
-    metric = TASKS[comparison.candidates[0].task].main_metric
+    metric = comparison.task.main_metric
     fig = figure(9, 3.8, title)
     left, right = fig.subplots(1, 2, sharex=True)
     names = []
@@ -116,12 +117,12 @@ def _draw_band(ax: Axes, histories: list[History], column: str, marker: str) -> 
 
 
 @styled()
-def rates(comparison: Comparison, *, title: str = "") -> Figure:
+def rates(comparison: "Comparison", *, title: str = "") -> Figure:
     """The final validation metric against the learning rate. A cross marks divergence.
 
     The error bars show the standard deviation over the seeds.
     """
-    metric = TASKS[comparison.candidates[0].task].main_metric
+    metric = comparison.task.main_metric
     rows = sorted(comparison.ranking(), key=lambda row: row["learning_rate"])
     curves = defaultdict(list)
     for row in rows:

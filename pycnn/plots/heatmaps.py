@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from pycnn.fast.threads import computing
-from pycnn.inference.prediction import image_shape, output_names, verdict_on
+from pycnn.loops.prediction import describe_example, image_shape, output_names
 from pycnn.net import Net
-from pycnn.net.holders import HasNet, as_net
+from pycnn.net.net import HasNet, as_net
 from pycnn.plots.images import image_grid, with_confidence
 from pycnn.plots.layers import forward_pass
 from pycnn.plots.style import Figure, legible, styled
@@ -93,7 +93,7 @@ def _images_over_heatmaps(
     batch = net.as_batch(images)[:8]
     panels = []
     for x in batch:
-        predicted, confidence, _ = verdict_on(net, x)
+        predicted, confidence, _ = describe_example(net, x)
         panels.append((x, with_confidence(legible(predicted), confidence)))
     # Under the heatmaps the images are grey, because their colours would pass for heat.
     panels += [(x.mean(axis=2).astype(x.dtype), "") for x in batch]

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from pycnn.datasets import Dataset
-from pycnn.inference.prediction import Prediction
+from pycnn.loops.prediction import Prediction
 from pycnn.plots.style import SLIDE_WIDTH, Figure, add_grid, add_legend, figure, legible, styled
 from pycnn.support import Array, InputError
 from pycnn.tasks import TASKS, Task
@@ -47,7 +47,7 @@ def samples(data: Dataset, *, title: str = "") -> Figure:
         raise InputError("only grey or colour images can be shown")
     task = TASKS[data.task]
     names = data.classes or data.columns or []
-    if task.sheet == "by class":
+    if data.task == "classes":
         return _mosaic_of_each_class(data, names, title)
     some = data.train.take(np.random.default_rng(0).permutation(len(data.train))[:24])
     if task.is_per_pixel:

@@ -6,14 +6,12 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from pycnn.inference.prediction import image_shape, output_names, verdict_on
 from pycnn.layers import Frozen, Normalize
 from pycnn.layers.base import Backward
+from pycnn.loops.prediction import describe_example, image_shape, output_names
 from pycnn.net import Net
-from pycnn.net.holders import HasNet, as_net
-from pycnn.net.inputs import as_numbers
-from pycnn.net.inside import named_visits
-from pycnn.net.watching import Visit, watch
+from pycnn.net.net import HasNet, as_net
+from pycnn.net.tracing import Visit, watch
 from pycnn.plots.images import Panel, draw_image, mosaic
 from pycnn.plots.style import (
     SLIDE_WIDTH,
@@ -100,7 +98,7 @@ def draw_prediction(ax: Axes, net: Net, x: Array) -> None:
         predicted = task.predictions(net.outputs(x))[0]
         draw_image(ax, task.as_image(predicted, x, output_names(net)), "prediction")
         return
-    text, _, likeliest = verdict_on(net, x)
+    text, _, likeliest = describe_example(net, x)
     for row, (name, p) in enumerate(likeliest):
         ax.barh(-row, p, color="C0", alpha=0.35)
         ax.text(0.02, -row, f"{legible(name, 16)}: {p:.1%}", va="center")
@@ -134,9 +132,9 @@ def forward_pass(net: Net, x: Array) -> tuple[list[tuple[str, Visit]], Backward]
     The layers are in the order in which their outputs are computed, so a container comes after its
     children. Frozen and Normalize are left out: they show nothing new.
     """
-    visits, backward = watch(net.layers, as_numbers(net, x[None]), needs_dx=True)
+    visits, backward = watch(net.layers, net.as_numbers(x[None]), needs_dx=True)
     ordered: list[tuple[str, Visit]] = []
-    for name, visit in named_visits(net, visits).items():
+    for name, visit in net.named_visits(visits).items():
         # The containers around this layer are the last `depth` items, and stay behind it.
         ordered.insert(len(ordered) - visit.depth, (name, visit))
     shown = [(name, v) for name, v in ordered if not isinstance(v.layer, Frozen | Normalize)]

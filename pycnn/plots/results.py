@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pycnn.inference.evaluation import Evaluation, evaluate
-from pycnn.net.holders import HasNet
+from pycnn.loops.evaluation import Evaluation, evaluate
+from pycnn.net.net import HasNet
 from pycnn.plots.images import image_grid, images_over_labels, with_confidence, wrapped
 from pycnn.plots.style import Figure, add_grid, evenly_spaced, figure, legible, styled
 from pycnn.tasks import TASKS, spell
@@ -115,7 +115,7 @@ def side_by_side(e: Evaluation) -> Figure:
 RESULTS: dict[str, Callable[[Evaluation], Figure]] = {
     "confusion": confusion,
     "mistakes": mistakes,
-    "guesses": scatter,
+    "scatter": scatter,
     "table": table,
     "side_by_side": side_by_side,
 }

@@ -12,8 +12,9 @@ import numpy as np
 from matplotlib.backend_bases import TimerBase
 from PIL import Image, ImageDraw
 
-from pycnn.datasets.pictures import prepare
-from pycnn.inference.prediction import image_shape
+from pycnn.datasets.imagefile import prepare
+from pycnn.loops.callbacks import Step
+from pycnn.loops.prediction import image_shape
 from pycnn.net import Net
 from pycnn.plots.curves import draw_curves
 from pycnn.plots.images import draw_image
@@ -21,7 +22,6 @@ from pycnn.plots.layers import activation_panels, draw_prediction, first_filters
 from pycnn.plots.style import Figure, add_grid, styled
 from pycnn.support import InputError, root_cause
 from pycnn.tasks import TASKS
-from pycnn.training.logbook import Step
 
 NO_WINDOW = (
     "no window can be opened: there is no display, or Python lacks tkinter "

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.loading import known_name
+from pycnn.datasets.catalog import known_name
 from pycnn.loops.history import History
 from pycnn.loops.preparing import validation_indices
 from pycnn.net import Net

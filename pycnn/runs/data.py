@@ -8,10 +8,11 @@ import numpy as np
 
 from pycnn import datasets
 from pycnn.datasets import Dataset, Part
-from pycnn.datasets.groups import NO_HASHES
-from pycnn.datasets.loading import known_name
-from pycnn.datasets.reading import LoadOptions, Progress
-from pycnn.datasets.tree import expanded, in_order
+from pycnn.datasets.catalog import known_name
+from pycnn.datasets.context import LoadOptions, Progress
+from pycnn.datasets.dataset import NO_HASHES
+from pycnn.datasets.listing import expanded, in_order
+from pycnn.datasets.splitting import hold_out
 from pycnn.loops.prediction import image_shape
 from pycnn.loops.preparing import validation_indices
 from pycnn.models.transfer import require_suited
@@ -131,7 +132,7 @@ def _hold_out_unseen(examples: Part, is_seen: Array, count: int) -> Array:
     unseen = examples.take(~is_seen)
     is_held_out = ~is_seen
     if unseen:
-        is_held_out[~is_seen] = unseen.held_out(min(count, 2 * len(unseen) // 3))
+        is_held_out[~is_seen] = hold_out(unseen, min(count, 2 * len(unseen) // 3))
     if not is_held_out.any():
         raise InputError(
             f"the net of --from was trained on all but {len(unseen):,} of these examples or on "

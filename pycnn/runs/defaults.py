@@ -6,8 +6,8 @@ from typing import Any
 
 from pycnn.datasets import Dataset
 from pycnn.losses import Softmax
-from pycnn.models.layerlist import is_preset
 from pycnn.net import Net
+from pycnn.presets import is_preset
 from pycnn.runs.recipe import LOSSES, TRAINER_OPTIONS, Recipe
 from pycnn.support import require_number, require_whole, warn
 from pycnn.tasks import TASKS

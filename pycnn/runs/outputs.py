@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pycnn.datasets.groups import hash_of
-from pycnn.datasets.tree import RUN_FILES, expanded
+from pycnn.datasets.copies import hash_of
+from pycnn.datasets.listing import RUN_FILES, expanded
 from pycnn.support import InputError, warn
 
 WRITTEN = expanded("~/.cache/pycnn/written.txt")

@@ -9,22 +9,23 @@ import numpy as np
 
 from pycnn import schedules
 from pycnn.datasets import Dataset
+from pycnn.datasets.augmentation import Augment, Augmentation
 from pycnn.layers import Layer, TreeDense
-from pycnn.layers.contract import as_layers
-from pycnn.loops.augmenting import Augment, Augmentation
+from pycnn.layers.nesting import as_layers
 from pycnn.loops.fitting import fit
 from pycnn.loops.preparing import bind_to_data, validation_indices
 from pycnn.losses import SVM, CrossEntropy, Loss, Softmax
 from pycnn.models import usercode
-from pycnn.models.layerlist import fitted_to, hidden_layers, is_preset
+from pycnn.models.layerlist import hidden_layers
 from pycnn.models.modelfile import load
 from pycnn.models.sizing import require_modest_net
 from pycnn.models.transfer import output_layer, transfer
 from pycnn.net import Net
-from pycnn.net.holders import HasNet, as_net
+from pycnn.net.net import HasNet, as_net
+from pycnn.presets import fitted_to, is_preset
 from pycnn.support import InputError, PathLike, require_number, require_one_of, require_whole
 from pycnn.tasks import TASKS
-from pycnn.tasks.masks import count_classes
+from pycnn.tasks.base import count_classes
 from pycnn.trainers import TRAINERS, Setting, Trainer
 
 # From the peak learning rate to its schedule.
@@ -159,7 +160,7 @@ class Recipe:
         trainer = self.trainer_of_class(self.trainer_class(), net)
         bind_to_data(net, data)
         training, _ = validation_indices(data)
-        net.footprint.piece_size(min(trainer.batch_size, len(training)), True)
+        net.footprint.micro_batch_size(min(trainer.batch_size, len(training)), True)
         return trainer
 
     def trainer_of_class(self, kind: type[Trainer], net: Net) -> Trainer:

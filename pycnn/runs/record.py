@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.tree import RUN_FILES
+from pycnn.datasets.listing import RUN_FILES
 from pycnn.layers import Layer
 from pycnn.loops.history import History
 from pycnn.models import modelfile
 from pycnn.models.sizing import MAX_PARAMETERS
 from pycnn.net import Net
-from pycnn.net.building import arrays_of
 from pycnn.runs.data import DataOptions
 from pycnn.runs.recipe import Recipe
 from pycnn.support import Array, InputError, PathLike, read_npz, write_file
@@ -181,5 +180,5 @@ def read_checkpoint(
                 case ["state", i, name]:
                     trainer.states[name, int(i)] = array.reshape(net.params[int(i)].value.size)
                 case ["best", name]:
-                    history.best_weights[name] = array.reshape(arrays_of(net)[name].shape)
+                    history.best_weights[name] = array.reshape(net.arrays()[name].shape)
         return run["record"], recipe, trainer, history, arrays.get("is_validation")

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.dataset import cut
-from pycnn.datasets.loading import known_name
-from pycnn.datasets.reading import DoubtError, LoadContext, LoadOptions, Progress
+from pycnn.datasets.catalog import known_name
+from pycnn.datasets.context import DoubtError, LoadContext, LoadOptions, Progress
+from pycnn.datasets.splitting import make_splits
 from pycnn.loops.evaluation import load_for, renumber
 from pycnn.net import Net
 from pycnn.runs.data import DataOptions, absolute, concatenate, with_unseen_test
@@ -187,6 +187,6 @@ def _load_as_each_version(
     is_full_range = data.pixel_max > 255 and record["format"] == 1
     data = replace(options, limit=None).load(progress, full_range if is_full_range else net)
     examples = concatenate(*data._parts.values())
-    anew = cut({"train": examples}, None, data.task, LoadContext(split="random"))
+    anew = make_splits({"train": examples}, None, data.task, LoadContext(split="random"))
     for version in (data, replace(data, train=anew.train, test=anew.test, held_out=True)):
         yield replace(version.limit(options.limit) if options.limit else version, val=None)

@@ -8,9 +8,9 @@ from pathlib import Path
 from time import perf_counter
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.dataset import files_csv
-from pycnn.datasets.loading import known_name
-from pycnn.datasets.tree import RUN_FILES
+from pycnn.datasets.catalog import known_name
+from pycnn.datasets.listing import RUN_FILES
+from pycnn.datasets.splitting import files_csv
 from pycnn.loops.callbacks import Callback, Step
 from pycnn.loops.evaluation import evaluate
 from pycnn.loops.history import History

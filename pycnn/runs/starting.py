@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.tree import RUN_FILES, expanded
+from pycnn.datasets.listing import RUN_FILES, expanded
 from pycnn.loops.callbacks import Step
 from pycnn.loops.preparing import bind_to_data
 from pycnn.runs import outputs, record

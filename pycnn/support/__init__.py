@@ -14,7 +14,6 @@ from pycnn.support.errors import (
     root_cause,
     warn,
 )
-from pycnn.support.exports import exported_subclasses
 from pycnn.support.files import (
     PathLike,
     atomic_write,
@@ -46,7 +45,6 @@ __all__ = [
     "Shape",
     "atomic_write",
     "csv_bytes",
-    "exported_subclasses",
     "format_table",
     "in_one_spelling",
     "map_npy",

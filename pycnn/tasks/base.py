@@ -41,7 +41,6 @@ class Task(ABC):
     may_flip: ClassVar = True  # whether a bare `--augment` may mirror the images
     defaults: ClassVar[dict[str, str | float]] = {}  # for training, such as the net
     figures: ClassVar[tuple[str, ...]]  # those that `pycnn show` draws of the results
-    sheet: ClassVar = "captioned"  # how `pycnn data` lays out the examples
 
     @property
     def main_metric(self) -> str:

@@ -26,7 +26,6 @@ class Classes(Task):
     plain_loss = Softmax()
     formats: ClassVar = {"accuracy": ".2%"}
     figures = ("confusion", "mistakes")
-    sheet = "by class"
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         if len(columns) > 1:

@@ -32,7 +32,7 @@ class Numbers(Task):
     lower_is_better = True
     may_flip = False  # a mirror turns left into right
     defaults: ClassVar = {"net": "vgg"}
-    figures = ("guesses", "mistakes")
+    figures = ("scatter", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         plain = [_plain_numbers(column, where) for column in zip(*rows, strict=True)]
@@ -111,7 +111,6 @@ class Pictures(Task):
     formats: ClassVar = {"psnr": ".2f"}
     defaults: ClassVar = {"net": "unet", "epochs": 2, "least_batch": 8}
     figures = ("side_by_side",)
-    sheet = "paired"
 
     def checked(self, splits: Splits, shape: Shape, names: Names) -> tuple[Splits, Names]:
         splits = [y[..., None] if y.ndim == 3 else y for y in splits]

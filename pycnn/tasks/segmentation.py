@@ -28,7 +28,6 @@ class Masks(Task):
     formats: ClassVar = {"iou": ".3f", "accuracy": ".2%"}
     defaults: ClassVar = {"net": "unet", "epochs": 20, "least_batch": 8}
     figures = ("side_by_side", "confusion")
-    sheet = "paired"
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         if not columns[0]:  # so these texts come from no table

@@ -1,6 +1,5 @@
 """The abstract Trainer in base.py, and one file for each optimizer. Start with sgd.py."""
 
-from pycnn.support import exported_subclasses
 from pycnn.trainers.adadelta import Adadelta
 from pycnn.trainers.adagrad import Adagrad
 from pycnn.trainers.adam import Adam
@@ -17,4 +16,4 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam", "Muon",
 ]  # fmt: skip
 
-TRAINERS = exported_subclasses(Trainer, globals())
+TRAINERS = SGD, Nesterov, Adagrad, WindowGrad, Adadelta, RMSProp, Adam, Muon

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from pycnn.fast.threads import computing
 from pycnn.fast.updates import clear_tiny, in_jobs
-from pycnn.net.net import Net, count_steps
+from pycnn.net import Net
 from pycnn.support import Array, DivergedError, InputError, uninterrupted
 from pycnn.trainers import settings
 from pycnn.trainers.result import TrainResult
@@ -168,7 +168,7 @@ class Trainer(ABC):
             if self.accumulated == 0:  # a new batch, with its own values of the settings
                 self.settings = settings.resolve(self)
             wanted = min(count - start, self.settings[0].batch_size - self.accumulated)
-            end = start + self.net.footprint.piece_size(wanted, training=True)
+            end = start + self.net.footprint.micro_batch_size(wanted, training=True)
             yield slice(start, end)
             start = end
 
@@ -207,4 +207,4 @@ class Trainer(ABC):
             if net.fast:
                 clear_tiny([*self.states.values(), *(param.value for param in learning)], self.t)
             self.accumulated = net._examples = 0
-            count_steps(net, 1)
+            net.count_steps(1)

@@ -16,7 +16,7 @@ from PIL import Image
 import pycnn
 from pycnn import InputError, plots
 from pycnn.datasets import load as load_in_blocks
-from pycnn.datasets.reading import LoadOptions
+from pycnn.datasets.context import LoadOptions
 from pycnn.runs import reloading
 from pycnn.runs.reloading import data_to_resume
 from tests.helpers import TESTS, stripes, write_folders, write_image, write_npz
@@ -188,7 +188,7 @@ def test_on_a_terminal_a_doubt_is_a_question(cli, monkeypatch):
     for part, each in [("mes photos", 10), ("essai", 3)]:
         write_folders(f"set/{part}", each=each, seed=each)
     monkeypatch.setattr(sys, "stdin", io.StringIO("99\n1\n"))
-    monkeypatch.setattr("pycnn.cli.errors.is_on_a_terminal", lambda: True)
+    monkeypatch.setattr("pycnn.cli.console.is_on_a_terminal", lambda: True)
     status, out, err = cli("data", "set", "--json")
     found = json.loads(out)
     assert (status, found["train"], found["test"]) == (0, 20, 6)

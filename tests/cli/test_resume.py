@@ -14,7 +14,6 @@ import pytest
 
 import pycnn
 from pycnn.cli.training import TrainingReport
-from pycnn.net.building import arrays_of
 from tests.helpers import write_npz
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -23,7 +22,7 @@ TRAIN = ["train", "stripes.npz", "--net", "Conv(2, 3), Dropout(0.2)", "--epochs"
 
 
 def result(folder):
-    learned = [array.tobytes() for array in arrays_of(pycnn.load(folder)).values()]
+    learned = [array.tobytes() for array in pycnn.load(folder).arrays().values()]
     return learned, Path(folder, "history.csv").read_text()
 
 

@@ -10,8 +10,8 @@ from PIL import Image
 import pycnn
 from pycnn import Dataset
 from pycnn.datasets import copies, load
-from pycnn.support import PycnnWarning
-from pycnn.training.validation import hold_back
+from pycnn.loops.preparing import split_off_validation
+from pycnn.support.errors import PycnnWarning
 from tests.helpers import noise, write_image
 
 CHANGES = {
@@ -29,7 +29,7 @@ def scene(seed):
 
 def sides_of_each(data, original_of):
     """In how many of the three splits each original occurs."""
-    training, validation = hold_back(data)
+    training, validation = split_off_validation(data)
     parts = data.train.take(training), validation, data.test
     return set(np.bincount(np.concatenate([np.unique(original_of(part)) for part in parts])))
 

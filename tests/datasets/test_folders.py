@@ -204,7 +204,7 @@ def test_heic_is_read_with_the_extra_and_names_it_without(monkeypatch):
 
 def test_a_limit_needs_memory_only_for_the_images_that_it_keeps(monkeypatch):
     expected = load(write_folders(each=20)).limit(6)
-    monkeypatch.setattr("pycnn.datasets.reading.MAX_PIXELS", 14 * 12 * 12)
+    monkeypatch.setattr("pycnn.datasets.context.MAX_PIXELS", 14 * 12 * 12)
     assert load("images", limit=6).fingerprint() == expected.fingerprint()
     with pytest.raises(InputError, match="too large"):
         load("images")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pycnn import InputError
 from pycnn.datasets import load
-from pycnn.datasets.reading import DoubtError
+from pycnn.datasets.context import DoubtError
 from tests.datasets.trees import STRAY, TEST, VAL, assert_as_written, listed, offered, take, write
 from tests.helpers import write_image
 

@@ -393,3 +393,12 @@ def test_a_list_without_numbers_is_refused_as_numbers():
     listed("set/list.csv", "{i}.png,{c},train", "file,label,part")
     with pytest.raises(InputError, match="expected a number"):
         load("set", task="numbers")
+
+
+def test_a_column_of_splits_counts_beside_one_that_only_sounds_like_it():
+    rows = ["file,label,split,dataset"]
+    for split, grey in [("train", 0), ("test", TEST)]:
+        write(f"set/{grey}-{{i}}.png", grey=grey)
+        rows += [f"{grey}-{i}.png,{'cat' if i < 3 else 'dog'},{split},pets" for i in range(6)]
+    Path("set/labels.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert_as_written(load("set"), has_test=True)

@@ -270,3 +270,9 @@ def test_a_list_of_masks_needs_no_task(cli):
 def test_class_folders_are_no_masks():
     with pytest.raises(InputError, match="no masks"):
         load(write_folders(), task="masks")
+
+
+def test_masks_with_nothing_but_unlabelled_pixels_are_refused(rng):
+    images = rng.integers(256, size=(10, 8, 8), dtype=np.uint8)
+    with pytest.raises(InputError, match="no labelled pixel"):
+        pycnn.Dataset.from_arrays(images, np.zeros((10, 8, 8), int), task="masks", ignore=0)

@@ -11,14 +11,14 @@ import pycnn
 from pycnn import Dataset, InputError
 from pycnn.datasets import load
 from pycnn.datasets.splitting import at_random, in_blocks
-from pycnn.training.validation import hold_back
+from pycnn.loops.preparing import split_off_validation
 from tests.helpers import noise, write_image
 
 COUNTS = st.lists(st.integers(2, 3000), min_size=1, max_size=6)
 
 
 def three_splits(data):
-    training, validation = hold_back(data)
+    training, validation = split_off_validation(data)
     return data.train.take(training), validation, data.test
 
 

@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 
 from pycnn import InputError
 from pycnn.datasets import load
-from pycnn.datasets.formats.pixeltable import read_rows
-from pycnn.datasets.pixels import as_bytes
-from pycnn.datasets.reading import LoadContext
+from pycnn.datasets.arrayfiles import read_rows
+from pycnn.datasets.arrays import as_bytes
+from pycnn.datasets.context import LoadContext
 from tests.helpers import stripes, write_image
 
 X, Y = stripes(30, shape=(4, 4, 1))

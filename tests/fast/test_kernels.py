@@ -24,7 +24,7 @@ from pycnn import (
 from pycnn.fast import arrays, conv, fourier, im2col, updates, winograd
 from pycnn.fast.kernels import kernel_for
 from pycnn.fast.threads import computing
-from tests import loops
+from tests import nested_loops
 from tests.helpers import nested_layers, randomise, small_jobs, weights
 
 ALGORITHMS = {
@@ -70,9 +70,11 @@ def test_the_plain_convolution_is_the_loops(window, filters):
     net = randomise(Net(shape[1:], [Conv(filters, size, stride=stride, pad=pad)], dtype="f8"))
     x, (w, b) = rng.normal(size=shape), (param.value for param in net.params)
     y, backward = net.layers[0].forward(x, Context(True, rng))
-    assert_allclose(y, loops.convolve(x, w, b, stride, pad), atol=1e-11)
+    assert_allclose(y, nested_loops.convolve(x, w, b, stride, pad), atol=1e-11)
     dx, gradients = backward(dy := rng.normal(size=y.shape))
-    for a, b in zip([dx, *gradients], loops.convolve_backward(x, w, dy, stride, pad), strict=True):
+    for a, b in zip(
+        [dx, *gradients], nested_loops.convolve_backward(x, w, dy, stride, pad), strict=True
+    ):
         assert_allclose(a, b, atol=1e-11)
 
 
@@ -81,16 +83,18 @@ def test_pooling_with_many_ties(window):
     (shape, size, stride, pad), rng = window, np.random.default_rng(0)
     x, pool = rng.integers(-3, 1, shape).astype(float), MaxPool(size, stride=stride, pad=pad)
     y, backward = pool.forward(x, Context(True, rng))
-    assert_array_equal(y, loops.max_pool(x, size, stride, pad))
+    assert_array_equal(y, nested_loops.max_pool(x, size, stride, pad))
     dy = rng.normal(size=y.shape)
-    assert_allclose(backward(dy)[0], loops.max_pool_backward(x, dy, size, stride, pad), atol=1e-12)
+    assert_allclose(
+        backward(dy)[0], nested_loops.max_pool_backward(x, dy, size, stride, pad), atol=1e-12
+    )
     assert_kernels_agree([pool], x)
 
 
 def test_the_loops_themselves_on_paper():
     x, w = np.arange(9.0).reshape(1, 3, 3, 1), np.array([1.0, 2, 0, -1]).reshape(1, 2, 2, 1)
-    assert loops.convolve(x, w, np.array([10]), 1, 0).ravel().tolist() == [8, 10, 14, 16]
-    assert loops.max_pool(x, 2, 1, 0).ravel().tolist() == [4, 5, 7, 8]
+    assert nested_loops.convolve(x, w, np.array([10]), 1, 0).ravel().tolist() == [8, 10, 14, 16]
+    assert nested_loops.max_pool(x, 2, 1, 0).ravel().tolist() == [4, 5, 7, 8]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

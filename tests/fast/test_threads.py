@@ -14,7 +14,6 @@ from numpy.testing import assert_array_equal
 
 from pycnn import Adam, Conv, Dense, Dropout, MaxPool, Muon, Net, ReLU, presets, set_threads
 from pycnn.fast import threads
-from pycnn.net.building import arrays_of
 from tests.helpers import python
 
 LAYERS = [Conv(8, 5), ReLU(), MaxPool(2), Conv(16, 5), Dense(300), Dropout(0.2)]
@@ -25,7 +24,7 @@ def trained(hidden, mnist, optimizer=Adam, size=128):
     optimizer(net, batch_size=size).train(
         *(a[: 2 * size] for a in (mnist.train.images, mnist.train.labels))
     )
-    learned = [*arrays_of(net).values(), net.scores(mnist.test.images[:100])]
+    learned = [*net.arrays().values(), net.scores(mnist.test.images[:100])]
     return np.concatenate([a.ravel() for a in learned])
 
 

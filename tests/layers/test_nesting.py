@@ -29,7 +29,6 @@ from pycnn import (
 )
 from pycnn.models.layerlist import hidden_layers
 from pycnn.net import microbatches
-from pycnn.net.net import arrays_of
 from tests.helpers import TESTS, small_jobs, stripes_data, weights
 
 TORCH = json.loads((TESTS / "reference/pytorch_nested.json").read_text())
@@ -43,7 +42,7 @@ def flat(arrays):
 @pytest.mark.parametrize("how", ["plain", "fast", "in many jobs"])
 def test_a_nested_net_trains_as_in_pytorch(how):
     net = Net((10, 8, 2), hidden_layers(TORCH["layers"]), dtype=np.float64, fast=how != "plain")
-    for array, values in zip(arrays_of(net).values(), TORCH["initial"], strict=True):
+    for array, values in zip(net.arrays().values(), TORCH["initial"], strict=True):
         array.flat = values
     x = np.sin(np.arange(5 * 70 * 160) ** 2 % 99_991).reshape(5, 70, 10, 8, 2)
     y = np.arange(70) % 3
@@ -57,7 +56,7 @@ def test_a_nested_net_trains_as_in_pytorch(how):
         (net := pycnn.load("first.npz")).fast = how != "plain"
         trainer = SGD(net, batch_size=70, learning_rate=0.1)
         assert_allclose([trainer.train(batch, y).loss for batch in x], TORCH["losses"], **EXACT)
-        assert_allclose(flat(arrays_of(net).values()), flat(TORCH["final"]), **EXACT)
+        assert_allclose(flat(net.arrays().values()), flat(TORCH["final"]), **EXACT)
         assert_allclose(net.scores(x[0]), TORCH["scores"], **EXACT)
 
 
@@ -66,7 +65,7 @@ def test_names_count_through_the_whole_net_and_freezing_renames_nothing():
     names = ["conv1.weights", "conv1.biases", "conv2.weights", "batchnorm1.scale"]
     names += ["batchnorm1.shift", "conv3.weights", "batchnorm1.mean", "batchnorm1.variance"]
     for layers in ([Conv(3, 1), block], [Frozen([Conv(3, 1), block])]):
-        assert list(arrays_of(net := Net((4, 4, 1), layers))) == names
+        assert list(Net.arrays(net := Net((4, 4, 1), layers))) == names
     assert [line.split("  ")[2] for line in net.summary().splitlines()[5:8]] == [
         "conv2",
         "batchnorm1",
@@ -77,10 +76,10 @@ def test_names_count_through_the_whole_net_and_freezing_renames_nothing():
 
 def test_frozen_layers_get_no_gradient_decay_or_state_but_pass_the_gradient_on(rng):
     net = Net((3,), [Dense(4), Frozen([Dense(4), BatchNorm(), Dropout(0.9)]), Dense(2)])
-    before = {name: array.copy() for name, array in arrays_of(net).items()}
+    before = {name: array.copy() for name, array in net.arrays().items()}
     trainer = Adam(net, batch_size=4, l2_decay=1, weight_decay=1, max_norm=0.1)
     trainer.train(x := rng.normal(size=(8, 3)), [0, 1] * 4)
-    moved = {n.partition(".")[0] for n, a in arrays_of(net).items() if (a != before[n]).any()}
+    moved = {n.partition(".")[0] for n, a in net.arrays().items() if (a != before[n]).any()}
     assert moved == {"dense1", "dense3"} and {i for _, i in trainer.states} == {0, 1, 6, 7}
     assert_array_equal(net.forward(x, training=True), net.outputs(x))
 
@@ -137,7 +136,7 @@ class Skip(Layer):
 
 def test_a_students_containers(rng):
     net = Net((3,), [Skip(Dense(3)), Gated([Dense(4), BatchNorm(), Tanh()]), Dense(2)])
-    layers = [name.partition(".")[0] for name in arrays_of(net)][::2]
+    layers = [name.partition(".")[0] for name in net.arrays()][::2]
     assert layers == ["skip1", "dense1", "batchnorm1", "dense2", "batchnorm1"]
     Adam(net, batch_size=4).train(x := rng.normal(size=(8, 3)), [0, 1] * 4)
     assert_allclose(net.activations(x)["gated1"], net.activations(x)["tanh1"] / 2)

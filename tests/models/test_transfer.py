@@ -8,9 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pycnn
 from pycnn import Adam, BatchNorm, Conv, Dense, Frozen, GlobalAvgPool, InputError, Net, ReLU
+from pycnn.loops import preparing
 from pycnn.models.pretrained import WEIGHTS
-from pycnn.net.building import arrays_of
-from pycnn.training import features
 from tests.helpers import (
     TESTS,
     stripes_data,
@@ -40,7 +39,7 @@ def resnet18():
 
 
 def changed(net, old):
-    return {n for n, a in arrays_of(net).items() if not np.array_equal(a, arrays_of(old)[n])}
+    return {n for n, a in net.arrays().items() if not np.array_equal(a, old.arrays()[n])}
 
 
 @pytest.mark.parametrize(
@@ -77,7 +76,7 @@ def test_frozen_layers_see_each_image_once_and_that_changes_nothing(trained, mon
     seen, real, found = [], Frozen.forward, []
     monkeypatch.setattr(Frozen, "forward", lambda s, x, ctx: seen.append(len(x)) or real(s, x, ctx))
     for max_bytes, passes in [(2**30, 1), (0, 4)]:
-        monkeypatch.setattr(features, "MAX_BYTES", max_bytes)
+        monkeypatch.setattr(preparing, "MAX_FEATURE_BYTES", max_bytes)
         seen.clear()
         pycnn.fit(pycnn.SGD(net := pycnn.transfer(trained, TWO), batch_size=8), TWO, epochs=4)
         assert sum(seen) == passes * len(TWO.train)

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 import pycnn
 from pycnn import BatchNorm, Dataset, Dense, InputError, ReLU, plots
 from pycnn.loops.preparing import validation_indices
-from pycnn.net.building import arrays_of
 from tests.helpers import stripes, stripes_data, weights, write_image, write_npz
 
 NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12, "--lr", 0.03]
@@ -24,7 +23,7 @@ def noise(rng):
 
 
 def learned(net):
-    return [array.tobytes() for array in arrays_of(net).values()]
+    return [array.tobytes() for array in net.arrays().values()]
 
 
 def test_the_call_gives_the_commands_weights_and_writes_nothing(cli, capsys):
@@ -45,7 +44,7 @@ def test_the_call_gives_the_commands_weights_and_writes_nothing(cli, capsys):
 def test_plain_gives_the_same_up_to_rounding_and_uses_no_fast_kernel(cli, monkeypatch):
     flags = ["train", write_npz(), "--net", "keras", "--trainer", "sgd", "--epochs", 1, "--out"]
     assert cli(*flags, "fast").status == 0
-    monkeypatch.setattr("pycnn.net.net.twin_of", None)
+    monkeypatch.setattr("pycnn.net.net.kernel_for", None)
     assert cli(*flags, "plain", "--plain").status == cli("resume", "plain").status == 0
     assert_allclose(weights(pycnn.load("fast")), weights(pycnn.load("plain")), atol=1e-5)
 
@@ -198,3 +197,8 @@ def test_predictions_follow_the_losss_outputs():
     assert run.test_accuracy == run.history.last("val_accuracy") == 1
     (found,) = pycnn.predict(run, x := run.data.test.images[0])
     assert found.confidence == pytest.approx(run.net.outputs(x).max())
+
+
+def test_a_sample_of_a_runs_data_gets_a_validation_split_of_its_own():
+    data = pycnn.train("mnist", net="linear", limit=3000, epochs=1, progress=False).data
+    assert [len(indices) for indices in validation_indices(data.limit(300))] == [270, 30]

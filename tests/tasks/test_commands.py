@@ -67,7 +67,7 @@ def test_every_command(cli, task):
     assert "120 test examples are left out" in cli("evaluate", "run", "moved", "--task", task).err
     for command in (["plot"], ["export"], ["predict", "moved/images", "--seen", "a.png"], ["show"]):
         assert cli(command[0], "run", *command[1:]).status == 0
-    drawn = {"numbers": "guesses", "tags": "table", "masks": "side_by_side"}[task]
+    drawn = {"numbers": "scatter", "tags": "table", "masks": "side_by_side"}[task]
     assert Path("run/show", f"{drawn}.png").exists()
 
     data[0] = "moved"

@@ -13,10 +13,10 @@ from itertools import permutations
 from textwrap import shorten
 from typing import Any
 
+from pycnn.datasets.context import Choice, DoubtError, LoadContext
 from pycnn.datasets.finding import by_name, by_table
 from pycnn.datasets.finding.labelling import Labelling
 from pycnn.datasets.listing import Folder, Given, images_at
-from pycnn.datasets.reading import Choice, DoubtError, LoadContext
 
 
 def find(top: Folder, given: Given, context: LoadContext) -> Labelling:

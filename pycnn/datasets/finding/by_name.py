@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import permutations
 from statistics import median
 
+from pycnn.datasets.context import LoadOptions
 from pycnn.datasets.finding.labelling import Labelling, Row
 from pycnn.datasets.keywords import MASK, SPLITS, composed, mask_words, words
 from pycnn.datasets.listing import File, Folder, Place
-from pycnn.datasets.reading import LoadOptions
 from pycnn.support import InputError
 
 CLASS_IN_NAME = (

@@ -16,9 +16,9 @@ from itertools import islice
 from pathlib import Path
 
 from pycnn.datasets import keywords
+from pycnn.datasets.context import Choice, DoubtError, LoadContext, LoadOptions
 from pycnn.datasets.finding.labelling import Labelling, Row, nests_in
 from pycnn.datasets.listing import File, Folder, Given, look
-from pycnn.datasets.reading import Choice, DoubtError, LoadContext, LoadOptions
 from pycnn.datasets.table import GAPS, NEEDS_MASKS, IrrelevantTableError, Table, is_table
 from pycnn.support import InputError, reported
 

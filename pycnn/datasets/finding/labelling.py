@@ -8,9 +8,9 @@ from functools import cached_property
 from statistics import median_high
 from typing import NamedTuple, Self
 
+from pycnn.datasets.context import LoadOptions
 from pycnn.datasets.keywords import is_generic
 from pycnn.datasets.listing import File
-from pycnn.datasets.reading import LoadOptions
 from pycnn.datasets.table import LABEL_NAMES
 from pycnn.tasks import TASKS, Label
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 import pycnn
 from pycnn import Conv, Dataset, Dense, Net, PerPixel, Regression, Softmax
-from pycnn.loops.augmenting import Augmentation, augment_batch
+from pycnn.datasets.augmentation import Augmentation, augment_batch
 from tests.helpers import bars, stripes_data
 
 MASKS = Dataset.from_arrays(*bars("masks"), task="masks")

@@ -1,1 +1,0 @@
-from pycnn.datasets.imageset import decode as decode  # MOVED

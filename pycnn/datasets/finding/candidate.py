@@ -1,1 +1,0 @@
-from pycnn.datasets.finding.labelling import Labelling as Candidate  # MOVED  # noqa: F401

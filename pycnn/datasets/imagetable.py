@@ -1,1 +1,0 @@
-from pycnn.datasets.finding.labelling import Row as Row  # MOVED

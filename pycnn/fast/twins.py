@@ -1,1 +1,0 @@
-from pycnn.fast.kernels import kernel_for as twin_of  # MOVED  # noqa

@@ -1,1 +1,0 @@
-from pycnn.net.net import named_visits as named_visits  # MOVED

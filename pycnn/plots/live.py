@@ -1,1 +1,0 @@
-from pycnn.plots.windows import live_view as LiveView  # MOVED  # noqa

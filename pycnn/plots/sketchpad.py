@@ -1,1 +1,0 @@
-from pycnn.plots.windows import sketchpad as Sketchpad  # MOVED  # noqa

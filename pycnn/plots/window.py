@@ -1,1 +1,0 @@
-from pycnn.plots.windows import open_window as open_window  # MOVED
