@@ -138,6 +138,9 @@ def test_a_layer_sees_each_example_once_a_step(fast):
     seen.clear()
     SGD(net, batch_size=600).train(np.ones((600, 2)), np.zeros(600))
     assert seen == [600] and net.capacity < 600  # it might look across them
+    seen.clear()
+    net.outputs(np.ones((600, 2)))
+    assert seen[-2:] == [net.capacity, 600 - net.capacity]  # outside training, memory is bounded
 
 
 @pytest.mark.parametrize(

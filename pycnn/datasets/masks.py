@@ -103,6 +103,8 @@ def _with_masks(
 ) -> Dataset:
     """The data with these masks as its labels: one for each example, split after split."""
     mask_values = meanings(masks, context.options.ignore, context.mask_values, names)
+    if not any(mask_values.values()):
+        raise InputError("the masks have no labelled pixel; see --ignore")
     classes, to_labels = numbered(mask_values)
     left_out = ", ".join(value for value, name in mask_values.items() if name is None)
     if left_out:

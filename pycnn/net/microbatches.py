@@ -1,9 +1,9 @@
 """How many examples go through a net at once.
 
 To bound the memory, a large batch is split into micro-batches, whose gradients add up. That changes
-no result, unless a layer looks across the examples. So a batch stays together if a layer calls
-`ctx.mean`, as BatchNorm does in training. In training it also stays together if the net has a layer
-of the user's own, which may look across the examples in some other way.
+no result, unless a layer looks across the examples. Then the batch stays together. Of pycnn's
+layers only BatchNorm does so, in training. A user's own layer is assumed to do so in training.
+Outside training it is tried on two examples.
 """
 
 import copy
@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from pycnn.layers import BatchNorm, Context, Layer, nesting
+from pycnn.layers import BatchNorm, Context, Layer, chain, nesting
 from pycnn.net.tracing import watch
 from pycnn.support import Array, InputError, Shape
 
@@ -42,8 +42,7 @@ class Footprint:
         """How many of `count` examples make a micro-batch."""
         if count <= min(self.capacity, self.largest_batch):
             return count
-        trains_own_layer = training and not self._all_built_in
-        if not (trains_own_layer or self.uses_batch_mean(training)):
+        if not self._looks_across(training):
             return self.capacity
         if count > self.largest_batch:
             raise InputError(
@@ -53,6 +52,17 @@ class Footprint:
                 "or smaller images"
             )
         return count
+
+    def _looks_across(self, training: bool) -> bool:
+        if self._all_built_in:
+            return self.uses_batch_mean(training)
+        if training:
+            return True
+        # Does the last layer give the same for two examples together as for each one alone?
+        x = np.random.default_rng(0).random((2, *self._input_shape), np.float32)
+        ctx = Context(False, np.random.default_rng(0), False, False, updates={})
+        together, *alone = (chain(self._layers, batch, ctx)[0] for batch in (x, x[:1], x[1:]))
+        return not np.allclose(together, np.concatenate(alone), rtol=1e-3, atol=1e-4)
 
     def uses_batch_mean(self, training: bool) -> bool:
         """Whether a layer's forward calls `ctx.mean`. A copy of a user's layer is run to see."""

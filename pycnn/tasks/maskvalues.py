@@ -87,8 +87,6 @@ def meanings(
 def numbered(mask_values: MaskValues) -> tuple[list[str], Callable[[Array], Array]]:
     """The classes, and a function from an array of values to the classes' numbers."""
     classes = list(dict.fromkeys(name for name in mask_values.values() if name is not None))
-    if not classes:
-        raise InputError("the masks have no labelled pixel; see --ignore")
     pairs = sorted((as_number(text), name) for text, name in mask_values.items())
     values = [value for value, _ in pairs]
     labels = [UNLABELLED if name is None else classes.index(name) for _, name in pairs]

@@ -65,7 +65,7 @@ def test_names_count_through_the_whole_net_and_freezing_renames_nothing():
     names = ["conv1.weights", "conv1.biases", "conv2.weights", "batchnorm1.scale"]
     names += ["batchnorm1.shift", "conv3.weights", "batchnorm1.mean", "batchnorm1.variance"]
     for layers in ([Conv(3, 1), block], [Frozen([Conv(3, 1), block])]):
-        assert list(Net.arrays(net := Net((4, 4, 1), layers))) == names
+        assert list((net := Net((4, 4, 1), layers)).arrays()) == names
     assert [line.split("  ")[2] for line in net.summary().splitlines()[5:8]] == [
         "conv2",
         "batchnorm1",
@@ -218,10 +218,11 @@ def test_a_batch_from_several_calls_has_statistics_for_each(rng):
     ],
 )
 def test_fit_makes_no_last_batch_of_one_for_batch_norm(hidden, sizes):
-    data, steps = stripes_data(125), []
+    data, seen = stripes_data(125), []
     net = Net(data.shape, [Dense(4), *hidden, Dense(3)])
-    pycnn.fit(Adam(net, batch_size=91), data, epochs=1, on_step=steps.append)
-    assert [step.examples for step in steps] == sizes and steps[-1].ends_epoch
+    trainer = Adam(net, batch_size=91)
+    history = pycnn.fit(trainer, data, epochs=1, augment=lambda x, rng: seen.append(len(x)) or x)
+    assert seen == sizes and "val_loss" in history.rows[-1]
 
 
 def test_a_presets_batch_shrinks_to_fit(monkeypatch):
