@@ -10,7 +10,7 @@ from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.cli import console, options
 from pycnn.models import usercode
 from pycnn.runs.outputs import require_free
-from pycnn.support import InputError, Shape, atomic_write, csv_bytes, visible
+from pycnn.support import InputError, Shape, visible
 
 MAY_HOLD_CODE = r"(?i)\.(pyw?|ipynb|zip|rar|7z|tar|tgz)\b"
 HIDDEN = r"(^|/)(\.|__)"  # a file or a folder such as .git or __MACOSX
@@ -130,23 +130,21 @@ def _files_to_mark(target: Path, solution: Path | None) -> dict[str, str]:
 
 def _show(marks: marking.Marks, csv: Path | None, as_json: bool) -> bool:
     """Print each mark as it comes, and then write the table. Returns whether all files passed."""
-    say = console.note if as_json else console.result
     rows = []
     for file, name, reason in marks:
         result = "fail" if reason else "pass"
         rows.append({"file": file, "name": name, "result": result, "reason": reason})
         label = "" if reason.startswith(name) else name  # say the name once
         line = visible(": ".join(filter(None, [file, label, reason])))
-        say(_failure(line) if reason else f"ok      {line}")
+        console.result(_failure(line) if reason else f"ok      {line}")
     files = {row["file"] for row in rows}
     failed = {row["file"] for row in rows if row["reason"]}
-    say(f"{len(files - failed)} of {len(files)} files pass")
+    console.result(f"{len(files - failed)} of {len(files)} files pass")
     if as_json:
         console.result_json(rows)
     if csv:
-        with atomic_write(csv) as table:
-            table.write(csv_bytes([rows[0].keys(), *map(dict.values, rows)]))
-        say(f"marks: {csv}")
+        console.write_table(csv, rows)
+        console.result(f"marks: {csv}")
     return not failed
 
 

@@ -10,15 +10,16 @@ import shlex
 import sys
 import traceback
 from collections import Counter
+from pathlib import Path
 from subprocess import list2cmdline
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
 from pycnn.datasets import Dataset
 from pycnn.datasets.context import DoubtError, LoadOptions
 from pycnn.models.usercode import PREFIX
-from pycnn.support import DivergedError, InputError, visible
+from pycnn.support import DivergedError, InputError, csv_bytes, visible, write_file
 from pycnn.support.progress import LoadingBars, say
 
 progress = LoadingBars(shown=None)
@@ -34,6 +35,11 @@ def result(text: object) -> None:
 def result_json(value: object) -> None:
     """Print the one value of --json."""
     _print(json.dumps(value, indent=2), sys.stdout)
+
+
+def write_table(path: Path, rows: list[dict[str, Any]]) -> None:
+    """Write a CSV file, with the keys of the rows as its header."""
+    write_file(path, csv_bytes([rows[0], *map(dict.values, rows)]))
 
 
 def note(text: str) -> None:

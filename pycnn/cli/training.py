@@ -20,10 +20,10 @@ from pycnn.runs.data import DATA_OPTIONS, load_data
 from pycnn.runs.defaults import BY_TRAINER
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import folder_of, title_of
-from pycnn.runs.reloading import recall_training_set
+from pycnn.runs.reloading import with_splits
 from pycnn.runs.run import Run
 from pycnn.runs.starting import new_run, resumed_run
-from pycnn.support import DivergedError, InputError, csv_bytes, write_file
+from pycnn.support import InputError
 
 TRAINER_HELP = f"{', '.join(BY_TRAINER)}, or FILE.py:NAME."
 NET_HELP = f'{", ".join(presets.NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
@@ -54,7 +54,7 @@ def train(data: str, code: tuple[str, ...], live: bool, as_json: bool, **flags: 
     files = _code_files(code, flags["net"] or "", flags["trainer"])
     custom = usercode.classes_in(files)
     with new_run(data, sys.stderr.isatty(), custom=custom, needs_folder=True, **flags) as run:
-        _finish(run, files, live, as_json)
+        _describe_and_train(run, files, live, as_json)
 
 
 @command()
@@ -66,7 +66,7 @@ def resume(run: Path, data: str | None, code: tuple[str, ...], live: bool, as_js
     with resumed_run(folder_of(run), sys.stderr.isatty(), data, custom) as resumed:
         state = "had finished already" if resumed.record["status"] == "finished" else "goes on"
         console.note(f"{resumed.folder} {state}, after step {len(resumed.history):,}")
-        _finish(resumed, code, live, as_json)
+        _describe_and_train(resumed, code, live, as_json)
 
 
 def _code_files(code: tuple[str, ...], *choices: str) -> tuple[str, ...]:
@@ -75,26 +75,25 @@ def _code_files(code: tuple[str, ...], *choices: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*code, *named]))
 
 
-def _finish(run: Run, code: tuple[str, ...], live: bool, as_json: bool) -> None:
+def _describe_and_train(run: Run, code: tuple[str, ...], live: bool, as_json: bool) -> None:
     """Say what the run will do, train it to the end, and print its score."""
-    if pretrained.is_named(str(run.recipe.source)):
-        console.notes(pretrained.CREDIT)
-    console.notes_on(run.data)
-    console.result(f"{run.net.summary()}\n\n{describe_data(run.data)}")
-    console.result(f"settings: {_settings_of(run.recipe)}\n")
     try:
+        if pretrained.is_named(str(run.recipe.source)):
+            console.notes(pretrained.CREDIT)
+        console.notes_on(run.data)
+        console.result(f"{run.net.summary()}\n\n{describe_data(run.data)}")
+        console.result(f"settings: {_settings_of(run.recipe)}\n")
         run.finish(TrainingReport(run, live), sys.stderr.isatty())
+        console.notes(*run.notes)
+        console.result("\n".join(["", *run.score_lines]))
     except KeyboardInterrupt:
-        _print_folder(run, as_json)
         words = [f'"{word}"' if " " in word else word for word in (str(run.folder), *code)]
         console.note(f"Stopped. To finish: pycnn resume {' --code '.join(words)}")
         raise
-    except DivergedError:
-        _print_folder(run, as_json)
-        raise
-    console.notes(*run.notes)
-    console.result("\n".join(["", *run.score_lines]))
-    _print_folder(run, as_json)
+    finally:
+        console.result(f"run: {run.folder}")
+        if as_json:
+            console.result_json(run.record)
 
 
 def _settings_of(recipe: Recipe) -> str:
@@ -106,12 +105,6 @@ def _settings_of(recipe: Recipe) -> str:
     return ", ".join(f"{name} {value}" for name, value in (shown | last).items())
 
 
-def _print_folder(run: Run, as_json: bool) -> None:
-    console.result(f"run: {run.folder}")
-    if as_json:
-        console.result_json(run.record)
-
-
 class TrainingReport:
     """An `on_step` that prints a line for each epoch, and with --live updates a window."""
 
@@ -119,7 +112,6 @@ class TrainingReport:
         self.epochs = run.record["epochs"]
         self.examples = len(validation_indices(run.data)[0])  # in one epoch
         self.first_step = len(run.history)
-        self.printed_steps = 0
         self.window = None
         if live:
             from pycnn.plots.windows import live_view, open_window
@@ -136,8 +128,8 @@ class TrainingReport:
         if self.window:
             self.window(step)
         if step.ends_epoch:
-            row = History(step.history.rows[self.printed_steps :]).epochs()[-1]
-            self.printed_steps = step.number
+            steps_per_epoch = step.total // self.epochs
+            row = History(step.history.rows[-steps_per_epoch:]).epochs()[-1]
             epochs_done = self.epochs * (step.number - self.first_step) / step.total
             speed = epochs_done * self.examples / (perf_counter() - self.began)
             cells = [f"epoch {row.pop('epoch'):{len(str(self.epochs))}}/{self.epochs}"]
@@ -168,8 +160,8 @@ def compare(
         flags["limit"] = COMPARE_LIMIT
     for_data = {name: flags.pop(name) for name in DATA_OPTIONS}
     trained = Recipe(source=flags["source"]).trained_net(custom)
-    console.notes(*recall_training_set(trained, flags["source"], console.progress))
     data_options, loaded = load_data(data, trained, console.progress, **for_data)
+    loaded = with_splits(loaded, trained, flags["source"], console.progress)
     console.notes_on(loaded)
     flags["source"] = trained
     if flags["epochs"] is None and len(loaded.train) >= COMPARE_LIMIT:
@@ -182,7 +174,7 @@ def compare(
     with outputs.claim(out, name, COMPARE_FILES, force) as folder:
         result = comparison.compare(loaded, on_run=_print_run, custom=custom, **given)
         rows = result.ranking()
-        write_file(folder / "ranking.csv", csv_bytes([rows[0], *map(dict.values, rows)]))
+        console.write_table(folder / "ranking.csv", rows)
         title = (
             f"{Path(data).name}, {len(loaded.train):,} examples: "
             f"the mean and standard deviation of {flags['seeds']} seeds"

@@ -16,7 +16,7 @@ from pycnn.models.export import export as write_onnx
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
 from pycnn.runs.reloading import data_to_score
-from pycnn.support import InputError, PathLike, atomic_write, csv_bytes, format_table, write_file
+from pycnn.support import InputError, PathLike, atomic_write, format_table
 from pycnn.tasks import TASKS, Description
 
 MANY_CLASSES = 20  # with more, the five likeliest are shown
@@ -92,7 +92,7 @@ def predict(
     if out:
         _write_masks(net, readable, out)
     if csv:
-        write_file(csv, csv_bytes([rows[0], *map(dict.values, rows)]))
+        console.write_table(csv, rows)
     if seen:
         from pycnn import plots
 

@@ -3,6 +3,7 @@
 `load`, below, is the way in. It takes these steps, and each has its own files:
 
 1. Where is the data?    catalog.py      the sets with a name, such as mnist, and their download
+                         listing.py      the files in a folder or an archive
                          from_path.py    what is at a path; it chooses between 2a and 2b
 2a. Image files          finding/        which files are examples, and what their labels are
                          imageset.py     all the files, in one shape and on one scale
@@ -14,6 +15,7 @@
 4. What is held out?     splitting.py    the test split, in blocks that keep each group whole
 5. The result            dataset.py      `Dataset`, with a `Part` for each split
 
+For image files, `imageset.decode` also runs steps 3 to 5.
 Every step is given the `LoadContext` of context.py, which holds the options and collects the notes.
 
 Two files change images after loading: augmentation.py varies them for training, and digits.py
@@ -55,7 +57,8 @@ def load(
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
 
-    `size` is a side, or (height, width). An image is resized whole, or with the `preparation`
+    `size` is a side, or (height, width). For classes it is by default the commonest size of the
+    files, or 32 x 32 if that is over 64. An image is resized whole, or with the `preparation`
     "crop" loses its edges. `channels` is 1 (the same as `gray`) or 3; by default, what the images
     need. `limit` is as `Dataset.limit`, but spares the memory for the other images.
     `pixel_max` and `pixel_min` are the numbers for white and black, if the usual ones are wrong.

@@ -76,11 +76,11 @@ class LoadContext:
     pixel_min: int = 0  # the number for black, likewise
     mask_values: MaskValues = field(default_factory=dict)  # those whose meaning is known already
     options: LoadOptions = LoadOptions()
-    split: str = "blocks"  # or "random", which also ignores copies and groups
+    split: str = "blocks"  # the way to split; or "random", which also ignores copies and groups
     is_scale_settled: bool = False  # whether black and white have been found for the whole set
 
     # If the data is for a trained net:
-    classes: Collection[str] = ()  # the net's
+    net_classes: Collection[str] = ()  # empty if the data is loaded to train on
     keeps_floats: bool = False  # whether arrays of floats stay so, as in the net's training
 
     notes: list[str] = field(default_factory=list)  # for the user

@@ -80,26 +80,29 @@ def _find_images(
     return None
 
 
-def _from_images(top: Folder, found: Labelling, splits: Given, context: LoadContext) -> Dataset:
-    """Add the splits that the user gave, name what is left out, and decode the rest."""
+def _from_images(top: Folder, labelling: Labelling, splits: Given, context: LoadContext) -> Dataset:
+    """Add the splits that the user gave, name what is left out, and decode the rest.
+
+    For plain class folders, only the last line has anything to do.
+    """
     from pycnn.datasets.imageset import decode
 
     skipped = context.skipped
-    skipped |= found.skipped
-    by_file = {row.file: row for row in found.rows}
+    skipped |= labelling.skipped
+    by_file = {row.file: row for row in labelling.rows}
     for split, place in splits.items():  # each replaces the split that was found
         by_file = {file: row for file, row in by_file.items() if row.split != split}
-        for row in _rows_at(place, found, context):
+        for row in _rows_at(place, labelling, context):
             by_file[row.file] = row._replace(split=split)
     rows = [*by_file.values()]
 
-    for value in context.options.ignore if found.task != "masks" else ():
+    for value in context.options.ignore if labelling.task != "masks" else ():
         ignored = [str(row.file) for row in rows if value in row.label]
-        if not (ignored or context.classes):
+        if not (ignored or context.net_classes):
             raise InputError(f"--ignore {value}: no image has that label")
         skipped |= dict.fromkeys(ignored, f"labelled {value}, which is ignored")
-    if not found.is_by_name:
-        context.notes.append(f"labels are read from {found.options.labels}")
+    if not labelling.is_by_name:
+        context.notes.append(f"labels are read from {labelling.options.labels}")
     _name_unused(top, {*by_file, *(row.mask for row in rows)}, context)
 
     # A split whose images are all ignored is no split. Without training images, `decode` says why.
@@ -108,29 +111,33 @@ def _from_images(top: Folder, found: Labelling, splits: Given, context: LoadCont
     rows = [row._replace(split=uses[row.split]) for row in rows]
     known = {row.label for row in rows if row.split != "val"}
     for file, label, _, _, line in rows:
-        if not TASKS[found.task].fits(label, found.columns):
+        if not TASKS[labelling.task].fits(label, labelling.columns):
             skipped[str(file)] = f"labelled {' and '.join(label) or 'nothing'} in {line}"
-        elif found.task == "classes" and label not in known:
+        elif labelling.task == "classes" and label not in known:
             skipped[str(file)] = "of a class that only the validation split has"
-    return decode(top, replace(found, rows=rows), context)
+    return decode(top, replace(labelling, rows=rows), context)
 
 
-def _rows_at(place: Place, found: Labelling, context: LoadContext) -> list[Row]:
+def _rows_at(place: Place, labelling: Labelling, context: LoadContext) -> list[Row]:
     """The rows of --val or --test: those that are found already, or else by the rule once more."""
     files = set(images_at(place))
-    rows = [row for row in found.rows if row.file in files or row.line.startswith(f"{place},")]
+    rows = [row for row in labelling.rows if row.file in files or row.line.startswith(f"{place},")]
     if rows:
         return rows
-    options = replace(found.options, labels=None, val=None, test=None, group="none")
+    options = replace(labelling.options, labels=None, val=None, test=None, group="none")
     try:
-        other = _find_images(place, {}, replace(context, classes=found.counts, options=options))
+        other = _find_images(
+            place, {}, replace(context, net_classes=labelling.counts, options=options)
+        )
     except DoubtError as error:
-        raise InputError(f"{error.cause}; it needs labels like {found.options.labels}'s") from error
+        raise InputError(
+            f"{error.cause}; it needs labels like {labelling.options.labels}'s"
+        ) from error
     if not other:
-        raise InputError(f"{place} names no image files, as {found.options.labels} does")
-    _, labelling = other
-    context.skipped |= labelling.skipped
-    return labelling.rows
+        raise InputError(f"{place} names no image files, as {labelling.options.labels} does")
+    _, own = other
+    context.skipped |= own.skipped
+    return own.rows
 
 
 def _name_unused(folder: Folder, used: set[object], context: LoadContext) -> None:

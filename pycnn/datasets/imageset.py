@@ -31,6 +31,7 @@ def decode(top: Folder, found: Labelling, context: LoadContext) -> Dataset:
     rows = [row for row in found.rows if str(row.file) not in context.skipped]
     rows.sort(key=lambda row: (row.split != "train", row.split, in_order(row.file)))
 
+    # Any shape will do for the sample, whose images are not kept.
     sample = Survey(rows[:: 1 + len(rows) // 16], task, (32, 32, 1), context, keep=False)
     needed = min(len(rows), context.limit or len(rows))
     require_modest(f"{top}, at this --size,", (needed, *sample.shape))
@@ -45,6 +46,7 @@ def decode(top: Folder, found: Labelling, context: LoadContext) -> Dataset:
     _note_resizing(survey, context)
     plan = _plan(top, found, task, survey, context)
 
+    # In the plan, each "image" is still the number of its row.
     chosen = [survey.rows[i] for part in plan._parts.values() for i in part.images]
     require_modest(f"{top}, at this --size,", (len(chosen), *survey.shape))
     data = _with_images(plan, survey, context)

@@ -58,11 +58,11 @@ def make_splits(
         groups = connect([*copies, *same_id], ranks)
         group_index = hashes, groups
         train = replace(train, groups=groups[: len(train)])
-        if not context.classes:
+        if not context.net_classes:
             train = _without_leaks(train, connect(copies, ranks), context.notes)
 
     test = parts.get("test", train)
-    if "test" not in parts and not context.classes:
+    if "test" not in parts and not context.net_classes:
         is_test = hold_out(train, len(train) // 5)
         test = train.take(is_test)
         train = train.take(~is_test)

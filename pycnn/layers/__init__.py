@@ -1,6 +1,6 @@
 """The layers, one idea a file, each as a textbook gives it. Start with base.py."""
 
-from pycnn.layers.activations import ReLU, Sigmoid, Tanh
+from pycnn.layers.activations import Maxout, ReLU, Sigmoid, Tanh
 from pycnn.layers.base import Buffer, Context, Layer, Param
 from pycnn.layers.batchnorm import BatchNorm
 from pycnn.layers.chain import chain
@@ -10,7 +10,7 @@ from pycnn.layers.dense import Dense
 from pycnn.layers.dropout import Dropout
 from pycnn.layers.nesting import build_chain
 from pycnn.layers.normalization import LocalResponseNorm, Normalize
-from pycnn.layers.pool import AvgPool, GlobalAvgPool, Maxout, MaxPool
+from pycnn.layers.pool import AvgPool, GlobalAvgPool, MaxPool
 from pycnn.layers.reshaping import Reshape, Upsample
 from pycnn.layers.treedense import TreeDense
 

@@ -1,9 +1,11 @@
 """Activations bend each number on its own. Without them, a stack of layers is one matrix."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer
-from pycnn.support import Array
+from pycnn.support import Array, InputError, require_whole
 
 
 class ReLU(Layer):
@@ -40,3 +42,31 @@ class Tanh(Layer):
             return dy * (1 - y**2), []
 
         return y, backward
+
+
+@dataclass
+class Maxout(Layer):
+    """Keep the largest of each `group` adjacent channels: an activation that is learned.
+
+    Goodfellow and others, "Maxout Networks" (2013). As in JavaCNN, channels that do not
+    fill a last group are dropped.
+    """
+
+    group: int = 2
+
+    def __post_init__(self) -> None:
+        require_whole("group", self.group)
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        count = x.shape[-1] // self.group
+        if not count:
+            raise InputError(f"a group of {self.group} does not fit in {x.shape[-1]}")
+        groups = x[..., : count * self.group].reshape(*x.shape[:-1], count, self.group)
+
+        def backward(dy: Array) -> tuple[Array, list[Array]]:
+            winners = self.group * np.arange(count) + groups.argmax(axis=-1)  # their channels
+            dx = np.zeros(x.shape, dy.dtype)
+            np.put_along_axis(dx, winners, dy, axis=-1)
+            return dx, []
+
+        return groups.max(axis=-1), backward

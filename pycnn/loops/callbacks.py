@@ -8,7 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from pycnn.fast.threads import computing
-from pycnn.layers import Param
+from pycnn.layers import BatchNorm, Param
+from pycnn.layers.nesting import name_layers, own_params
 from pycnn.loops.history import History, format_value, main_metric_of
 from pycnn.net import Net
 from pycnn.support import Array, warn
@@ -50,7 +51,7 @@ class Recorder(Callback):
         self.steps_per_epoch = steps_per_epoch
         self.interval = max(5, total_steps // MAX_MEASUREMENTS)
         self.layers = _weights_by_layer(trainer.net)
-        self.sizes: Metrics = {}  # of the step that is under way
+        self.gradient_sizes: Metrics = {}  # of the step that is under way
         self.old_weights: dict[str, list[Array]] = {}
         trainer._observers.append(self.measure_gradients)
 
@@ -59,21 +60,25 @@ class Recorder(Callback):
         if len(self.history) % self.interval == 0:
             scale = self.trainer.accumulated * self.trainer.settings[0].loss_scale
             for name, params in self.layers.items():
-                self.sizes[f"{name}.gradient"] = _rms([param.grad for param in params]) / scale
+                self.gradient_sizes[f"{name}.gradient"] = (
+                    _rms([param.grad for param in params]) / scale
+                )
                 self.old_weights[name] = [param.value.copy() for param in params]
 
     def record(self, result: TrainResult) -> None:
+        step = len(self.history) + 1
+        row = {"step": step, "epoch": step / self.steps_per_epoch, "loss": result.cost_loss}
+        row |= self.gradient_sizes
+        if self.trainer.net.classes and not math.isnan(result.accuracy):
+            row["accuracy"] = result.accuracy
         for name, old in self.old_weights.items():
             new = [param.value for param in self.layers[name]]
             with computing():
-                if 0 < _rms(old) < math.inf:
-                    self.sizes[f"{name}.update"] = _rms([*map(np.subtract, new, old)]) / _rms(old)
-        step = len(self.history) + 1
-        row = {"step": step, "epoch": step / self.steps_per_epoch, "loss": result.cost_loss}
-        if self.trainer.net.classes and not math.isnan(result.accuracy):
-            row["accuracy"] = result.accuracy
-        self.history.rows.append(row | self.sizes)
-        self.sizes = {}
+                size = _rms(old)
+                if 0 < size < math.inf:
+                    row[f"{name}.update"] = _rms([*map(np.subtract, new, old)]) / size
+        self.history.rows.append(row)
+        self.gradient_sizes = {}
         self.old_weights = {}
 
     def after_epoch(self, metrics: Metrics) -> None:
@@ -85,12 +90,11 @@ class Recorder(Callback):
 
 def _weights_by_layer(net: Net) -> dict[str, list[Param]]:
     """The weights that learn, by their layer's name. Biases and BatchNorm are left out."""
-    layers: dict[str, list[Param]] = {}
-    for param in net.params:
-        if not (
-            param.frozen or param.name.endswith(".biases") or param.name.startswith("batchnorm")
-        ):
-            layers.setdefault(param.name.partition(".")[0], []).append(param)
+    layers = {}
+    for name, layer in name_layers(net.layers).items():
+        weights = [p for p in own_params(layer) if not (p.frozen or p.name.endswith(".biases"))]
+        if weights and not isinstance(layer, BatchNorm):
+            layers[name] = weights
     return layers
 
 

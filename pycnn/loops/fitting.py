@@ -47,10 +47,11 @@ def fit(
     total_steps = epochs * steps_per_epoch
     if history is None:
         history = History()
+    bar = ProgressBar(history, total_steps, progress)
     callbacks = [
         EarlyStopping(trainer.net, history, epochs, patience),
         Recorder(trainer, history, steps_per_epoch, total_steps),
-        ProgressBar(history, total_steps, progress),
+        bar,
         *callbacks,
         OnStep(on_step, history, steps_per_epoch, total_steps),
     ]
@@ -59,7 +60,8 @@ def fit(
             if history.is_over(epochs, patience):
                 break
             order = np.random.default_rng([seed, SHUFFLING, epoch]).permutation(training)
-            for step in range(len(history), (epoch + 1) * steps_per_epoch):
+            steps_taken = len(history)
+            for step in range(steps_taken, (epoch + 1) * steps_per_epoch):
                 start = step % steps_per_epoch * trainer.batch_size
                 batch = order[start : start + trainer.batch_size]  # indices of examples
                 x = images[batch]

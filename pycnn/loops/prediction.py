@@ -110,7 +110,7 @@ def load_context_for(net: Net, progress: Progress | None) -> LoadContext:
         pixel_max=net.pixel_max,
         keeps_floats=net.input_max > 0,
         mask_values=net.mask_values,
-        classes=output_names(net),
+        net_classes=output_names(net),
     )
 
 

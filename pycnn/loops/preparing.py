@@ -105,8 +105,9 @@ def bind_to_data(net: Net, data: Dataset) -> None:
     net.pixel_min = data.pixel_min
     net.pixel_max = data.pixel_max
     net.preparation = "digit" if not task.is_per_pixel and are_digits(images) else data.preparation
+    # `Net.as_numbers` scales bytes to 0..1, or else to the white of the floats that it trained on.
     if images.dtype == np.uint8:
-        net.input_max = 0
+        net.input_max = 0  # which stands for "trained on bytes"
     elif images.min() >= 0 and images.max() >= 16:  # floats on the scale of bytes, or deeper
         net.input_max = white_for(images.max(), None)
     else:

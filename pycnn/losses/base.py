@@ -1,6 +1,7 @@
 """A loss says how wrong the last layer's output is. Its gradient starts the backward pass.
 
-For classes, that output is called the logits. The code calls it `scores`, and the formulas s.
+For classes, that output is called the logits. Here it is the argument `scores`, as in CS231n, and s
+in the formulas. It is the same array that net.py calls `logits`.
 """
 
 from abc import ABC, abstractmethod

@@ -141,7 +141,8 @@ class Net:
         self._pending = None
         with computing():
             _, gradients = backward(dy)
-        # There is a gradient for each Param, except those of a first layer that Features skipped.
+        # Usually these are all the Params. A Frozen first layer is left out if the batch was its
+        # stored output; see `Features`.
         params = params_of(self.layers)[-len(gradients) :]
         for param, gradient in zip(params, gradients, strict=False):
             if gradient is not None and not param.frozen:

@@ -15,6 +15,7 @@ from pycnn.loops.prediction import Prediction
 from pycnn.plots.style import SLIDE_WIDTH, Figure, add_grid, add_legend, figure, legible, styled
 from pycnn.support import Array, InputError
 from pycnn.tasks import TASKS, Task
+from pycnn.tasks.segmentation import Masks, class_colours
 
 Panel = tuple[Array, str]  # an image, and its caption
 
@@ -75,8 +76,8 @@ def images_over_labels(
     for batch in labels.values():
         rows.append(np.array([task.as_image(batch[i], x, names) for i, x in enumerate(images)]))
     fig = _titled_rows(rows, ["image", *labels], title)
-    if hasattr(task, "colours"):
-        add_legend(fig, [Patch(color=rgb / 255) for rgb in task.colours(names)[:40]], names[:40])
+    if isinstance(task, Masks):
+        add_legend(fig, [Patch(color=rgb / 255) for rgb in class_colours(names)[:40]], names[:40])
     return fig
 
 

@@ -10,7 +10,6 @@ from pycnn import datasets
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.catalog import known_name
 from pycnn.datasets.context import LoadOptions, Progress
-from pycnn.datasets.dataset import NO_HASHES
 from pycnn.datasets.listing import expanded, in_order
 from pycnn.datasets.splitting import hold_out
 from pycnn.loops.prediction import image_shape
@@ -52,7 +51,7 @@ def absolute(data: PathLike) -> str:
 
 
 def load_data(
-    source: Dataset | PathLike,
+    data: Dataset | PathLike,
     trained: Net | None,
     progress: Progress,
     whole: bool = False,
@@ -62,30 +61,29 @@ def load_data(
     options = DataOptions(**given)
     if options.task:
         require_one_of("task", options.task, TASKS)
-    if isinstance(source, Dataset):
+    if isinstance(data, Dataset):
         for name, value in given.items():
             if value and name not in ("limit", "task"):
                 raise InputError(f"{name} is for data that is loaded; give it to datasets.load")
-        if options.task not in (None, source.task):
-            raise InputError(f"these labels are {source.task}; give task to load or from_arrays")
-        data = source if options.limit is None else source.limit(options.limit)
-    elif isinstance(source, str | Path):
-        options = replace(options, data=source if isinstance(source, str) else absolute(source))
-        if trained:
-            options = _as_the_net_takes_it(options, trained, whole)
-        data = options.load(progress)
-        if trained and trained.classes == data.classes and trained.pixel_max > data.pixel_max:
-            data = options.load(progress, trained)  # on the scale that the net was trained on
-        for name in ("labels", "val", "test"):
-            if given.get(name):
-                options = replace(options, **{name: str(expanded(given[name]).resolve())})  # type: ignore[arg-type]
-        options = replace(options, data=absolute(source))
-    else:
+        if options.task not in (None, data.task):
+            raise InputError(f"these labels are {data.task}; give task to load or from_arrays")
+        return options, data if options.limit is None else data.limit(options.limit)
+    if isinstance(data, Path):
+        data = str(expanded(data).absolute())  # so that Path("mnist") is a folder, not a name
+    if not isinstance(data, str):
         raise InputError("data must be a name, a path, or Dataset.from_arrays(images, labels)")
-    if not options.task:
-        TASKS[data.task].require_trainable(data.train.labels)
-    seen = trained.trained_on if trained else NO_HASHES
-    return options, _with_unseen_validation(with_unseen_test(data, seen), seen)
+
+    options = replace(options, data=data)
+    if trained:
+        options = _as_the_net_takes_it(options, trained, whole)
+    loaded = options.load(progress)
+    if trained and trained.classes == loaded.classes and trained.pixel_max > loaded.pixel_max:
+        loaded = options.load(progress, trained)  # on the scale that the net was trained on
+    paths: dict[str, Any] = {"data": absolute(data)}
+    for name in ("labels", "val", "test"):
+        if given.get(name):
+            paths[name] = str(expanded(given[name]).resolve())
+    return replace(options, **paths), loaded
 
 
 def _as_the_net_takes_it(options: DataOptions, net: Net, whole: bool) -> DataOptions:
@@ -118,8 +116,11 @@ def with_unseen_test(data: Dataset, seen: Array) -> Dataset:
     )
 
 
-def _with_unseen_validation(data: Dataset, seen: Array) -> Dataset:
-    """The data, with its validation examples chosen for good, and none of them `seen`."""
+def with_validation_split(data: Dataset, seen: Array) -> Dataset:
+    """The data, with its validation examples chosen for good: a tenth, and 5,000 at most.
+
+    None of them is `seen`.
+    """
     is_validation = np.isin(range(len(data.train)), validation_indices(data)[1])
     is_seen = data.related_to(seen, data.train)
     if np.any(is_validation & is_seen):

@@ -1,4 +1,8 @@
-"""The values of the options that the user left open. docs/commands.md gives the reasons."""
+"""The values of the options that the user left open. docs/commands.md gives the reasons.
+
+With Adam, MNIST gets 8 epochs, batches of 128 and a peak learning rate of 0.005. Defaults that
+never depend on the data, such as the schedule, stand in `Recipe`.
+"""
 
 import math
 from dataclasses import fields, replace
@@ -69,7 +73,7 @@ def with_defaults(recipe: Recipe, data: Dataset, net: Net) -> Recipe:
     tuned.pop("net", None)
     plan = {name: tuned.pop(name, value) for name, value in PLAN.items()}
 
-    # Fit them to the size of the data: about 50 batches an epoch, of 128 at most.
+    # Fit them to the data. Batches have 128 examples, or fewer if an epoch would have under 50.
     batch_size = max(plan["least_batch"], min(128, 2 ** int(math.log2(len(data.train) / 50))))
     while preset and net.buffers and batch_size > max(2, net.footprint.largest_batch):
         batch_size //= 2  # BatchNorm needs the whole batch in memory

@@ -114,7 +114,7 @@ class Recipe:
         """The user's `net`, or else the preset that suits the task."""
         if self.net is not None:
             return self.net
-        return "lenet" if self.source else str(TASKS[task].defaults.get("net", "lenet"))
+        return str(TASKS["classes" if self.source else task].defaults["net"])  # --from uses none
 
     def build_net(self, data: Dataset, custom: Sequence[type]) -> Net:
         """The hidden layers, and after them an output layer, unless they end in one."""
@@ -160,7 +160,8 @@ class Recipe:
         trainer = self.trainer_of_class(self.trainer_class(), net)
         bind_to_data(net, data)
         training, _ = validation_indices(data)
-        net.footprint.micro_batch_size(min(trainer.batch_size, len(training)), True)
+        batch_size = min(trainer.batch_size, len(training))
+        net.footprint.micro_batch_size(batch_size, training=True)  # which raises if none fits
         return trainer
 
     def trainer_of_class(self, kind: type[Trainer], net: Net) -> Trainer:

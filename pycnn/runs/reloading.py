@@ -14,10 +14,17 @@ import numpy as np
 from pycnn.datasets import Dataset
 from pycnn.datasets.catalog import known_name
 from pycnn.datasets.context import DoubtError, LoadContext, LoadOptions, Progress
+from pycnn.datasets.dataset import NO_HASHES
 from pycnn.datasets.splitting import make_splits
 from pycnn.loops.evaluation import load_for, renumber
 from pycnn.net import Net
-from pycnn.runs.data import DataOptions, absolute, concatenate, with_unseen_test
+from pycnn.runs.data import (
+    DataOptions,
+    absolute,
+    concatenate,
+    with_unseen_test,
+    with_validation_split,
+)
 from pycnn.runs.record import FILE_LIST, Record, data_hashes, folder_of, options_in, read_record
 from pycnn.support import InputError, PathLike, prefixed
 
@@ -51,7 +58,7 @@ def data_to_score(
     if record and given == LoadOptions():
         found = _find_data(places, run, record, net, progress)
         if found and (is_own or not found[1].skipped):  # or a copy of its own, with nothing added
-            return _with_doubts(found[1], record)
+            return _with_doubts(*found, record)
         if is_own:
             notes.append(f"{_has_changed(record)}, so this is not the run's own test split")
 
@@ -63,24 +70,32 @@ def data_to_score(
         names.remove("ignore")
     options: dict[str, Any] = {name: getattr(given, name) or record.get(name) for name in names}
     data = load_for(net, places[0], progress, replace(given, **options))
-    return replace(data, notes=data.notes + notes + recall_training_set(net, run, progress))
+    return replace(data, notes=data.notes + notes + _recall_training_set(net, run, progress))
 
 
-def _with_doubts(data: Dataset, record: Record) -> Dataset:
+def _with_doubts(place: str, data: Dataset, record: Record) -> Dataset:
     """A run's own data, with notes on what may mislead in a score on it."""
     if record.get("table"):
         data.notes.append(
             f"if {record['table']} has been corrected since the run began, "
             "name it with --labels to score with the new labels"
         )
-    if data.split == "random" and not known_name(record["data"]):
+    if data.split == "random" and not known_name(place):
         data.notes.append("this run's split is random, so leaks may flatter its score")
     return data
 
 
-def recall_training_set(net: Net | None, run: object, progress: Progress) -> list[str]:
+def with_splits(data: Dataset, trained: Net | None, run: object, progress: Progress) -> Dataset:
+    """The data with its three splits settled, for a new net or for one `trained` in a `run`."""
+    if not trained:
+        return with_validation_split(data, NO_HASHES)
+    data = replace(data, notes=data.notes + _recall_training_set(trained, run, progress))
+    return with_validation_split(with_unseen_test(data, trained.trained_on), trained.trained_on)
+
+
+def _recall_training_set(net: Net, run: object, progress: Progress) -> list[str]:
     """Before format 4, a net lacks `trained_on`. Fill that in from its run, or return a note."""
-    if not net or len(net.trained_on) or net.steps == 0:
+    if len(net.trained_on) or net.steps == 0:
         return []
     if isinstance(run, str | Path):
         record = read_record(run)

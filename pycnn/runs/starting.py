@@ -1,4 +1,7 @@
-"""Starting a run, or resuming one: everything that happens before the first epoch."""
+"""Starting a run, or resuming one: its options, its data, its net and its folder.
+
+Then `Run.finish` trains it, by calling `fit` in loops/fitting.py.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -15,10 +18,11 @@ from pycnn.runs.advice import describe_data, opening_notes
 from pycnn.runs.data import DATA_OPTIONS, load_data
 from pycnn.runs.defaults import with_defaults
 from pycnn.runs.recipe import AUGMENTS, Recipe
-from pycnn.runs.reloading import data_to_resume, recall_training_set
+from pycnn.runs.reloading import data_to_resume, with_splits
 from pycnn.runs.run import Run
 from pycnn.support import InputError, PathLike, require_one_of, warn
 from pycnn.support.progress import LoadingBars, say
+from pycnn.tasks import TASKS
 
 _last_run: Run | None = None
 
@@ -67,7 +71,7 @@ def last_run() -> Run | None:
 
 @contextmanager
 def new_run(
-    source: Dataset | PathLike,
+    data_or_path: Dataset | PathLike,
     /,
     progress: bool,
     out: PathLike | None = None,
@@ -94,14 +98,16 @@ def new_run(
     # 2. Load the net to start from, if there is one. Load the data, and settle its three splits.
     trained = asked.trained_net(custom)
     with closing(LoadingBars(progress)) as bars:
-        notes = recall_training_set(trained, asked.source, bars)
-        data_options, data = load_data(source, trained, bars, **given)
+        data_options, data = load_data(data_or_path, trained, bars, **given)
+        data = with_splits(data, trained, asked.source, bars)
+    if not data_options.task:
+        TASKS[data.task].require_trainable(data.train.labels)
 
     # 3. Build the net, fill in the defaults that suit it and the data, and build the trainer.
     net = replace(asked, source=trained).build_net(data, custom)
     recipe = with_defaults(asked, data, net)
     trainer = recipe.build_trainer(net, data)
-    data = replace(data, notes=data.notes + notes + opening_notes(asked, recipe, data))
+    data = replace(data, notes=data.notes + opening_notes(asked, recipe, data))
     run = Run(record.new_record(data_options, data, recipe, trainer), recipe, data, trainer)
     _last_run = run
     if not (folder or needs_folder):

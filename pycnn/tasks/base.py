@@ -39,7 +39,7 @@ class Task(ABC):
     plain_loss: ClassVar[Loss]
     is_per_pixel: ClassVar = False
     may_flip: ClassVar = True  # whether a bare `--augment` may mirror the images
-    defaults: ClassVar[dict[str, str | float]] = {}  # for training, such as the net
+    defaults: ClassVar[dict[str, str | float]]  # for training, such as the net
     figures: ClassVar[tuple[str, ...]]  # those that `pycnn show` draws of the results
 
     @property

@@ -25,6 +25,7 @@ class Classes(Task):
     name = "classes"
     plain_loss = Softmax()
     formats: ClassVar = {"accuracy": ".2%"}
+    defaults: ClassVar = {"net": "lenet"}
     figures = ("confusion", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:

@@ -93,12 +93,12 @@ class Masks(Task):
 
     def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
         grey = image.mean(axis=2, keepdims=True) / (255 if image.dtype == np.uint8 else 1)
-        colours = np.vstack([_colours(names), [0, 0, 0]])  # the last is for unlabelled pixels
+        colours = np.vstack([class_colours(names), [0, 0, 0]])  # the last is for unlabelled pixels
         return np.asarray(0.6 * colours[label] / 255 + 0.4 * grey)
 
     def file_pixels(self, prediction: Array, values: list[str]) -> Array:
         if all(text.startswith("#") for text in values):
-            return _colours(values)[prediction]
+            return class_colours(values)[prediction]
         numbers = [*map(int, values)] if all(map(str.isdecimal, values)) else range(len(values))
         return np.array(numbers, np.min_scalar_type(max(numbers)))[prediction]
 
@@ -110,7 +110,7 @@ def resized(mask: Array, size: Shape) -> Array:
     return np.asarray(mask[rows[:, None], columns])
 
 
-def _colours(names: list[str]) -> Array:
+def class_colours(names: list[str]) -> Array:
     """Each class's name, if all are colours. Otherwise hues that are a golden angle apart."""
     if all(re.fullmatch("#[0-9a-f]{6}", name) for name in names):
         return np.array([list(bytes.fromhex(name[1:])) for name in names], np.uint8)

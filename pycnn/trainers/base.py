@@ -68,9 +68,9 @@ class Trainer(ABC):
     def update(self, i: int, j: slice | int, gij: Array, p: Array) -> None:
         """Move p[j], given its gradient gij. p is `net.params[i].value`, made flat.
 
-        j is a slice that covers all of p, and gij is the formula's g. The names are JavaCNN's,
-        where j is one index. (For speed, built-in optimizers that treat each number on its own
-        may get p a slice at a time.)
+        i is the parameter's number, j is the slice of p to move, and gij is the formula's g for
+        that slice. Your own optimizer gets all of p at once. The names are JavaCNN's, where j is
+        one index. (For speed, pycnn's own optimizers may get p a slice at a time.)
         """
 
     def train(self, x: ArrayLike, y: ArrayLike) -> TrainResult:
@@ -84,7 +84,8 @@ class Trainer(ABC):
 
         with self._recovering():  # from Ctrl-C or divergence
             for batch in self._micro_batches(len(x)):  # usually each is a whole batch
-                s = self.settings[0]  # for the settings that all parameters share
+                # As a batch starts, that loop fills `settings` with each parameter's values.
+                s = self.settings[0]  # any will do for those that all parameters share
                 with result._timing("fwd_time"):
                     outputs = self.net.forward(x[batch], training=True)
                 with result._timing("bwd_time"):
@@ -100,7 +101,7 @@ class Trainer(ABC):
     def take_step(self) -> None:
         """Update every parameter from its accumulated gradient, and clear that gradient."""
         params = self.net.params
-        with self._ending_the_batch():
+        with self._around_a_step():
             self.t += 1
             sizes = {i: param.value.size for i, param in enumerate(params) if not param.frozen}
             if self.net.fast:  # the loop below, in slices and on several threads
@@ -114,17 +115,18 @@ class Trainer(ABC):
                     units = param.value.reshape(len(param.value), -1)
                     norms = np.linalg.norm(units, axis=1, keepdims=True)
                     units *= s.max_norm / np.maximum(norms, s.max_norm)
+            self.accumulated = self.net._examples = 0  # the next batch starts
 
     def _decay_and_update(self, i: int, j: slice) -> None:
         """The formula for g above, for parameter i, and then the optimizer's own formula."""
         param = self.net.params[i]
         s = self.settings[i]
-        p = param.value.reshape(-1)
+        p = param.value.reshape(-1)  # a flat view, so writing to it changes the weights
         summed = param.grad.reshape(-1)
 
         g = summed[j] / (self.accumulated * s.loss_scale)
         summed[j] = 0
-        if s.frozen:
+        if s.frozen:  # a constant learning rate of 0 freezes a parameter too
             return
         l1 = s.l1_decay * param.l1_mul
         if l1:
@@ -138,8 +140,11 @@ class Trainer(ABC):
         self.update(i, j, g.astype(self.state_dtype, copy=False), p)
 
     def step(self) -> None:
-        """For a loop of your own: one update from all the gradients that the net has gathered."""
-        self.accumulated = 0  # so that the step goes by the net's count of examples
+        """For a loop of your own: one update from all the gradients that the net has gathered.
+
+        `fit` does not need this, since `train` takes its own steps.
+        """
+        self.accumulated = 0  # `_around_a_step` then sets it to the net's count of examples
         self.take_step()
 
     def flush(self) -> None:
@@ -187,8 +192,8 @@ class Trainer(ABC):
             raise
 
     @contextmanager
-    def _ending_the_batch(self) -> Iterator[None]:
-        """Get ready for a step, and after the step start a new batch."""
+    def _around_a_step(self) -> Iterator[None]:
+        """Get ready for a step, keep Ctrl-C out of it, and count it."""
         net = self.net
         if not self.accumulated:  # the gradients come from a user's own loop, not from `train`
             if not net._examples:
@@ -206,5 +211,4 @@ class Trainer(ABC):
             yield
             if net.fast:
                 clear_tiny([*self.states.values(), *(param.value for param in learning)], self.t)
-            self.accumulated = net._examples = 0
             net.count_steps(1)

@@ -171,3 +171,9 @@ def test_a_notebooks_backend_does_not_stop_the_command():
     env = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
     outcome = python("-c", code, env=env)
     assert outcome.status == 0 and Path("runs/demos/step.png").exists(), outcome.err
+
+
+def test_masks_get_a_legend_of_their_classes():
+    data = pycnn.Dataset.from_arrays(*bars("masks"), task="masks", classes=["sky", "row", "column"])
+    (legend,) = plots.samples(data).legends
+    assert [text.get_text() for text in legend.get_texts()] == ["sky", "row", "column"]

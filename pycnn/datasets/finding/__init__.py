@@ -4,6 +4,9 @@
 2. Take the first that holds two thirds of the images.
 3. Ask the user if there is none, or if its labels are in doubt.
 
+In the usual layout, pets/cat/1.jpg becomes Row(file, label=("cat",), split="train"). That takes
+only `by_name._classes_by_folder`. Most of the rest is for other layouts, and for doubts.
+
 docs/data.md states the same rule for users. A split that the data lacks is held out later.
 """
 
@@ -28,31 +31,33 @@ def find(top: Folder, given: Given, context: LoadContext) -> Labelling:
     top = replace(top, folders=top.folders + outside)
 
     # 1. The four layouts. Folders that only wrap the data, as train/ and test/ do, come last.
-    found = by_name.of_masks(top, source, options)
-    masks = {row.mask for each in found for row in each.rows if row.mask}
+    candidates = by_name.of_masks(top, source, options)
+    masks = {row.mask for each in candidates for row in each.rows if row.mask}
     families, unreadable = by_table.open_tables(top, given, masks, context)
     for family in families[:1] if source else families:
-        found += by_table.of_columns(family, options, unreadable)
-    found += by_name.of_folders_and_files(top, str(source), masks, held_out, options)
+        candidates += by_table.of_columns(family, options, unreadable)
+    candidates += by_name.of_folders_and_files(top, str(source), masks, held_out, options)
     if source:
-        found = [each for each in found if each.options.labels == str(source)]
-    found = sorted((each for each in found if _is_usable(each, context)), key=_is_wrapper)
+        candidates = [each for each in candidates if each.options.labels == str(source)]
+    candidates = sorted((each for each in candidates if _is_usable(each, context)), key=_is_wrapper)
 
     # 2. Two thirds. Masks do not count as images, and test images only where they get a label.
     images = {file for file in top.all_images if top.split_of(file) != "test"} - masks - held_out
-    chosen = next((each for each in found if source or each.holds_two_thirds(images)), None)
+    chosen = next((each for each in candidates if source or each.holds_two_thirds(images)), None)
 
     # 3. Doubts. A labelling with under a tenth as many images as the chosen one raises none.
     if chosen:
-        others = [each for each in found if each is not chosen and 10 * each.size >= chosen.size]
+        others = [
+            each for each in candidates if each is not chosen and 10 * each.size >= chosen.size
+        ]
         doubt = chosen.doubt or _doubt(chosen, others, unreadable, context)
-    elif found:
+    elif candidates:
         doubt = "no layout holds two thirds of its images"
     else:
         doubt = f"pycnn finds no {options.task or 'classes'} in it that a net can use"
     if doubt or not chosen:
         cause = "\n".join([f"{source or top}: {doubt}", *dict.fromkeys(unreadable)])
-        raise DoubtError(cause, str(top), [*dict.fromkeys(_choices(found, chosen))])
+        raise DoubtError(cause, str(top), [*dict.fromkeys(_choices(candidates, chosen))])
     context.notes += unreadable
 
     # Names that group the images just as a table does name its classes: cat and dog, not 0 and 1.
@@ -67,8 +72,8 @@ def _is_usable(labelling: Labelling, context: LoadContext) -> bool:
     """Whether it has the task that is given, and two labels or else a class that a net knows."""
     if context.options.task not in (None, labelling.task):
         return False
-    if context.classes:
-        return not labelling.counts or any(map(labelling.counts.get, context.classes))
+    if context.net_classes:
+        return not labelling.counts or any(map(labelling.counts.get, context.net_classes))
     return len({row.label for row in labelling.rows if row.split == "train" and row.label}) > 1
 
 
@@ -91,7 +96,7 @@ def _doubt(
         if not (rival.is_by_name and chosen.is_by_name):
             return f"{chosen.options.labels} and {rival.options.labels} give different labels"
 
-    if options.task == "classes" or options.labels or options.column or context.classes:
+    if options.task == "classes" or options.labels or options.column or context.net_classes:
         return ""  # each of these is a yes to the remaining doubts
     if chosen.is_by_name and unreadable:
         return "its labels may be in a file that pycnn cannot read"
@@ -107,10 +112,10 @@ def _doubt(
     return ""
 
 
-def _choices(found: list[Labelling], chosen: Labelling | None) -> Iterator[Choice]:
+def _choices(candidates: list[Labelling], chosen: Labelling | None) -> Iterator[Choice]:
     """What to offer: up to twelve labellings, and none under a hundredth of the first."""
     worthy = [
-        each for each in found if each.is_plausible or (each is chosen and not each.is_sparse)
+        each for each in candidates if each.is_plausible or (each is chosen and not each.is_sparse)
     ]
 
     def rank(each: Labelling) -> tuple[bool, int]:

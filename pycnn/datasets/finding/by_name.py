@@ -1,4 +1,4 @@
-"""The three layouts in which names give the labels: masks, class folders, and file names."""
+"""The three layouts in which names give the labels: class folders, file names, and masks."""
 
 import posixpath
 import re
@@ -24,6 +24,80 @@ CLASS_IN_NAME = (
 )
 WORDS = ("words",)  # the --column for classes of several words, as in great_dane_12
 ROLE = re.compile(rf"(?i){MASK.pattern}|images?|img|_sat$")  # all that a pair's names may differ by
+
+
+# Class folders, and classes in file names.
+
+
+def _classes_by_folder(parent: Folder, masks: set[File]) -> dict[File, str]:
+    """Each subfolder is a class, whatever lies inside it. Masks beside its photos are left out."""
+    classes: dict[File, str] = {}
+    for folder in parent.folders:
+        photos = [file for file in folder.all_images if file not in masks]
+        classes |= dict.fromkeys(photos or folder.all_images, composed(folder.name))
+    return classes
+
+
+def _classes_by_file_name(folder: Folder, masks: set[File], column: object) -> dict[File, str]:
+    """The class is the start of a name, by the first pattern that half of the names have."""
+    stems = {file: composed(file.stem) for file in folder.images if file not in masks}
+    for pattern in map(re.compile, [r"(\D+)_\d+"] if column else CLASS_IN_NAME):
+        matches = {file: pattern.fullmatch(stem) for file, stem in stems.items()}
+        classes = {file: match[1] for file, match in matches.items() if match}
+        if 2 * len(classes) >= len(stems):
+            # Without a class of several words, WORDS would only repeat cat_anything.
+            return classes if not column or "_" in "".join(classes.values()) else {}
+    return {}
+
+
+def of_folders_and_files(
+    top: Folder, source: str, masks: set[File], held_out: set[File], options: LoadOptions
+) -> Iterator[Labelling]:
+    """One labelling for each folder whose subfolders are classes, then for each whose files are.
+
+    The outermost folder comes first. The images `held_out` are those of --val and --test.
+    """
+    # A draft has the rows of one folder, whose other splits are still to be added.
+    drafts = {}
+    by_split = defaultdict(list)
+    for layout, column in ("folders", ()), ("file names", ()), ("file names", WORDS):
+        for folder in top.walk() if options.column in ((), column) else ():
+            if layout == "folders":
+                classes = _classes_by_folder(folder, masks)
+            else:
+                classes = _classes_by_file_name(folder, masks, column)
+            rows = [
+                Row(file, (name,), top.split_of(file))
+                for file, name in classes.items()
+                if file not in held_out
+            ]
+            if rows:
+                own = replace(options, labels=str(folder), column=column)
+                draft = Labelling(layout, rows, own)
+                drafts[draft] = folder
+                by_split[top.splits[folder.path]].append(draft)
+
+    for draft, folder in drafts.items():
+        split, data_set = top.splits[folder.path]
+        if split == "train":
+            # seg_train/ goes with the folder in seg_test/ that has most images of its classes.
+            for name in "val", "test":
+                draft.rows += _most_alike(draft, by_split[name, data_set])
+        elif str(folder) != source:
+            continue
+        # A split is a doubtful class, and so is cat/ with a dog/ in it.
+        for inner in folder.folders:
+            inside = {each.name for each in inner.walk()} - {inner.name}
+            if top.splits[inner.path] != (split, data_set) or inside & draft.counts.keys():
+                draft.suspects += (inner.name,)
+        with suppress(InputError):  # the task is numbers or masks, and these names are none
+            yield from draft.for_each_task()
+
+
+def _most_alike(draft: Labelling, others: list[Labelling]) -> list[Row]:
+    """The rows of the other that has most images of the draft's classes, if one has any."""
+    shared = [sum(other.counts[name] for name in draft.counts) for other in others]
+    return others[shared.index(max(shared))].rows if any(shared) else []
 
 
 # Masks.
@@ -116,77 +190,3 @@ def _words_and_numbers(name: str) -> tuple[str, ...]:
 def _any_split(path: str) -> str:
     """The path with a star for each split's name, so that train/masks equals test/masks."""
     return re.sub("|".join(sorted(SPLITS, reverse=True)), "*", path, flags=re.IGNORECASE)
-
-
-# Class folders, and classes in file names.
-
-
-def of_folders_and_files(
-    top: Folder, source: str, masks: set[File], held_out: set[File], options: LoadOptions
-) -> Iterator[Labelling]:
-    """One labelling for each folder whose subfolders are classes, then for each whose files are.
-
-    The outermost folder comes first. The images `held_out` are those of --val and --test.
-    """
-    # A draft has the rows of one folder, whose other splits are still to be added.
-    drafts = {}
-    by_split = defaultdict(list)
-    for layout, column in ("folders", ()), ("file names", ()), ("file names", WORDS):
-        for folder in top.walk() if options.column in ((), column) else ():
-            if layout == "folders":
-                classes = _classes_by_folder(folder, masks)
-            else:
-                classes = _classes_by_file_name(folder, masks, column)
-            rows = [
-                Row(file, (name,), top.split_of(file))
-                for file, name in classes.items()
-                if file not in held_out
-            ]
-            if rows:
-                own = replace(options, labels=str(folder), column=column)
-                draft = Labelling(layout, rows, own)
-                drafts[draft] = folder
-                by_split[top.splits[folder.path]].append(draft)
-
-    for draft, folder in drafts.items():
-        split, data_set = top.splits[folder.path]
-        if split == "train":
-            # seg_train/ goes with the folder in seg_test/ that has most images of its classes.
-            for name in "val", "test":
-                draft.rows += _most_alike(draft, by_split[name, data_set])
-        elif str(folder) != source:
-            continue
-        # A split is a doubtful class, and so is cat/ with a dog/ in it.
-        for inner in folder.folders:
-            inside = {each.name for each in inner.walk()} - {inner.name}
-            if top.splits[inner.path] != (split, data_set) or inside & draft.counts.keys():
-                draft.suspects += (inner.name,)
-        with suppress(InputError):  # the task is numbers or masks, and these names are none
-            yield from draft.for_each_task()
-
-
-def _most_alike(draft: Labelling, others: list[Labelling]) -> list[Row]:
-    """The rows of the other that has most images of the draft's classes, if one has any."""
-    shared = [sum(other.counts[name] for name in draft.counts) for other in others]
-    return others[shared.index(max(shared))].rows if any(shared) else []
-
-
-def _classes_by_folder(parent: Folder, masks: set[File]) -> dict[File, str]:
-    """Each subfolder is a class, whatever lies inside it. Masks beside its photos are left out."""
-    classes: dict[File, str] = {}
-    for folder in parent.folders:
-        photos = [file for file in folder.all_images if file not in masks]
-        classes |= dict.fromkeys(photos or folder.all_images, composed(folder.name))
-    return classes
-
-
-def _classes_by_file_name(folder: Folder, masks: set[File], column: object) -> dict[File, str]:
-    """The class is the start of a name, by the first pattern that half of the names have."""
-    stems = {file: composed(file.stem) for file in folder.images if file not in masks}
-    for pattern in map(re.compile, [r"(\D+)_\d+"] if column else CLASS_IN_NAME):
-        matches = {file: pattern.fullmatch(stem) for file, stem in stems.items()}
-        classes = {file: match[1] for file, match in matches.items() if match}
-        if 2 * len(classes) >= len(stems):
-            # Without a class of several words, WORDS would only repeat cat_anything.
-            return classes if not column or "_" in "".join(classes.values()) else {}
-    return {}

@@ -276,7 +276,7 @@ def _add_rows(draft: Labelling, table: ImageTable, role: str) -> None:
     if draft.task == "masks":
         masks = table.match(columns[0])
         labels = [(str(mask),) if mask else None for mask in masks]
-    known = table.index.context.classes
+    known = table.index.context.net_classes
     if draft.task == "tags" and all(label and label[0] in known for label in labels):
         labels = [label and (f"{label[0]}|",) for label in labels]  # a net's tag is not split
 

@@ -21,15 +21,15 @@ class Row(NamedTuple):
     """One image of a data set. If its label is a mask, `mask` is that file."""
 
     file: File
-    label: Label
-    split: str
+    label: Label  # such as ("cat",)
+    split: str  # "train", "val" or "test"
     mask: File | None = None
     line: str = ""  # of the table that it comes from, for messages
 
 
 @dataclass(eq=False)
 class Labelling:
-    """Loading with its `options` gives these rows, and asks nothing.
+    """One candidate way to label a folder's images. Loading with its `options` would choose it.
 
     A layout first makes a draft, whose labels are the texts of cells or names. `for_each_task`
     turns that into finished labellings.
