@@ -1,4 +1,4 @@
-"""Seconds to an accuracy: `pycnn train` with Muon, against an earlier commit with Adam.
+"""Seconds to an accuracy: `pycnn train` with Muon, against Adam at this or another commit.
 
 Each run is the whole command, from starting Python to writing the run folder, with nothing else
 running. It prints a table, and draws lenet's validation accuracy against the clock.
@@ -63,7 +63,7 @@ def draw(title, adam, muon):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nets", nargs="*", default=[*BENCHMARKS], choices=BENCHMARKS)
-    parser.add_argument("--commit", default="8ed2c10", help="the one that trains with Adam")
+    parser.add_argument("--commit", default="HEAD", help="the one that trains with Adam")
     parser.add_argument("--cifar", type=os.path.abspath, help="CIFAR-10 as files; or download it")
     parser.add_argument("--out", default="time-to-accuracy.png")
     parser.add_argument(

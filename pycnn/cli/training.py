@@ -175,13 +175,11 @@ def compare(
         result = comparison.compare(loaded, on_run=_print_run, custom=custom, **given)
         rows = result.ranking()
         console.write_table(folder / "ranking.csv", rows)
-        title = (
-            f"{Path(data).name}, {len(loaded.train):,} examples: "
-            f"the mean and standard deviation of {flags['seeds']} seeds"
-        )
-        plots.save(plots.race(result, title=title), folder / "curves.png")
+        title = f"{Path(data).name}, {len(loaded.train):,} examples, {flags['seeds']} seeds"
+        plots.save(plots.race(result, title=f"{title}: mean and range"), folder / "curves.png")
         if len(flags["rates"]) > 1:
-            plots.save(plots.rates(result, title=title), folder / "rates.png")
+            figure = plots.rates(result, title=f"{title}: mean and standard deviation")
+            plots.save(figure, folder / "rates.png")
     if not flags["rates"]:
         console.notes(
             "the default learning rates suit a full run of lenet on MNIST, and are not "
