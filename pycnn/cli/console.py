@@ -86,7 +86,8 @@ def explain(error: Exception) -> str | None:
             where = f"{frame.f_code.co_filename}, line {line}: "
     match error:
         case click.UsageError(ctx=ctx):
-            return f"{error.format_message()}\nSee '{ctx.command_path if ctx else 'pycnn'} --help'."
+            problem = error.format_message().expandtabs(2)
+            return f"{problem}\nSee '{ctx.command_path if ctx else 'pycnn'} --help'."
         case DoubtError() if not where:
             return _with_commands(error)
         case InputError() | DivergedError():

@@ -27,8 +27,8 @@ def main(out: Path) -> list[Path]:
         net = Net((28, 28, 1), [Dropout(p / 2), Dense(256), ReLU(), Dropout(p), Dense(10)])
         trainer = Adam(net, batch_size=50, l2_decay=l2)
         curves = []
-        for _ in range(EPOCHS):
-            order = rng.permutation(1000)
+        for epoch in range(EPOCHS):
+            order = np.random.default_rng(epoch).permutation(1000)  # the same for each remedy
             trainer.train(x[order], y[order])
             curves.append([100 * np.mean(net.predict(a) == labels) for a, labels in splits])
         training, held_out = curves[-1]

@@ -47,7 +47,8 @@ def loss_curves(runs: Training | Mapping[str, Training], *, title: str = "") -> 
         add_legend(fig, ax.lines, ["training, smoothed", "validation", "training, each batch"])
     else:  # each run is named by its training line
         add_legend(fig, ax.lines[: 2 * len(histories) : 2], list(named))
-        ax.legend(ax.lines[:2], ["training", "validation"], loc="best")
+        key = ax.plot([], [], "-", [], [], "o-", color="grey")
+        ax.legend(key, ["training", "validation"], loc="best")
     return fig
 
 

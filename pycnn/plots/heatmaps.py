@@ -57,7 +57,7 @@ def saliency(net: Net | HasNet, pictures: Array) -> Figure:
         size: Array = abs(logit_gradient(net, x)).max(axis=2)
         return size / (np.percentile(size, 99.5) or size.max() or 1)  # a few pixels may be extreme
 
-    title = "Saliency: bright pixels move the logit of the predicted class most"
+    title = "Saliency: bright pixels move the net's largest output most"
     return _images_over_heatmaps(net, pictures, title, heatmap)
 
 
@@ -94,7 +94,7 @@ def _images_over_heatmaps(
     panels = []
     for x in batch:
         predicted, confidence, _ = describe_example(net, x)
-        panels.append((x, with_confidence(legible(predicted), confidence)))
+        panels.append((x, with_confidence(legible(predicted, 112 // len(batch)), confidence)))
     # Under the heatmaps the images are grey, because their colours would pass for heat.
     panels += [(x.mean(axis=2).astype(x.dtype), "") for x in batch]
     fig = image_grid(panels, title, len(batch))

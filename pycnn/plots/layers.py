@@ -35,12 +35,13 @@ def filters(net: Net | HasNet) -> Figure:
     if later:
         title += ". Below, a column is a filter and a row an input channel"
     fig = figure(SLIDE_WIDTH, 6, title)
-    draw_image(fig.add_subplot(2 if later else 1, 1, 1), *first_filters(net))
+    grid = fig.add_gridspec(2, len(later)) if later else fig.add_gridspec()
+    draw_image(fig.add_subplot(grid[0, :]), *first_filters(net))
     for i, param in enumerate(later):
         w = param.value[: 24 // len(later), :, :, :6]  # (filters, H, W, channels)
         tiles = np.concatenate(w.transpose(3, 0, 1, 2))  # all filters' first channel, and so on
         caption = _filters_caption(param.name, w, param.value)
-        ax = fig.add_subplot(2, len(later), len(later) + i + 1)
+        ax = fig.add_subplot(grid[1, i])
         draw_image(ax, mosaic(_red_and_blue(tiles), len(w)), caption)
     return fig
 

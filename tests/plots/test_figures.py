@@ -177,3 +177,10 @@ def test_masks_get_a_legend_of_their_classes():
     data = pycnn.Dataset.from_arrays(*bars("masks"), task="masks", classes=["sky", "row", "column"])
     (legend,) = plots.samples(data).legends
     assert [text.get_text() for text in legend.get_texts()] == ["sky", "row", "column"]
+
+
+def test_the_captions_of_later_filters_stay_clear_of_the_first_layers():
+    fig = plots.filters(Net((20, 20, 3), [Conv(64, 7), *(Conv(8, 3) for _ in range(3))]))
+    FigureCanvasAgg(fig).draw()
+    first, *later = fig.axes
+    assert max(ax.title.get_window_extent().y1 for ax in later) <= first.get_window_extent().y0
