@@ -78,7 +78,7 @@ def stripes_data(*args, **options):
 
 
 def bars(task, count=120):
-    """Pictures of two bright bars at random places, and what they are for this task."""
+    """Images of two bright bars at random places, and what they are for this task."""
     rng = np.random.default_rng(0)
     rows, columns = rng.integers(8, size=(2, count))
     masks = np.zeros((count, 8, 8), np.uint8)
@@ -101,8 +101,8 @@ def write_npz(path="stripes.npz", **options):
 
 def write_image(path, pixels, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    picture = pixels if isinstance(pixels, Image.Image) else Image.fromarray(np.squeeze(pixels))
-    picture.save(path, **options)
+    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(np.squeeze(pixels))
+    image.save(path, **options)
     return Path(path)
 
 

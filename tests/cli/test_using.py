@@ -58,8 +58,8 @@ def test_predict_images_and_folders(cli, run):
 
 def test_predict_a_table_into_a_table_without_formulas(cli, run):
     np.savetxt("new.csv", stripes(3)[0].reshape(3, -1), "%d", ",")
-    assert cli("predict", "run", "new.csv", "--csv", "answers.csv").status == 0
-    with Path("answers.csv").open(encoding="utf-8-sig") as file:
+    assert cli("predict", "run", "new.csv", "--csv", "predictions.csv").status == 0
+    with Path("predictions.csv").open(encoding="utf-8-sig") as file:
         assert [row["label"] for row in csv.DictReader(file)] == ["$5 $10", "'=1+1", "猫"]
     assert "exists already" in cli("predict", "run", "new.csv", "--csv", "new.csv").err
 

@@ -372,7 +372,7 @@ def group_ids(top: str, chosen: Labelling, families: list[Family], context: Load
             ]
             raise DoubtError(f"{top}: {' and '.join(found)} group it differently", top, choices)
         ids |= {file: f"{name} {cell}" for file, cell in found[name].items()}
-        context.notes.append(f"the splits that pycnn cuts keep each {name} together; see --group")
+        context.notes.append(f"the splits that pycnn makes keep each {name} together; see --group")
         leaked = {*found[name].values()} & {*map(columns[name].get, held_out)}
         if leaked:
             context.notes.append(
