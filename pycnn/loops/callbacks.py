@@ -182,8 +182,11 @@ class OnStep(Callback):
 
     def after_step(self) -> None:
         if len(self.history) % self.steps_per_epoch:
-            self.after_epoch({})
+            self._report()
 
     def after_epoch(self, metrics: Metrics) -> None:
+        self._report()
+
+    def _report(self) -> None:
         if self.on_step:
             self.on_step(Step(len(self.history), self.total_steps, self.history))

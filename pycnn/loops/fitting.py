@@ -48,7 +48,7 @@ def fit(
     if history is None:
         history = History()
     bar = ProgressBar(history, total_steps, progress)
-    callbacks = [
+    callbacks = [  # in this order, since each reads the history as those before it left it
         EarlyStopping(trainer.net, history, epochs, patience),
         Recorder(trainer, history, steps_per_epoch, total_steps),
         bar,

@@ -46,7 +46,7 @@ from pycnn.losses import LOSSES, BinaryCrossEntropy, PerPixel, ScaledRegression,
 from pycnn.net import Net
 from pycnn.net.net import HasNet, as_net
 from pycnn.net.tracing import survey
-from pycnn.support import InputError, PathLike, Shape, atomic_write, require_extra
+from pycnn.support import InputError, PathLike, Shape, require_extra, write_file
 from pycnn.version import __version__
 
 
@@ -104,8 +104,7 @@ def export(net: Net | HasNet, path: PathLike) -> None:
     for key in ["mask_values", "classes", "columns"]:
         metadata[key] = json.dumps(getattr(net, key))
     helper.set_model_props(model, metadata)
-    with atomic_write(path) as file:
-        file.write(model.SerializeToString())
+    write_file(path, model.SerializeToString())
 
 
 class _Graph:

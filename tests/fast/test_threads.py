@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pycnn import Adam, Conv, Dense, Dropout, MaxPool, Muon, Net, ReLU, presets, set_threads
-from pycnn.fast import threads
+from pycnn.fast import threads, updates
+from pycnn.trainers import TRAINERS
 from tests.helpers import python
 
 LAYERS = [Conv(8, 5), ReLU(), MaxPool(2), Conv(16, 5), Dense(300), Dropout(0.2)]
@@ -186,3 +187,8 @@ def test_memory_does_not_grow_with_the_batch(mnist):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert np.divide(*peaks) > 0.9
+
+
+def test_the_fast_update_knows_the_module_of_each_optimizer():
+    """It goes by their names, so renaming a file would turn it off without any other sign."""
+    assert {*updates.ELEMENTWISE, updates.MUON} == {kind.__module__ for kind in TRAINERS}
