@@ -10,7 +10,7 @@ from click import argument, command, option
 
 from pycnn.cli import console, options
 from pycnn.datasets.augmentation import Augmentation, augment_batch
-from pycnn.datasets.context import LoadOptions
+from pycnn.datasets.context import LoadOptions, Size
 from pycnn.datasets.splitting import files_csv
 from pycnn.demos import DEMOS
 from pycnn.loops.evaluation import evaluate
@@ -18,12 +18,12 @@ from pycnn.loops.prediction import predict
 from pycnn.models import modelfile
 from pycnn.models.usercode import classes_in
 from pycnn.runs.data import DataOptions, absolute
-from pycnn.runs.defaults import default_augment
+from pycnn.runs.defaults import SMALL_SIDE, named_augment, size_for_resnet18
 from pycnn.runs.outputs import folder_name
 from pycnn.runs.record import folder_of, read_history, read_record, title_of
 from pycnn.runs.reloading import data_to_score
 from pycnn.support import InputError, format_table, require_one_of, write_file
-from pycnn.tasks import TASKS
+from pycnn.tasks import TASKS, Task
 
 
 @command()
@@ -43,7 +43,15 @@ def data(
     name = Path(absolute(flags["data"])).name
     samples = (out or Path("runs", folder_name(name, "data"))) / "samples.png"
     options.guard([csv, samples], force)
-    loaded = DataOptions(**flags).load(console.progress)
+
+    def note_size(task: Task, own_size: Size, count: int) -> None:
+        if max(own_size) > SMALL_SIDE and not (flags["size"] or flags["gray"]):
+            height, width = size_for_resnet18(task, own_size, count)
+            notes[:] = [f"'pycnn train' takes these photos at {height} x {width}, for ResNet-18"]
+
+    notes: list[str] = []
+    loaded = DataOptions(**flags).load(console.progress, size_rule=note_size)
+    loaded.notes.extend(notes)
     console.notes_on(loaded, most=50)
     if as_json:
         columns = {"columns": loaded.columns} if loaded.columns else {}
@@ -57,9 +65,10 @@ def data(
         write_file(csv, files_csv(loaded))
         console.result(f"list: {csv}")
     title = f"{name}: training examples"
+    augment = named_augment(augment, loaded.task)
     if augment:
         title += ", augmented"
-        change = Augmentation(default_augment(loaded) if augment == "auto" else augment)
+        change = Augmentation(augment)
         rng = np.random.default_rng(0)
         x = loaded.train.images
         y = loaded.train.labels

@@ -142,7 +142,7 @@ data = together(
         type=one_of(AUGMENTS),
         is_flag=False,
         flag_value="auto",
-        help="Shift and flip the images. With no value, grey images and regression get no flips.",
+        help="Vary the images in training. With no value: shift, but nothing for numbers.",
     ),
 )
 recipe = together(
@@ -152,9 +152,10 @@ recipe = together(
         metavar="resnet18|RUN",
         help="Start from this trained net, and train a new output layer on it.",
     ),
-    option("--fine-tune", is_flag=True, help="With --from: train all of its layers."),
-    option("--whole", is_flag=True, help="With --from: resize the whole image, and do not crop."),
-    option("--init", type=one_of(INITS), default="lecun", help="Initial weights. Default: lecun."),
+    option("--fine-tune", is_flag=True, help="Train all the layers of the trained net."),
+    option("--crop", is_flag=True, help="Take the middle of each image, and keep its proportions."),
+    option("--whole", is_flag=True, help="Take the whole image, even if --from RUN cropped."),
+    option("--init", type=one_of(INITS), help="Initial weights. Default: lecun."),
     option("--epochs", type=int, help="Passes over the data. Small data gets more."),
     option("--batch-size", type=int, help="Default: 128, and less for small data."),
     option(

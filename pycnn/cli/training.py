@@ -13,20 +13,24 @@ from pycnn.cli import console, options
 from pycnn.loops.callbacks import Step
 from pycnn.loops.history import History, format_value
 from pycnn.loops.preparing import validation_indices
-from pycnn.models import pretrained, usercode
+from pycnn.models import usercode
 from pycnn.runs import comparison, outputs
 from pycnn.runs.advice import describe_data
 from pycnn.runs.data import DATA_OPTIONS, load_data
-from pycnn.runs.defaults import BY_TRAINER
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import folder_of, title_of
 from pycnn.runs.reloading import with_splits
 from pycnn.runs.run import Run
 from pycnn.runs.starting import new_run, resumed_run
 from pycnn.support import InputError
+from pycnn.trainers import BY_NAME
 
-TRAINER_HELP = f"{', '.join(BY_TRAINER)}, or FILE.py:NAME."
+TRAINER_HELP = f"{', '.join(BY_NAME)}, or FILE.py:NAME."
 NET_HELP = f'{", ".join(presets.NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
+NET_DEFAULT = (
+    "Default: photos start from ResNet-18. Images of up to 64 pixels get lenet; "
+    "vgg for numbers and tags; unet for masks."
+)
 COMPARE_FILES = ("ranking.csv", "curves.png", "rates.png")
 COMPARE_LIMIT = 8000  # examples and epochs, so that all trainers with three seeds take a minute
 COMPARE_EPOCHS = 4
@@ -40,7 +44,7 @@ watching = options.together(
 
 @command()
 @option("--trainer", default="adam", help=f"{TRAINER_HELP} Default: adam.")
-@option("--net", help=f"{NET_HELP} Default: lenet; vgg for numbers and tags; unet for masks.")
+@option("--net", help=f"{NET_HELP} {NET_DEFAULT}")
 @option("--lr", "learning_rate", type=float, help="The peak learning rate.")
 @option("--patience", type=int, help="Stop after so many epochs with no lower validation loss.")
 @option("--seed", type=int, default=0, help="Default: 0.")
@@ -78,10 +82,8 @@ def _code_files(code: tuple[str, ...], *choices: str) -> tuple[str, ...]:
 def _describe_and_train(run: Run, code: tuple[str, ...], live: bool, as_json: bool) -> None:
     """Say what the run will do, train it to the end, and print its score."""
     try:
-        if pretrained.is_named(str(run.recipe.source)):
-            console.notes(pretrained.CREDIT)
         console.notes_on(run.data)
-        console.result(f"{run.net.summary()}\n\n{describe_data(run.data)}")
+        console.result(f"{run.net.summary(frozen=False)}\n\n{describe_data(run.data)}")
         console.result(f"settings: {_settings_of(run.recipe)}\n")
         run.finish(TrainingReport(run, live), sys.stderr.isatty())
         console.notes(*run.notes)
@@ -100,7 +102,7 @@ def _settings_of(recipe: Recipe) -> str:
     """The options that are in use, less those that are at their usual value."""
     given = asdict(recipe)
     last = given.pop("settings") | {"seed": given.pop("seed")}
-    usual = {"net": recipe.net, "init": "lecun", "fast": True}
+    usual = {"init": "lecun", "fast": True}
     shown = {name: value for name, value in given.items() if (value or 0) != usual.get(name, 0)}
     return ", ".join(f"{name} {value}" for name, value in (shown | last).items())
 

@@ -29,7 +29,14 @@ import numpy as np
 
 from pycnn.datasets.augmentation import augment
 from pycnn.datasets.catalog import fetch, known_name
-from pycnn.datasets.context import LoadContext, LoadOptions, Progress, Several, require_modest
+from pycnn.datasets.context import (
+    LoadContext,
+    LoadOptions,
+    Progress,
+    Several,
+    SizeRule,
+    require_modest,
+)
 from pycnn.datasets.dataset import Dataset, Part, classes_of
 from pycnn.datasets.from_path import read_path
 from pycnn.datasets.listing import expanded
@@ -53,6 +60,7 @@ def load(
     mask_values: MaskValues | None = None,
     progress: Progress | None = None,
     split: str = "blocks",
+    size_rule: SizeRule = LoadContext.size_rule,
     **options: PathLike | Several,
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
@@ -64,6 +72,7 @@ def load(
     `pixel_max` and `pixel_min` are the numbers for white and black, if the usual ones are wrong.
     `mask_values` gives the class of each value in masks, as in {0: "road", 1: "car", 9: None}.
     `progress(task, share_done)` is called as loading goes on.
+    `size_rule` is for `train`, which chooses the size once it knows what the images are.
 
     Where pycnn makes a `split`, it holds out "blocks" of neighbours, and keeps copies and groups
     together. "random" does none of that, and so may flatter a score.
@@ -97,6 +106,7 @@ def load(
         {str(value): name for value, name in (mask_values or {}).items()},
         LoadOptions(**options),  # type: ignore[arg-type]
         split,
+        size_rule,
     )
     data = read(name_or_path, context)
     _check_classes(name_or_path, data)
@@ -116,16 +126,22 @@ def read(source: PathLike, context: LoadContext) -> Dataset:
             f"--group {context.options.group} needs a table that names the images and has that "
             "column; check its spelling. It does not go with --split random"
         )
-    if TASKS[data.task].is_per_pixel and context.preparation != "resize":
-        raise InputError('images with masks are only resized; give preparation="resize"')
+    task = TASKS[data.task]
+    if task.is_per_pixel and context.preparation != "resize":
+        raise InputError(
+            'images with masks are never cropped; give preparation="resize", or no --crop'
+        )
 
     # Image files were decoded in the shape that is asked for, but arrays still have their own.
-    shape = (*(context.size or data.shape[:2]), context.channels or data.shape[2])
     parts = data._parts
+    count = sum(map(len, parts.values()))
+    height, width, channels = data.shape
+    chosen = None if data.train.files else context.size_rule(task, (height, width), count)
+    shape = (*(context.size or chosen or (height, width)), context.channels or channels)
     if shape != data.shape:
         from pycnn.datasets.imagefile import prepare_all  # which imports Pillow
 
-        require_modest(f"{source}, at this --size,", (sum(map(len, parts.values())), *shape))
+        require_modest(f"{source}, at this --size,", (count, *shape))
         for name, part in parts.items():
             labels = part.labels
             if labels.ndim > 2:

@@ -10,13 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pycnn.support import InputError, PathLike, Shape, visible
-from pycnn.tasks import MaskValues
+from pycnn.tasks import MaskValues, Task
 
 MAX_PIXELS = 4 * 2**30
 PIXEL_LIMIT = "4 GiB of decoded pixels"
 
 Progress = Callable[[str, float], None]  # what is under way, and the share of it that is done
 Entries = dict[str, "str | Entries"]  # by name: where a file's bytes are, or what a folder holds
+Size = tuple[int, int]  # of an image: (height, width)
+# From the task, the images' own size and their number to the size for them; None for the usual one.
+SizeRule = Callable[[Task, Size, int], Size | None]
 Several = str | int | Sequence[str | int] | None  # the value of a flag that can be repeated
 
 
@@ -67,7 +70,7 @@ class DoubtError(InputError):
 class LoadContext:
     """One call of `load`: what was asked for, and what the readers have found so far."""
 
-    size: tuple[int, int] | None = None  # (height, width)
+    size: Size | None = None
     channels: int | None = None
     preparation: str = "resize"  # or "crop" or "digit"; see imagefile.fitted
     progress: Progress = lambda task, done: None
@@ -77,6 +80,7 @@ class LoadContext:
     mask_values: MaskValues = field(default_factory=dict)  # those whose meaning is known already
     options: LoadOptions = LoadOptions()
     split: str = "blocks"  # the way to split; or "random", which also ignores copies and groups
+    size_rule: SizeRule = lambda task, own_size, count: None  # `size` overrules it
     is_scale_settled: bool = False  # whether black and white have been found for the whole set
 
     # If the data is for a trained net:

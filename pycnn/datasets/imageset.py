@@ -9,6 +9,7 @@ The shape of the images, their scale and their splits all depend on the whole se
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import numpy as np
 from PIL.Image import Resampling
 
 from pycnn.datasets import copies, imagefile, masks
-from pycnn.datasets.context import LoadContext, require_modest
+from pycnn.datasets.context import LoadContext, Size, require_modest
 from pycnn.datasets.dataset import Dataset, Part
 from pycnn.datasets.finding.labelling import Labelling, Row
 from pycnn.datasets.listing import Folder, in_order
@@ -31,11 +32,16 @@ def decode(top: Folder, found: Labelling, context: LoadContext) -> Dataset:
     rows = [row for row in found.rows if str(row.file) not in context.skipped]
     rows.sort(key=lambda row: (row.split != "train", row.split, in_order(row.file)))
 
-    # Any shape will do for the sample, whose images are not kept.
-    sample = Survey(rows[:: 1 + len(rows) // 16], task, (32, 32, 1), context, keep=False)
     needed = min(len(rows), context.limit or len(rows))
+
+    def size_for(own_size: Size) -> Size:
+        chosen = context.size_rule(task, own_size, needed)
+        return context.size or chosen or task.default_size(*own_size)
+
+    # Any shape will do for the sample, whose images are not kept.
+    sample = Survey(rows[:: 1 + len(rows) // 16], size_for, (32, 32, 1), context, keep=False)
     require_modest(f"{top}, at this --size,", (needed, *sample.shape))
-    survey = Survey(rows, task, sample.shape, context, keep=needed == len(rows))
+    survey = Survey(rows, size_for, sample.shape, context, keep=needed == len(rows))
 
     if survey.extremes:
         context.pixel_min, context.pixel_max = imagefile.scale_for(survey.extremes, context)
@@ -58,7 +64,12 @@ class Survey:
     """What one reading of the files gives. Those that cannot be read go to `context.skipped`."""
 
     def __init__(
-        self, rows: list[Row], task: Task, shape: Shape, context: LoadContext, keep: bool
+        self,
+        rows: list[Row],
+        size_for: Callable[[Size], Size],
+        shape: Shape,
+        context: LoadContext,
+        keep: bool,
     ) -> None:
         self.rows: list[Row] = []  # those that can be read; the next three follow their order
         self.hashes = []
@@ -91,7 +102,7 @@ class Survey:
         # The shape for all follows from the commonest size, and has colour if any image has.
         height, width, _ = max(self.own_shapes, key=self.own_shapes.__getitem__, default=shape)
         channels = context.channels or max((each[2] for each in self.own_shapes), default=1)
-        self.shape = (*(context.size or task.default_size(height, width)), channels)
+        self.shape = (*size_for((height, width)), channels)
         self.has_final_images = keep and self.shape == shape and not self.extremes
 
 

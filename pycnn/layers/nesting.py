@@ -52,19 +52,19 @@ def children_of(layer: Layer) -> list[Layer]:
         return []
 
 
-def walk(layers: Sequence[Layer], depth: int = 0) -> Iterator[tuple[Layer, int]]:
+def walk(
+    layers: Sequence[Layer], frozen: bool = True, depth: int = 0
+) -> Iterator[tuple[Layer, int]]:
     """Every layer and how deep it lies, depth first: a container, and then its children."""
     for layer in layers:
         yield layer, depth
-        yield from walk(children_of(layer), depth + 1)
+        if frozen or not layer._freezes:
+            yield from walk(children_of(layer), frozen, depth + 1)
 
 
 def outside_frozen(layers: Sequence[Layer]) -> Iterator[Layer]:
     """Every layer, at any depth, except those inside Frozen."""
-    for layer in layers:
-        yield layer
-        if not layer._freezes:
-            yield from outside_frozen(children_of(layer))
+    return (layer for layer, _ in walk(layers, frozen=False))
 
 
 def are_built_in(layers: Sequence[Layer]) -> bool:

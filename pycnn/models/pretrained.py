@@ -8,6 +8,7 @@ He, Zhang, Ren and Sun (2016).
 import hashlib
 import json
 import warnings
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from pycnn.layers import (
     Residual,
 )
 from pycnn.net import Net
-from pycnn.support import InputError, PathLike, require_extra, require_one_of, root_cause
+from pycnn.support import InputError, PathLike, require_one_of, root_cause
 
 CREDIT = (
     "ResNet-18's weights are timm/resnet18.a1_in1k, by Wightman, Touvron and Jégou (2021), "
@@ -44,6 +45,7 @@ CLASS_NAMES = (
     "34c2154c194f829b11125337b98c8f5f9965ff19",
     "a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e",
 )
+PATIENCE = 6  # seconds to wait for the first byte of a download
 
 
 def resnet18_layers() -> list[Layer]:
@@ -73,10 +75,12 @@ def _conv_batchnorm(filters: int, size: int, stride: int) -> list[Layer]:
 def pretrained(name: str) -> Net:
     """A trained net by name. "resnet18" takes (224, 224, 3) and knows ImageNet's 1,000 classes.
 
-    The first call downloads 47 MB into Hugging Face's cache. It needs pycnn's extra `pretrained`.
+    The first call downloads 47 MB into Hugging Face's cache.
     """
+    from safetensors.numpy import load_file
+
     require_one_of("pretrained net", str(name).lower(), ["resnet18"])
-    theirs = require_extra("safetensors.numpy", "a pretrained net").load_file(_download(*WEIGHTS))
+    theirs = load_file(_download(*WEIGHTS))
     net = Net((224, 224, 3), resnet18_layers())
     ours = net.arrays()
 
@@ -102,6 +106,11 @@ def pretrained(name: str) -> Net:
     return net
 
 
+def is_pretrained(net: object) -> bool:
+    """Whether this is a net from `pretrained`, even if it has been through a model file."""
+    return isinstance(net, Net) and net.steps is None and net.preparation == "crop"
+
+
 def is_named(path: PathLike) -> bool:
     """Whether the path stands for the pretrained net, and not for a model of the user's."""
     is_own = Path(path).is_file() or Path(path, "model.npz").exists()
@@ -109,8 +118,18 @@ def is_named(path: PathLike) -> bool:
 
 
 def _download(repository: str, name: str, revision: str, sha256: str) -> Path:
-    hub = require_extra("huggingface_hub", "a pretrained net")
+    """The file in Hugging Face's cache. It is downloaded if it is not there yet."""
+    import huggingface_hub as hub
+
+    def get_first_byte() -> None:
+        url = hub.hf_hub_url(repository, name, revision=revision)
+        hub.get_session().get(url, headers={"Range": "bytes=0-0"}).raise_for_status()
+
     try:
+        # Hugging Face's own download tries again and again, which can take minutes to fail.
+        if not hub.try_to_load_from_cache(repository, name, revision=revision):
+            with ThreadPool(1) as pool:
+                pool.apply_async(get_first_byte).get(PATIENCE)
         with warnings.catch_warnings():  # in a notebook it asks for widgets, which it does not need
             warnings.filterwarnings("ignore", "IProgress not found")
             path = Path(hub.hf_hub_download(repository, name, revision=revision))

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from pycnn.datasets import Dataset
-from pycnn.layers import BatchNorm, Conv, Dense, Frozen, Layer, Param
+from pycnn.layers import BatchNorm, Concat, Conv, Dense, Frozen, GlobalAvgPool, Layer, Normalize
 from pycnn.layers.base import MULTIPLIERS
-from pycnn.layers.nesting import forget_training, walk, with_children
+from pycnn.layers.nesting import forget_training, own_params, walk, with_children
 from pycnn.loops.preparing import bind_to_data
 from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
+from pycnn.models.unet import unet
 from pycnn.net import Net
 from pycnn.net.net import HasNet, as_net
+from pycnn.net.tracing import survey
 from pycnn.support import InputError, warn
 from pycnn.tasks import TASKS
 
@@ -19,11 +21,11 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
 
     With `fine_tune` the hidden layers go on learning, but BatchNorm keeps its statistics: those
     of a few small batches would be worse. If the classes are the same, the output layer is kept.
+    For masks, a classifier's layers become the encoder of a U-Net.
     """
     if not isinstance(data, Dataset):
         raise InputError("transfer takes a Net and a Dataset, as from pretrained and datasets.load")
     net = as_net(net)
-    require_suited(net, data.task)
     names = data.classes or data.columns
     same_task = data.task == net.task
     same_outputs = same_task and names and names == (net.classes or net.columns)
@@ -33,14 +35,12 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     for i, layer in enumerate(layers):
         if any(param.value.ndim > 1 for param in layer.params):
             last = i
-    if not same_outputs:
-        layers[last:] = [output_layer(data)]
+    hidden = layers[:last]
+    output = layers[last:] if same_outputs else [output_layer(data)]
     if fine_tune:
         for layer, _ in walk(layers):
             if isinstance(layer, BatchNorm):
                 layer.fixed_statistics = True
-    elif last > 0:
-        layers[:last] = [Frozen(layers[:last])]
 
     # The old loss is kept for the same outputs, and for new classes too unless it has options that
     # suited the old ones. Numbers are always scaled anew, as they may be in other units.
@@ -53,8 +53,9 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     crop = ', preparation="crop"' if net.preparation == "crop" else ""
     options = f"size={net.input_shape[:2]}, channels={net.input_shape[-1]}{crop}"
     try:
+        layers = [*_adapted(hidden, net, data, frozen=not fine_tune), *output]
         new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
-        _copy_weights(net, new, zeroed=() if same_outputs else new.layers[-1].params)
+        _copy_weights(layers, new.layers)
     except ValueError as error:
         if data.shape == net.input_shape:
             raise
@@ -64,6 +65,9 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
         ) from error
     if crop and data.shape[0] <= 32 and 2 * data.shape[0] < net.input_shape[0]:
         warn(f"images of {data.shape} are tiny for this net; load them with {options}")
+    if not same_outputs:  # random weights here would send noise back through the trained layers
+        for param in new.layers[-1].params:
+            param.value[...] = 0
     bind_to_data(new, data)
     new.trained_on = net.trained_on
     new.count_steps(net.steps if same_outputs else 0)
@@ -79,13 +83,19 @@ def output_layer(data: Dataset) -> Layer:
     return Dense(count or label.size)
 
 
-def require_suited(net: Net, task: str) -> None:
-    """Refuse a net whose hidden layers have lost the pixels that this task needs."""
-    if TASKS[task].is_per_pixel and not TASKS[net.task].is_per_pixel:
-        raise InputError(
-            f"a net that learned {net.task} shrinks its images, so it cannot give {task}; "
-            "leave out --from to train a U-Net, or name a run on masks or images"
-        )
+def _adapted(hidden: list[Layer], net: Net, data: Dataset, frozen: bool) -> list[Layer]:
+    """The net's hidden layers, made to suit the images and the task of the new data."""
+    if (data.shape[2:], net.input_shape[2:]) == ((1,), (3,)):  # grey, as red, green and blue
+        hidden = [Concat([[], [], []]), *hidden]
+    if TASKS[data.task].is_per_pixel and not TASKS[net.task].is_per_pixel:
+        return unet(hidden, data.shape, frozen)
+    ends_in_average = hidden and isinstance(hidden[-1], GlobalAvgPool)
+    if ends_in_average and data.task == "numbers" and net.task != "numbers":
+        # A number may be a position, which an average forgets. So only divide, and leave the sum
+        # to the output layer, which has weights for each place.
+        height, width, _ = survey(hidden, data.shape)[-1].input_shape
+        hidden = [*hidden[:-1], Normalize(0, height * width)]
+    return [Frozen(hidden)] if frozen and hidden else hidden
 
 
 def _unfrozen(layers: Sequence[Layer]) -> list[Layer]:
@@ -99,21 +109,14 @@ def _unfrozen(layers: Sequence[Layer]) -> list[Layer]:
     return found
 
 
-def _copy_weights(old: Net, new: Net, zeroed: Sequence[Param]) -> None:
-    """Copy by name: a layer keeps its name, frozen or not. The Params in `zeroed` start at 0.
-
-    Random weights in a new output layer would send noise back through the trained layers.
-    """
-    fresh = {param.name for param in zeroed}
-    trained = old.arrays()
-    for name, array in new.arrays().items():
-        if name in fresh:
-            array[...] = 0
-        elif array.shape == trained[name].shape:
-            array[...] = trained[name]
-        else:
-            raise InputError(f"{name} would change its shape")
-    for param, source in zip(new.params, old.params, strict=False):  # the output layer's are last
-        if param.name not in fresh:
+def _copy_weights(given: Sequence[Layer], built: Sequence[Layer]) -> None:
+    """Give a new net's layers the weights of those that it was made from, where they had any."""
+    for (old, _), (new, _) in zip(walk(given), walk(built), strict=True):
+        for source, param in zip(own_params(old), own_params(new), strict=False):
+            if param.value.shape != source.value.shape:
+                raise InputError(f"{param.name} would change its shape")
+            param.value[...] = source.value
             for name in MULTIPLIERS:
                 setattr(param, name, getattr(source, name))
+        for trained, buffer in zip(old.buffers, new.buffers, strict=False):
+            buffer.value[...] = trained.value

@@ -266,8 +266,11 @@ class Net:
             named[name if seen[name] == 1 else f"{name}#{seen[name]}"] = visit
         return named
 
-    def summary(self) -> str:
-        """A table of the layers, their output shapes and their numbers of parameters."""
+    def summary(self, frozen: bool = True) -> str:
+        """A table of the layers, their output shapes and their numbers of parameters.
+
+        Without `frozen`, the layers inside Frozen get no rows of their own.
+        """
         names = {id(layer): name for name, layer in nesting.name_layers(self.layers).items()}
         visits = survey(self.layers, self.input_shape)
 
@@ -278,7 +281,7 @@ class Net:
 
         rows = [["name", "layer", "output", "parameters"], ["input", "", str(self.input_shape), ""]]
         listed = Counter[str]()
-        for layer, depth in nesting.walk(self.layers):
+        for layer, depth in nesting.walk(self.layers, frozen):
             name = names[id(layer)]
             # A shared layer has an output for each of its places. One that did not run has none.
             shapes = [visit.y.shape[1:] for visit in visits if visit.layer is layer]
@@ -288,9 +291,9 @@ class Net:
             text = repr(nesting.with_children(layer, abridged))
             rows.append(["  " * depth + name, text, shape, size if count else ""])
             listed[name] += 1
-        frozen = [param for param in self.params if param.frozen]
-        if frozen:
-            rows.append(["frozen", "", "", f"{_size(frozen):,}"])
+        frozen_size = _size([param for param in self.params if param.frozen])
+        if frozen_size:
+            rows.append(["frozen", "", "", f"{frozen_size:,}"])
         rows.append(["total", repr(self.loss), "", f"{_size(self.params):,}"])
         return _Text(format_table(rows, left=3))
 

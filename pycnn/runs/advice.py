@@ -3,16 +3,15 @@
 import numpy as np
 
 from pycnn.datasets import Dataset
-from pycnn.datasets.catalog import known_name
 from pycnn.loops.history import History
 from pycnn.loops.preparing import validation_indices
+from pycnn.models.pretrained import CREDIT, is_pretrained
 from pycnn.net import Net
+from pycnn.runs.defaults import SMALL_SIDE
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import Record
-from pycnn.tasks import TASKS, Metrics
+from pycnn.tasks import Metrics
 
-FEW_PHOTOS = 5000
-GOOD_ACCURACY = 0.9
 UNEVEN = 3  # the largest class over the smallest
 
 
@@ -38,13 +37,19 @@ def describe_data(data: Dataset) -> str:
 
 
 def opening_notes(asked: Recipe, recipe: Recipe, data: Dataset) -> list[str]:
-    """Notes on a flip that was not asked for by name, and on classes of very different sizes."""
+    """Notes on a net that was chosen, and on classes of very different sizes.
+
+    The `source` of the filled-in `recipe` is still the trained net itself.
+    """
     notes = []
-    if recipe.augment == "both" and asked.augment != "both":
+    if recipe.source and not asked.source:
+        how = "" if recipe.fine_tune else "--fine-tune trains its layers too, and "
         notes.append(
-            "--augment flips these images left to right; if that can change a label, "
-            "as of arrows or writing, use --augment shift"
+            f"the images are over {SMALL_SIDE} pixels, so the net starts from ResNet-18, which was "
+            f"trained on photos; {how}--net trains another from scratch"
         )
+    if is_pretrained(recipe.source):
+        notes.append(CREDIT)
     if data.classes and data.task == "classes" and not recipe.balance:
         labels, counts = np.unique(data.train.labels, return_counts=True)
         if counts.max() > UNEVEN * counts.min():
@@ -58,7 +63,7 @@ def opening_notes(asked: Recipe, recipe: Recipe, data: Dataset) -> list[str]:
 
 
 def closing_notes(record: Record, net: Net, data: Dataset, history: History) -> list[str]:
-    """Notes on early stopping, on a poor validation, and on too few photos for a new net."""
+    """Notes on early stopping, and on a poor validation."""
     notes = []
     epochs = history.epochs()
     last = epochs[-1]
@@ -81,15 +86,6 @@ def closing_notes(record: Record, net: Net, data: Dataset, history: History) -> 
         }
         untried = [remedy for option, remedy in remedies.items() if not record.get(option)]
         notes.append(f"the net overfits: {losses}. Remedies: {', '.join(['more data', *untried])}")
-
-    are_photos = data.shape[2:] == (3,) and not known_name(record["data"])
-    is_poor = min(record["val_accuracy"] or 0, record["test_accuracy"] or 0) < GOOD_ACCURACY
-    could_transfer = data.classes and not (record.get("source") or TASKS[data.task].is_per_pixel)
-    if are_photos and len(data.train) <= FEW_PHOTOS and is_poor and could_transfer:
-        notes.append(
-            f"{len(data.train):,} photos are few for a net that starts from nothing; "
-            "start from a pretrained one with --from resnet18"
-        )
     return notes
 
 

@@ -15,11 +15,11 @@ from pycnn.layers import Layer
 from pycnn.loops.evaluation import baseline
 from pycnn.loops.history import History, format_value
 from pycnn.loops.preparing import split_off_validation
-from pycnn.runs.defaults import BY_TRAINER, with_defaults
+from pycnn.runs.defaults import with_defaults, with_net
 from pycnn.runs.recipe import Recipe
 from pycnn.support import DivergedError, InputError, format_table, require_one_of, require_whole
 from pycnn.tasks import TASKS, Metrics, Task
-from pycnn.trainers import TRAINERS, Trainer
+from pycnn.trainers import BY_NAME, TRAINERS, Trainer
 
 NOT_SHARED = ("trainer", "net", "learning_rate", "seed", "patience")  # options of `train`
 AS_FOR_ADAM = ("epochs", "augment", "alternate", "smoothing")  # whatever suits one trainer best
@@ -89,7 +89,7 @@ class Comparison:
 def compare(
     data: Dataset,
     *,
-    trainers: Sequence[str | type[Trainer]] = tuple(BY_TRAINER),
+    trainers: Sequence[str | type[Trainer]] = tuple(BY_NAME),
     rates: Sequence[float | None] = (None,),
     nets: Sequence[str | Sequence[Layer] | None] = (None,),
     seeds: int = 3,
@@ -152,6 +152,7 @@ def compare(
 def _complete(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> Recipe:
     """The recipe, checked and with its defaults. Those that decide the batches are Adam's."""
     recipe.require_valid()
+    recipe = with_net(recipe, data.task)
     net = recipe.build_net(data, custom)
     for_adam = with_defaults(replace(recipe, trainer="adam"), data, net)
     recipe = replace(recipe, **{name: getattr(for_adam, name) for name in AS_FOR_ADAM})

@@ -9,13 +9,14 @@ import numpy as np
 from pycnn import datasets
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.catalog import known_name
-from pycnn.datasets.context import LoadOptions, Progress
+from pycnn.datasets.context import LoadContext, LoadOptions, Progress, SizeRule
 from pycnn.datasets.listing import expanded, in_order
 from pycnn.datasets.splitting import hold_out
 from pycnn.loops.prediction import image_shape
 from pycnn.loops.preparing import validation_indices
-from pycnn.models.transfer import require_suited
+from pycnn.models.pretrained import is_pretrained
 from pycnn.net import Net
+from pycnn.runs.defaults import size_for_resnet18
 from pycnn.support import Array, InputError, PathLike, require_one_of
 from pycnn.tasks import TASKS
 
@@ -32,9 +33,9 @@ class DataOptions(LoadOptions):
     channels: int | None = None
     split: str = "blocks"
 
-    def load(self, progress: Progress, net: Net | None = None) -> Dataset:
+    def load(self, progress: Progress, net: Net | None = None, **keywords: Any) -> Dataset:
         """The data. A `net` that was trained on it says what its pixels and mask values mean."""
-        keywords = dict(vars(self))
+        keywords |= vars(self)
         if net:
             keywords |= {
                 key: getattr(net, key) for key in ("pixel_min", "pixel_max", "mask_values")
@@ -42,7 +43,7 @@ class DataOptions(LoadOptions):
         return datasets.load(keywords.pop("data"), progress=progress, **keywords)
 
 
-DATA_OPTIONS = ("size", "gray", "limit", "whole", "split", *vars(LoadOptions()))
+DATA_OPTIONS = ("size", "gray", "limit", "whole", "crop", "split", *vars(LoadOptions()))
 
 
 def absolute(data: PathLike) -> str:
@@ -54,7 +55,9 @@ def load_data(
     data: Dataset | PathLike,
     trained: Net | None,
     progress: Progress,
+    size_rule: SizeRule = LoadContext.size_rule,
     whole: bool = False,
+    crop: bool = False,
     **given: Any,
 ) -> tuple[DataOptions, Dataset]:
     """How to load the data again, and the data. `trained` is the net of --from, if there is one."""
@@ -62,7 +65,7 @@ def load_data(
     if options.task:
         require_one_of("task", options.task, TASKS)
     if isinstance(data, Dataset):
-        for name, value in given.items():
+        for name, value in (given | {"crop": crop}).items():
             if value and name not in ("limit", "task"):
                 raise InputError(f"{name} is for data that is loaded; give it to datasets.load")
         if options.task not in (None, data.task):
@@ -76,7 +79,12 @@ def load_data(
     options = replace(options, data=data)
     if trained:
         options = _as_the_net_takes_it(options, trained, whole)
-    loaded = options.load(progress)
+    if is_pretrained(trained):
+        size_rule = size_for_resnet18
+    if crop:
+        options = replace(options, preparation="crop")
+    loaded = options.load(progress, size_rule=size_rule)
+    options = replace(options, size=loaded.train.images.shape[1:3])
     if trained and trained.classes == loaded.classes and trained.pixel_max > loaded.pixel_max:
         loaded = options.load(progress, trained)  # on the scale that the net was trained on
     paths: dict[str, Any] = {"data": absolute(data)}
@@ -88,10 +96,11 @@ def load_data(
 
 def _as_the_net_takes_it(options: DataOptions, net: Net, whole: bool) -> DataOptions:
     """The options, with the size, the colour and the preparation of the net's own images."""
-    require_suited(net, options.task or net.task)
     height, width, channels = image_shape(net)
     if options.gray and channels == 3:
         raise InputError("--from sets the colour of the images; leave out --gray")
+    if is_pretrained(net):  # it takes images of any size, and does better on whole ones
+        return replace(options, channels=channels)
     size = options.size or (height, width)
     size = (size, size) if isinstance(size, int) else (size[0], size[1])
     preparation = net.preparation

@@ -26,7 +26,7 @@ from pycnn.presets import fitted_to, is_preset
 from pycnn.support import InputError, PathLike, require_number, require_one_of, require_whole
 from pycnn.tasks import TASKS
 from pycnn.tasks.base import count_classes
-from pycnn.trainers import TRAINERS, Setting, Trainer
+from pycnn.trainers import BY_NAME, Setting, Trainer
 
 # From the peak learning rate to its schedule.
 SCHEDULES: dict[str, Callable[[float], Setting]] = {
@@ -50,7 +50,7 @@ class Recipe:
     net: str | Sequence[Layer] | None = None
     source: PathLike | Net | HasNet | None = None  # a trained net to start from, in place of `net`
     fine_tune: bool = False
-    init: str = "lecun"
+    init: str | None = None
     epochs: int | None = None
     patience: int | None = None
     batch_size: int | None = None
@@ -85,10 +85,7 @@ class Recipe:
             require_one_of("augmentation", self.augment, AUGMENTS)
         if isinstance(self.net, Net):
             raise InputError("net takes hidden layers; to start from a Net, pass it as source")
-        if self.source is None:
-            if self.fine_tune:
-                raise InputError("fine-tuning needs a trained net: --from resnet18, or --from RUN")
-        elif self.net not in (None, "lenet") or self.init != "lecun":
+        if self.source is not None and (self.net is not None or self.init):
             raise InputError("--from brings its own layers and weights; leave out --net and --init")
 
     def trainer_class(self) -> type[Trainer]:
@@ -97,9 +94,8 @@ class Recipe:
         if isinstance(kind, str) and usercode.is_reference(kind):
             kind = usercode.lookup(kind)
         elif isinstance(kind, str):
-            built_in = {trainer.__name__.lower(): trainer for trainer in TRAINERS}
-            require_one_of("trainer", kind.lower(), [*built_in, "or FILE.py:NAME"])
-            kind = built_in.get(kind.lower())
+            require_one_of("trainer", kind.lower(), [*BY_NAME, "or FILE.py:NAME"])
+            kind = BY_NAME.get(kind.lower())
         if not (isinstance(kind, type) and issubclass(kind, Trainer)) or kind.__abstractmethods__:
             raise InputError(f"{self.trainer} must be a subclass of Trainer with an update method")
         return kind
@@ -110,12 +106,6 @@ class Recipe:
             return load(self.source, custom=custom)
         return None if self.source is None else as_net(self.source)
 
-    def net_for(self, task: str) -> str | Sequence[Layer]:
-        """The user's `net`, or else the preset that suits the task."""
-        if self.net is not None:
-            return self.net
-        return str(TASKS["classes" if self.source else task].defaults["net"])  # --from uses none
-
     def build_net(self, data: Dataset, custom: Sequence[type]) -> Net:
         """The hidden layers, and after them an output layer, unless they end in one."""
         trained = self.trained_net(custom)
@@ -125,16 +115,18 @@ class Recipe:
             net.seed = self.seed
             net.fast = self.fast
             return net
-        hidden = self.net_for(data.task)
-        layers = hidden_layers(hidden, custom) if isinstance(hidden, str) else hidden
-        layers = as_layers(layers, "net")
-        if is_preset(hidden):
+        if self.fine_tune:
+            raise InputError("fine-tuning needs a trained net: --from resnet18, or --from RUN")
+        hidden = hidden_layers(self.net, custom) if isinstance(self.net, str) else self.net
+        layers = as_layers(hidden, "net")
+        if is_preset(self.net):
             layers = fitted_to(data.shape, layers)
         if not (layers and isinstance(layers[-1], TreeDense)):
             layers.append(output_layer(data))
         require_modest_net(data.shape, layers)
         loss = self._loss_for(data, TASKS[data.task].loss(data.train.labels))
-        return Net(data.shape, layers, loss=loss, seed=self.seed, init=self.init, fast=self.fast)
+        init = self.init or "lecun"
+        return Net(data.shape, layers, loss=loss, seed=self.seed, init=init, fast=self.fast)
 
     def _loss_for(self, data: Dataset, default: Loss) -> Loss:
         """The loss that the options name, if they name one."""

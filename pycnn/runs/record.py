@@ -80,10 +80,11 @@ def options_in(record: Record, kind: type[Options]) -> Options:
 
 def title_of(record: Record) -> str:
     """The main settings, in one line."""
-    net = Path(record["net"]).name if len(record["net"]) < 40 else "own net"
     if record.get("source"):
         how = "fine-tuned" if record["fine_tune"] else "frozen"
         net = f"{Path(record['source']).name} ({how})"
+    else:
+        net = Path(record["net"]).name if len(record["net"]) < 40 else "own net"
     title = (
         f"{net} on {Path(record['data']).name or 'own data'}: {Path(record['trainer']).name}, "
         f"learning rate {record['learning_rate']:g} ({record['schedule']}), "

@@ -15,8 +15,9 @@ from pycnn.loops.callbacks import Step
 from pycnn.loops.preparing import bind_to_data
 from pycnn.runs import outputs, record
 from pycnn.runs.advice import describe_data, opening_notes
+from pycnn.runs.choosing import NetChoice
 from pycnn.runs.data import DATA_OPTIONS, load_data
-from pycnn.runs.defaults import with_defaults
+from pycnn.runs.defaults import with_defaults, with_net
 from pycnn.runs.recipe import AUGMENTS, Recipe
 from pycnn.runs.reloading import data_to_resume, with_splits
 from pycnn.runs.run import Run
@@ -38,15 +39,15 @@ def train(
 
     The `options` are the command's flags:
 
-        net                                         a preset's name or a list of hidden layers;
-                                                    by default, the preset that suits the task
-        source, fine_tune, whole                    a trained net to start from (--from)
+        net                                         a preset's name or a list of hidden layers
+        source, fine_tune                           a trained net to start from (--from); by
+                                                    default, photos start from "resnet18"
         trainer                                     a name or a class; by default "adam"
         epochs, patience, batch_size, augment       the loop; augment may be a function
         learning_rate, schedule, warmup             the size of the steps
         l1_decay, l2_decay, weight_decay, settings  the trainer; settings is a dict (--set)
         loss, smoothing, balance, init, seed, fast  the net; loss may be a Loss
-        size, gray, limit                           the images
+        size, gray, crop, whole, limit              the images
         task, labels, column, val, test, ignore     what the data is
         group, split                                how it is split
         out, force                                  the run folder; without `out`, none is written
@@ -95,19 +96,26 @@ def new_run(
     folder = expanded(out) if out else None
     outputs.require_free_in(folder, RUN_FILES, force)
 
-    # 2. Load the net to start from, if there is one. Load the data, and settle its three splits.
+    # 2. Load the net to start from, if one is named. Load the data, which decides the net if none
+    # is, and settle the three splits.
     trained = asked.trained_net(custom)
+    choice = NetChoice(replace(asked, source=trained), given)
+    if isinstance(data_or_path, Dataset):
+        choice.look_at(data_or_path)
     with closing(LoadingBars(progress)) as bars:
-        data_options, data = load_data(data_or_path, trained, bars, **given)
+        data_options, data = load_data(data_or_path, trained, bars, choice.size_for, **given)
         data = with_splits(data, trained, asked.source, bars)
     if not data_options.task:
         TASKS[data.task].require_trainable(data.train.labels)
 
     # 3. Build the net, fill in the defaults that suit it and the data, and build the trainer.
-    net = replace(asked, source=trained).build_net(data, custom)
-    recipe = with_defaults(asked, data, net)
+    recipe = with_net(choice.recipe, data.task)
+    net = recipe.build_net(data, custom)
+    recipe = with_defaults(recipe, data, net)
     trainer = recipe.build_trainer(net, data)
-    data = replace(data, notes=data.notes + opening_notes(asked, recipe, data))
+    data = replace(data, notes=opening_notes(asked, recipe, data) + data.notes)
+    if recipe.source:  # the record names it
+        recipe = replace(recipe, source=asked.source or "resnet18")
     run = Run(record.new_record(data_options, data, recipe, trainer), recipe, data, trainer)
     _last_run = run
     if not (folder or needs_folder):

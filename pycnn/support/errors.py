@@ -107,7 +107,7 @@ def require_one_of(kind: str, name: object, known: Iterable[str]) -> None:
 
 
 # The extra of pyproject.toml that installs each package, where the two names differ.
-EXTRAS = {"huggingface_hub": "pretrained", "safetensors": "pretrained", "pi_heif": "heic"}
+EXTRAS = {"pi_heif": "heic"}
 
 
 def require_extra(module: str, feature: str) -> ModuleType:

@@ -38,8 +38,6 @@ class Task(ABC):
     lower_is_better: ClassVar = False  # for the main metric
     plain_loss: ClassVar[Loss]
     is_per_pixel: ClassVar = False
-    may_flip: ClassVar = True  # whether a bare `--augment` may mirror the images
-    defaults: ClassVar[dict[str, str | float]]  # for training, such as the net
     figures: ClassVar[tuple[str, ...]]  # those that `pycnn show` draws of the results
 
     @property

@@ -25,7 +25,6 @@ class Classes(Task):
     name = "classes"
     plain_loss = Softmax()
     formats: ClassVar = {"accuracy": ".2%"}
-    defaults: ClassVar = {"net": "lenet"}
     figures = ("confusion", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
@@ -101,7 +100,6 @@ class Tags(Task):
     unit = "tag"
     plain_loss = BinaryCrossEntropy()
     formats: ClassVar = {"f1": ".3f"}
-    defaults: ClassVar = {"net": "vgg"}
     figures = ("table", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:

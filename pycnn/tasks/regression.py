@@ -30,8 +30,6 @@ class Numbers(Task):
     plain_loss = Regression()
     formats: ClassVar = {"mae": ".4g", "r2": ".3f"}
     lower_is_better = True
-    may_flip = False  # a mirror turns left into right
-    defaults: ClassVar = {"net": "vgg"}
     figures = ("scatter", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
@@ -109,7 +107,6 @@ class Pictures(Task):
     plain_loss = PerPixel(Regression())
     is_per_pixel = True
     formats: ClassVar = {"psnr": ".2f"}
-    defaults: ClassVar = {"net": "unet", "epochs": 2, "least_batch": 8}
     figures = ("side_by_side",)
 
     def checked(self, splits: Splits, shape: Shape, names: Names) -> tuple[Splits, Names]:

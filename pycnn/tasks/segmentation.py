@@ -26,7 +26,6 @@ class Masks(Task):
     plain_loss = PerPixel(Softmax())
     is_per_pixel = True
     formats: ClassVar = {"iou": ".3f", "accuracy": ".2%"}
-    defaults: ClassVar = {"net": "unet", "epochs": 20, "least_batch": 8}
     figures = ("side_by_side", "confusion")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:

@@ -17,3 +17,4 @@ __all__ = [  # noqa: RUF022 (in reading order)
 ]  # fmt: skip
 
 TRAINERS = SGD, Nesterov, Adagrad, WindowGrad, Adadelta, RMSProp, Adam, Muon
+BY_NAME = {trainer.__name__.lower(): trainer for trainer in TRAINERS}
