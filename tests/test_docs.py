@@ -32,6 +32,7 @@ WITH_CODE = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 LINK = re.compile(r"\]\(([\w./-]*)(?:#([\w-]+))?\)")
 QUOTED = re.compile(r"# (about|under) ([\d.]+)(%?)$")
 SCORE = re.compile(r"^(?:test \w+: |1 .*?(?=[\d.]+%))([\d.]+)%?(?: of ([\d,]+))?", re.MULTILINE)
+NEEDS_RESNET18 = re.compile(r"resnet18|train (photos|cutouts)")
 SHORTER = {  # in Python blocks
     "STEPS, RATE, BATCH = 1200,": "STEPS, RATE, BATCH = 120,",
     "digits[:500]": "digits[:60]",
@@ -119,7 +120,7 @@ def test_a_pages_code_runs(page, cli, quicker):
             compile(code, file[1], "exec")
             Path(file[1]).write_text(code, "utf-8")
             continue
-        if "resnet18" in code and (reason := why_no_pretrained_net()):
+        if NEEDS_RESNET18.search(code) and (reason := why_no_pretrained_net()):
             pytest.skip(f"the page ran up to its first use of ResNet-18: {reason}")
         if "import onnxruntime" in code:
             pytest.importorskip("onnxruntime")

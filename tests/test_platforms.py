@@ -69,13 +69,14 @@ def test_each_missing_package_names_an_extra_that_installs_it(monkeypatch):
             require_extra(package, "this")
         extra = str(caught.value).partition("[")[2].partition("]")[0]
         assert package in str(extras[extra]).replace("-", "_") and extra in extras["all"][0]
-    assert "onnx" not in str(extras["pretrained"] + project["dependencies"])  # it needs protobuf
+    assert "onnx" not in str(project["dependencies"])  # it needs protobuf
 
 
 def test_a_failure_of_hugging_face_shows_the_cause(monkeypatch):
     def download(*_, **__):
         raise FileNotFoundError("An error happened. " * 20) from OSError("certificate has expired")
 
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: "cached")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     with pytest.raises(InputError, match=r"Hugging Face .*certificate has expired"):
         pycnn.pretrained("resnet18")

@@ -7,4 +7,5 @@ modelfile.py   `save` and `load`
 export.py      writes a net as an ONNX file
 pretrained.py  ResNet-18, with published weights
 transfer.py    transfer learning: a trained net's hidden layers under a new output layer
+unet.py        a U-Net whose encoder is a trained classifier
 """

@@ -121,17 +121,11 @@ def _download(repository: str, name: str, revision: str, sha256: str) -> Path:
     """The file in Hugging Face's cache. It is downloaded if it is not there yet."""
     import huggingface_hub as hub
 
-    def get_first_byte() -> None:
-        url = hub.hf_hub_url(repository, name, revision=revision)
-        hub.get_session().get(url, headers={"Range": "bytes=0-0"}).raise_for_status()
-
     try:
-        # Hugging Face's own download tries again and again, which can take minutes to fail.
-        if not hub.try_to_load_from_cache(repository, name, revision=revision):
-            with ThreadPool(1) as pool:
-                pool.apply_async(get_first_byte).get(PATIENCE)
         with warnings.catch_warnings():  # in a notebook it asks for widgets, which it does not need
             warnings.filterwarnings("ignore", "IProgress not found")
+            if not hub.try_to_load_from_cache(repository, name, revision=revision):
+                _require_answer(hub.hf_hub_url(repository, name, revision=revision))
             path = Path(hub.hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # its own errors, its HTTP client's, and the disk's
         raise InputError(
@@ -142,3 +136,16 @@ def _download(repository: str, name: str, revision: str, sha256: str) -> Path:
     if hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
         raise InputError(f"{path.resolve()} is damaged; delete it, and it is downloaded again")
     return path
+
+
+def _require_answer(url: str) -> None:
+    """Ask for a file's first byte. A download would try again and again, for minutes."""
+    from huggingface_hub.utils import build_hf_headers, get_session
+
+    headers = build_hf_headers(headers={"Range": "bytes=0-0"})
+    with ThreadPool(1) as pool:  # a request's own timeout does not cover looking up the host
+        request = pool.apply_async(lambda: get_session().get(url, headers=headers))
+        request.wait(PATIENCE)
+        if not request.ready():
+            raise TimeoutError(f"no answer in {PATIENCE} seconds")
+        request.get().raise_for_status()

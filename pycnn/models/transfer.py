@@ -8,6 +8,7 @@ from pycnn.layers.base import MULTIPLIERS
 from pycnn.layers.nesting import forget_training, own_params, walk, with_children
 from pycnn.loops.preparing import bind_to_data
 from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
+from pycnn.models.pretrained import is_pretrained
 from pycnn.models.unet import unet
 from pycnn.net import Net
 from pycnn.net.net import HasNet, as_net
@@ -50,8 +51,7 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     if not keeps_loss or isinstance(loss, ScaledRegression):
         loss = TASKS[data.task].loss(data.train.labels)
 
-    crop = ', preparation="crop"' if net.preparation == "crop" else ""
-    options = f"size={net.input_shape[:2]}, channels={net.input_shape[-1]}{crop}"
+    options = f"size={net.input_shape[:2]}, channels={net.input_shape[-1]}"
     try:
         layers = [*_adapted(hidden, net, data, frozen=not fine_tune), *output]
         new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
@@ -63,9 +63,11 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
             f"the net takes {net.input_shape}, and cannot take this data's {data.shape}; "
             f"load it with {options} (--from does, unless --size says otherwise)"
         ) from error
-    if crop and data.shape[0] <= 32 and 2 * data.shape[0] < net.input_shape[0]:
+    if is_pretrained(net) and max(data.shape) <= 32:
         warn(f"images of {data.shape} are tiny for this net; load them with {options}")
-    if not same_outputs:  # random weights here would send noise back through the trained layers
+    # Random weights in a new output layer would send noise back through the trained layers. But
+    # behind a new decoder, zeros would make all of its filters learn the same thing.
+    if not (same_outputs or _needs_unet(net, data)):
         for param in new.layers[-1].params:
             param.value[...] = 0
     bind_to_data(new, data)
@@ -83,11 +85,15 @@ def output_layer(data: Dataset) -> Layer:
     return Dense(count or label.size)
 
 
+def _needs_unet(net: Net, data: Dataset) -> bool:
+    return TASKS[data.task].is_per_pixel and not TASKS[net.task].is_per_pixel
+
+
 def _adapted(hidden: list[Layer], net: Net, data: Dataset, frozen: bool) -> list[Layer]:
     """The net's hidden layers, made to suit the images and the task of the new data."""
     if (data.shape[2:], net.input_shape[2:]) == ((1,), (3,)):  # grey, as red, green and blue
         hidden = [Concat([[], [], []]), *hidden]
-    if TASKS[data.task].is_per_pixel and not TASKS[net.task].is_per_pixel:
+    if _needs_unet(net, data):
         return unet(hidden, data.shape, frozen)
     ends_in_average = hidden and isinstance(hidden[-1], GlobalAvgPool)
     if ends_in_average and data.task == "numbers" and net.task != "numbers":

@@ -61,9 +61,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "frozen augment": {"least_steps": 0},
     "fine-tune": {"least_steps": 0, "rate_factor": 0.28},  # trained weights need small changes
     "resnet18 frozen adam": {"learning_rate": 0.03},
-    "resnet18 masks": {"epochs": 4, "least_steps": 700, "least_batch": 4, "most_batch": 4},
-    "resnet18 masks adam": {"learning_rate": 0.22, "weight_decay": 0.1},  # 0.039 at a batch of 4
-    "resnet18 masks fine-tune": {"rate_factor": 1},  # unet.py slows the encoder alone
+    "resnet18 frozen adam augment": {"learning_rate": 0.1, "least_steps": 250},
+    "resnet18 masks": {
+        "epochs": 4, "least_steps": 700, "least_batch": 4, "most_batch": 4,
+        "rate_factor": 10,  # for the new decoder; in fine-tuning, unet.py slows the encoder
+    },
+    "resnet18 masks adam": {"learning_rate": 0.022, "weight_decay": 0.1},
     # Photos, when ResNet-18's weights cannot be downloaded.
     "offline classes": {"net": "resnet", "size": (48, 48), "augment": "shift"},
     "offline tags": {"net": "resnet", "size": (48, 48), "augment": "shift"},

@@ -42,10 +42,10 @@ def test_flat_masks_get_a_warning():
         fit(Net(data.shape, [Dense(64)], loss=Regression()), data, pycnn.datasets.augment)
 
 
-def test_augment_alone_says_that_it_flips_and_never_flips_numbers():
+def test_augment_alone_only_shifts_and_leaves_numbers_as_they_are():
     options = {"net": "linear", "epochs": 1, "augment": True, "progress": False}
     colour = pycnn.train(stripes_data(shape=(8, 8, 3)), **options)
-    assert colour.record["augment"] == "both" and "--augment shift" in colour.data.notes[-1]
-    assert (
-        pycnn.train(Dataset.from_arrays(*bars("numbers")), **options).record["augment"] == "shift"
-    )
+    assert colour.record["augment"] == "shift"
+    with pytest.warns(UserWarning, match="may change its numbers"):
+        numbers = pycnn.train(Dataset.from_arrays(*bars("numbers")), **options)
+    assert numbers.record["augment"] is None

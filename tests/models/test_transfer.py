@@ -1,5 +1,4 @@
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -122,16 +121,10 @@ def test_resnet18_from_the_command(cli, resnet18):
     outcome = cli("train", "images", "--from", "resnet18", "--size", 64, "--out", "run", "--json")
     assert outcome.json()["test_accuracy"] == 1 and "Apache" in outcome.err
     net = pycnn.load("run")
-    assert (net.input_shape, net.preparation) == ((64, 64, 3), "crop")
+    assert (net.input_shape, net.preparation) == ((64, 64, 3), "resize")
     assert_array_equal(net["conv20"].params[0].value, resnet18["conv20"].params[0].value)
     outcome = cli("predict", "resnet18", write_image("photo.jpg", np.zeros((60, 80, 3), "u1")))
     assert outcome.out.count("%") == 5 and "Apache" in outcome.err
-
-
-def test_a_missing_extra_names_the_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[pretrained\]"'):
-        pycnn.pretrained("resnet18")
 
 
 @pytest.mark.parametrize(("online", "message"), [(False, "pycnn.save"), (True, "damaged; delete")])
@@ -143,6 +136,7 @@ def test_no_network_or_a_damaged_file_names_the_fix(online, message, monkeypatch
         Path(name).write_text("cut off")
         return name
 
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: "cached")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     with pytest.raises(InputError, match=message):
         pycnn.pretrained("resnet18")
@@ -187,3 +181,44 @@ def test_whole_images_in_place_of_a_crop(trained):
         run = pycnn.train(write_folders(shape=(12, 40, 1)), source=net, whole=whole, **options)
         assert run.net.preparation == preparation
         assert any("--whole" in note for note in run.data.notes) != whole
+
+
+def test_a_colour_net_sees_a_grey_image_as_three_equal_channels():
+    colour = stripes_data(shape=(12, 12, 3))
+    net = pycnn.train(colour, net=HIDDEN, epochs=1, progress=False).net
+    grey = THREE.test.images
+    assert_allclose(pycnn.transfer(net, THREE).scores(grey), net.scores(grey.repeat(3, 3)), 1e-4)
+
+
+def masks_of(shape):
+    images = stripes_data(shape=shape).train.images[:12]
+    return pycnn.Dataset.from_arrays(images, images[..., 0] > 200, task="masks")
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_resnet18_is_the_encoder_of_a_unet_that_saves_and_exports(resnet18, fine_tune):
+    data = masks_of((32, 64, 1))
+    net = pycnn.transfer(resnet18, data, fine_tune=fine_tune)
+    x = data.test.images
+    classifier = Net((32, 64, 3), [Frozen(resnet18.layers[:-1])])
+    assert_allclose(
+        net.activations(x)["relu17"], classifier.activations(x.repeat(3, 3))["relu17"], atol=1e-5
+    )
+    assert net["batchnorm20"].fixed_statistics == fine_tune
+    assert not net["batchnorm21"].fixed_statistics
+    pycnn.fit(Adam(net, batch_size=4, learning_rate=0.01), data, epochs=1)
+    moved = abs(net["conv20"].params[0].value - resnet18["conv20"].params[0].value).max()
+    assert 0 < moved < 0.001 if fine_tune else moved == 0
+    pycnn.save(net, "unet.npz")
+    assert_array_equal(pycnn.load("unet.npz").scores(x), net.scores(x))
+    pycnn.export(net, "unet.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession("unet.onnx")
+    assert_allclose(session.run(None, {"input": np.float32(x / 255)})[0], net.outputs(x), atol=1e-4)
+
+
+def test_a_unet_takes_the_stages_that_halve_the_image_exactly(resnet18, trained):
+    with pytest.warns(UserWarning, match="multiples of 32"):
+        net = pycnn.transfer(resnet18, masks_of((24, 40, 3)))
+    assert "upsample3" in net and "upsample4" not in net and net.shapes[-1] == (24, 40, 2)
+    with pytest.warns(UserWarning), pytest.raises(InputError, match="cannot be in a U-Net"):
+        pycnn.transfer(trained, masks_of((12, 12, 1)))

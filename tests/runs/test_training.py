@@ -83,12 +83,6 @@ def test_overfitting_gets_a_note_and_learning_does_not(cli, noise):
     assert "note" not in cli("train", write_npz(), "--net", "mlp", "--epochs", 12).err
 
 
-def test_photos_that_go_badly_get_a_pointer_to_resnet18(cli, rng):
-    for i in range(40):
-        write_image(f"photos/{'ab'[i % 2]}/{i}.png", rng.integers(256, size=(9, 9, 3), dtype="u1"))
-    assert "--from resnet18" in cli("train", "photos", "--epochs", 1).err
-
-
 def test_early_stopping_leaves_the_best_epoch_of_the_full_schedule(cli, noise):
     by_epoch = []
     options = {"net": [Dense(64), BatchNorm(), ReLU()], "epochs": 12, "progress": False}

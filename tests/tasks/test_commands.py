@@ -142,7 +142,7 @@ def test_a_denoiser():
 def test_what_does_not_suit_a_task_is_refused():
     masks = Dataset.from_arrays(*bars("masks"), task="masks")
     classifier = pycnn.train(stripes_data(shape=(8, 8, 3)), net="mlp", epochs=1, progress=False)
-    with pytest.raises(InputError, match="leave out --from"):
+    with pytest.raises(InputError, match="cannot be in a U-Net"):
         pycnn.train(masks, source=classifier)
     with pytest.raises(InputError, match="learned classes"):
         pycnn.evaluate(classifier, masks)
