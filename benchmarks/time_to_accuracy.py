@@ -22,7 +22,7 @@ from pycnn import History, plots
 BENCHMARKS = {  # the flags, Adam's epochs, and Muon's number of seeds
     "lenet": ("mnist", 8, 3),
     "vgg": ("mnist --net vgg --augment", 10, 3),
-    "resnet": ("cifar10 --net resnet --augment", 15, 1),
+    "resnet": ("cifar10 --net resnet --augment both", 15, 1),
 }
 
 

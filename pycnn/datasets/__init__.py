@@ -61,6 +61,7 @@ def load(
     progress: Progress | None = None,
     split: str = "blocks",
     size_rule: SizeRule = LoadContext.size_rule,
+    draft: bool = True,
     **options: PathLike | Several,
 ) -> Dataset:
     """Load "mnist", "fashion-mnist", "cifar10", or a file or folder of your own.
@@ -73,6 +74,7 @@ def load(
     `mask_values` gives the class of each value in masks, as in {0: "road", 1: "car", 9: None}.
     `progress(task, share_done)` is called as loading goes on.
     `size_rule` is for `train`, which chooses the size once it knows what the images are.
+    With `draft`, a large JPEG file is decoded at a fraction of its size, but at least twice `size`.
 
     Where pycnn makes a `split`, it holds out "blocks" of neighbours, and keeps copies and groups
     together. "random" does none of that, and so may flatter a score.
@@ -107,6 +109,7 @@ def load(
         LoadOptions(**options),  # type: ignore[arg-type]
         split,
         size_rule,
+        draft,
     )
     data = read(name_or_path, context)
     _check_classes(name_or_path, data)

@@ -81,6 +81,7 @@ class LoadContext:
     options: LoadOptions = LoadOptions()
     split: str = "blocks"  # the way to split; or "random", which also ignores copies and groups
     size_rule: SizeRule = lambda task, own_size, count: None  # `size` overrules it
+    draft: bool = False  # whether a large JPEG file may be decoded at a fraction of its size
     is_scale_settled: bool = False  # whether black and white have been found for the whole set
 
     # If the data is for a trained net:

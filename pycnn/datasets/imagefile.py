@@ -60,9 +60,11 @@ def as_image(source: Source, shape: Shape, preparation: str, context: LoadContex
 
 
 def decoded(stored: PILImage, shape: Shape, preparation: str, context: LoadContext) -> PILImage:
-    """`as_image` for an open file. A JPEG to be cropped shrinks as it decodes, which is quicker."""
+    """`as_image` for an open file. A large JPEG can shrink as it decodes, which is quicker."""
     if preparation == "crop":
         stored.draft(None, (2 * max(shape),) * 2)
+    elif context.draft:  # alike for all the usual sizes, so that they find the same copies
+        stored.draft(None, (2 * max(256, *shape),) * 2)
     return as_image(stored, shape, preparation, context)
 
 

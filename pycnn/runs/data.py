@@ -32,6 +32,7 @@ class DataOptions(LoadOptions):
     preparation: str = "resize"
     channels: int | None = None
     split: str = "blocks"
+    draft: bool = True
 
     def load(self, progress: Progress, net: Net | None = None, **keywords: Any) -> Dataset:
         """The data. A `net` that was trained on it says what its pixels and mask values mean."""

@@ -74,7 +74,7 @@ def _as_json(value: Any) -> Any:
 
 def options_in(record: Record, kind: type[Options]) -> Options:
     """The Recipe or the DataOptions within a record."""
-    record = {"split": "random"} | record  # the only kind before format 4
+    record = {"split": "random", "draft": False} | record  # as they were before format 4
     return kind(**{name: record[name] for name in kind.__dataclass_fields__ if name in record})
 
 

@@ -153,6 +153,7 @@ def _find_data(
             channels=channels,
             preparation=options.preparation,
             split="random",
+            draft=options.draft,
         )
     attempts = [replace(options, data=absolute(place)) for place in places]
     for i, attempt in enumerate(attempts):

@@ -1,5 +1,6 @@
 """What the plain command chooses. A tiny net stands in for ResNet-18, except where it is named."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -233,3 +234,17 @@ def test_a_download_is_not_begun_from_a_server_that_does_not_answer(server, monk
         monkeypatch.setattr(pretrained, "PATIENCE", 0.3 if server == "silent" else 30)
         with pytest.raises(InputError, match="no answer" if server == "silent" else "503"):
             pretrained._download(*pretrained.WEIGHTS)
+
+
+def test_a_large_jpeg_is_decoded_small_except_for_a_run_that_decoded_it_in_full(cli, monkeypatch):
+    for i, image in enumerate(stripes(8, 2, (32, 32, 1))[0]):
+        write_image(f"large/{'ab'[i % 2]}/{i}.jpg", image.repeat(33, axis=0).repeat(33, axis=1))
+    small, full = (pycnn.datasets.load("large", draft=draft).test for draft in (True, False))
+    assert 0 < abs(small.images.astype(int) - full.images).max() <= 4
+    with monkeypatch.context() as patch:
+        patch.setattr("PIL.JpegImagePlugin.JpegImageFile.draft", lambda *_: None)
+        record = pycnn.train("large", net="linear", out="run", **QUICK).record
+    del record["draft"]
+    Path("run/run.json").write_text(json.dumps(record))
+    outcome = cli("evaluate", "run")
+    assert outcome.status == 0 and "changed" not in outcome.err

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import pycnn
 from pycnn import BatchNorm, Dataset, Dense, InputError, ReLU, plots
 from pycnn.loops.preparing import validation_indices
-from tests.helpers import stripes, stripes_data, weights, write_image, write_npz
+from tests.helpers import stripes, stripes_data, weights, write_npz
 
 NOISE = ["noise.npz", "--net", "Dense(64), BatchNorm, ReLU", "--epochs", 12, "--lr", 0.03]
 
