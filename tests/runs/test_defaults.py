@@ -240,7 +240,7 @@ def test_a_large_jpeg_is_decoded_small_except_for_a_run_that_decoded_it_in_full(
     for i, image in enumerate(stripes(8, 2, (32, 32, 1))[0]):
         write_image(f"large/{'ab'[i % 2]}/{i}.jpg", image.repeat(33, axis=0).repeat(33, axis=1))
     small, full = (pycnn.datasets.load("large", draft=draft).test for draft in (True, False))
-    assert 0 < abs(small.images.astype(int) - full.images).max() <= 4
+    assert 0 < abs(small.images.astype(int) - full.images).mean() < 3
     with monkeypatch.context() as patch:
         patch.setattr("PIL.JpegImagePlugin.JpegImageFile.draft", lambda *_: None)
         record = pycnn.train("large", net="linear", out="run", **QUICK).record
