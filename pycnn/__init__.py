@@ -52,6 +52,8 @@ from pycnn.models.pretrained import pretrained
 from pycnn.models.transfer import transfer
 from pycnn.net import Net
 from pycnn.runs.comparison import compare
+from pycnn.runs.ranking import compare_runs
+from pycnn.runs.report import report
 from pycnn.runs.run import Run
 from pycnn.runs.starting import last_run, train
 from pycnn.support import DivergedError, InputError
@@ -80,7 +82,7 @@ __all__ = [  # noqa: RUF022 (in reading order)
     "Trainer", "TrainResult", "Setting", "schedules",
     "SGD", "Nesterov", "Adagrad", "WindowGrad", "Adadelta", "RMSProp", "Adam", "Muon",
     "datasets", "Dataset", "fit", "History", "save", "load", "evaluate", "predict", "compare",
-    "train", "Run", "last_run", "pretrained", "transfer", "export",
+    "train", "Run", "last_run", "compare_runs", "report", "pretrained", "transfer", "export",
     "check_layer", "check_loss", "check_trainer", "CheckError", "InputError", "DivergedError",
     "set_threads", "__version__",
 ]  # fmt: skip

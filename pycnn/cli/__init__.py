@@ -79,6 +79,7 @@ def main(args: Sequence[str] | None = None) -> None:
         with stopping_as_by_ctrl_c(), warnings.catch_warnings():
             warnings.simplefilter("default", PycnnWarning)
             warnings.showwarning = lambda message, *_, **__: console.notes(str(message))
+            _refuse_repeats(args)
             sys.exit(_run(*args) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         console.result(error.format_message())
@@ -91,6 +92,15 @@ def main(args: Sequence[str] | None = None) -> None:
             raise
         console.note(f"error: {message}")
         sys.exit(2 if isinstance(error, click.UsageError) else 1)
+
+
+def _refuse_repeats(args: Sequence[str]) -> None:
+    """Of a flag that takes one value and is given twice, click would silently keep the last."""
+    words = [arg.partition("=")[0] for arg in args]
+    for flag in pycnn.commands.get(words[0], pycnn).params if words else []:
+        takes_one = isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag)
+        if takes_one and sum(map(words.count, flag.opts)) > 1:
+            raise click.UsageError(f"{flag.opts[0]} takes one value here, but is given twice.")
 
 
 def _run(*args: str) -> Any:

@@ -6,12 +6,10 @@ Results go to standard output, and all the rest to standard error.
 import errno
 import json
 import os
-import shlex
 import sys
 import traceback
 from collections import Counter
 from pathlib import Path
-from subprocess import list2cmdline
 from typing import Any, TextIO
 
 import click
@@ -19,16 +17,21 @@ import click
 from pycnn.datasets import Dataset
 from pycnn.datasets.context import DoubtError, LoadOptions
 from pycnn.models.usercode import PREFIX
-from pycnn.support import DivergedError, InputError, csv_bytes, visible, write_file
+from pycnn.support import DivergedError, InputError, as_typed, csv_bytes, visible, write_file
 from pycnn.support.progress import LoadingBars, say
 
 progress = LoadingBars(shown=None)
 
 
-def result(text: object) -> None:
-    """Print to standard output, unless that is kept for the one value of --json."""
+def result(text: object, or_json: object = None) -> None:
+    """Print to standard output, unless that is kept for the one value of --json.
+
+    That value is then printed in place of the text, if it is given as `or_json`.
+    """
     context = click.get_current_context(silent=True)
     is_kept = context and context.params.get("as_json")
+    if is_kept and or_json:
+        return result_json(or_json)
     _print(text, sys.stderr if is_kept else sys.stdout)
 
 
@@ -116,10 +119,10 @@ def ask(doubt: DoubtError) -> list[str]:
     note(doubt.cause)
     for number, (gives, options) in enumerate(doubt.choices, 1):
         note(visible(f"  {number}. {gives}"))
-        note(f"       {_as_typed(_flags(options))}")
+        note(f"       {as_typed(_flags(options))}")
     number = click.prompt("Which is meant", type=click.IntRange(1, len(doubt.choices)), err=True)
     flags = _flags(doubt.choices[number - 1].options)
-    note(f"Next time, add: {_as_typed(flags)}")
+    note(f"Next time, add: {as_typed(flags)}")
     return flags
 
 
@@ -129,7 +132,7 @@ def _with_commands(doubt: DoubtError) -> str:
     lines = [doubt.cause]
     for gives, options in doubt.choices:
         lines.append(visible(f"  {gives}:"))
-        lines.append(f"    {_as_typed(['pycnn', 'train', data, *_flags(options)])}")
+        lines.append(f"    {as_typed(['pycnn', 'train', data, *_flags(options)])}")
     lines.append("Any layout loads from a table of file,label,part: give it as --labels FILE.")
     return "\n".join(lines)
 
@@ -141,8 +144,3 @@ def _flags(options: LoadOptions) -> list[str]:
             if value:
                 words += [f"--{name}", str(value)]
     return words
-
-
-def _as_typed(words: list[str]) -> str:
-    """Quoted for this system's shell."""
-    return visible(list2cmdline(words) if os.name == "nt" else shlex.join(words))

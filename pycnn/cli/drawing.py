@@ -14,9 +14,11 @@ from pycnn.datasets.context import LoadOptions, Size
 from pycnn.datasets.splitting import files_csv
 from pycnn.demos import DEMOS
 from pycnn.loops.evaluation import evaluate
-from pycnn.loops.prediction import predict
+from pycnn.loops.history import History
+from pycnn.loops.prediction import output_names, predict
 from pycnn.models import modelfile
 from pycnn.models.usercode import classes_in
+from pycnn.runs import report
 from pycnn.runs.data import DataOptions, absolute
 from pycnn.runs.defaults import SMALL_SIDE, named_augment, size_for_resnet18
 from pycnn.runs.outputs import folder_name
@@ -115,43 +117,70 @@ def show(
     code: tuple[str, ...],
     **flags: Any,
 ) -> None:
-    """Draw a net's predictions, filters, activations, saliency, and gradient and update sizes."""
+    """Write report.html, and draw a net's predictions, filters, activations and gradients."""
     from pycnn import plots
+    from pycnn.plots.images import images_over_labels, short_caption
     from pycnn.plots.results import RESULTS
 
     net = modelfile.load(run, custom=classes_in(code))
     task = TASKS[net.task]
     record = read_record(run)
     folder = out or (folder_of(run) / "show" if record else Path("runs", f"{run.stem}-show"))
-    names = [*task.figures, "filters", "activations", "saliency", "grad_cam", "vitals"]
-    options.guard([folder / f"{name}.png" for name in names], force, run, own="show")
+    names = [
+        *task.figures,
+        "predictions",
+        "filters",
+        "activations",
+        "saliency",
+        "grad_cam",
+        "vitals",
+    ]
+    page = folder / "report.html"
+    options.guard([page, *(folder / f"{name}.png" for name in names)], force, run, own="show")
+    history = read_history(run) if record else History()
 
-    images = None
-    if image:
-        results = predict(net, image)
-        images = np.array([result.picture for result in results if result.picture is not None])
-        if not len(images):
-            raise InputError(f"{results[0].file} is {results[0].problem}")
     figures = {"filters": plots.filters(net)}
+    images = None
+    titles = []
+    if image:
+        found = predict(net, image)
+        results = [result for result in found if result.picture is not None]
+        if not results:
+            raise InputError(f"{found[0].file} is {found[0].problem}")
+        images = np.array([result.picture for result in results])
+        figures["predictions"] = plots.predictions(results)
+        if task.is_per_pixel:
+            masks = {"prediction": np.array([result.answer for result in results[:6]])}
+            figures["predictions"] = images_over_labels(
+                task, output_names(net), "", images[:6], masks
+            )
     try:
         loaded = data_to_score(net, run, data, console.progress, LoadOptions(**flags))
         result = evaluate(net, loaded)
-        figures |= {name: RESULTS[name](result) for name in TASKS[result.task].figures}
-        if images is None:
-            images = result.examples()
     except InputError as error:
         if data:
             raise
-        console.notes(f"the figures that need data are left out (see --data): {error}")
+        console.notes(
+            f"the report and some figures need data, and are left out (see --data): {error}"
+        )
+    else:
+        figures |= {name: RESULTS[name](result) for name in TASKS[result.task].figures}
+        folder.mkdir(parents=True, exist_ok=True)
+        write_file(page, report.page(result, net, loaded, record, history, code))
+        console.result(page)
+        if images is None:  # the worst mistakes, if there are any
+            wrong = result.mistakes()[:8]
+            images = result.images[wrong] if wrong.size else result.examples()
+            titles = [short_caption(result.captions(i)) for i in wrong]
     if images is not None:
         figures["activations"] = plots.activations(net, images)
         if not task.is_per_pixel:
             figures["saliency"] = plots.saliency(net, images)
         if not (task.is_per_pixel or net.columns):  # there is no evidence "for" a number
             with suppress(InputError):  # a net of dense layers has no regions
-                figures["grad_cam"] = plots.grad_cam(net, images)
+                figures["grad_cam"] = plots.grad_cam(net, images, titles=titles)
     if record:
-        figures["vitals"] = plots.vitals(read_history(run))
+        figures["vitals"] = plots.vitals(history)
     for name, figure in figures.items():
         console.result(plots.save(figure, folder / f"{name}.png"))
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from click import command, option
+from click import argument, command, get_current_context, option
+from click.core import ParameterSource
 
 from pycnn import presets
 from pycnn.cli import console, options
@@ -17,12 +18,14 @@ from pycnn.models import usercode
 from pycnn.runs import comparison, outputs
 from pycnn.runs.advice import describe_data
 from pycnn.runs.data import DATA_OPTIONS, load_data
+from pycnn.runs.ranking import compare_runs
 from pycnn.runs.recipe import Recipe
-from pycnn.runs.record import folder_of, title_of
+from pycnn.runs.record import folder_of, read_record, title_of
 from pycnn.runs.reloading import with_splits
 from pycnn.runs.run import Run
 from pycnn.runs.starting import new_run, resumed_run
-from pycnn.support import InputError
+from pycnn.support import InputError, format_table
+from pycnn.tasks import format_interval, format_metric
 from pycnn.trainers import BY_NAME
 
 TRAINER_HELP = f"{', '.join(BY_NAME)}, or FILE.py:NAME."
@@ -47,6 +50,7 @@ watching = options.together(
 @option("--net", help=f"{NET_HELP} {NET_DEFAULT}")
 @option("--lr", "learning_rate", type=float, help="The peak learning rate.")
 @option("--patience", type=int, help="Stop after so many epochs with no lower validation loss.")
+@option("--folds", type=int, metavar="K", help="Also cross-validate, with K folds.")
 @option("--seed", type=int, default=0, help="Default: 0.")
 @options.together(options.recipe, options.data, options.out("runs/DATA-TRAINER-N"))
 @options.together(options.code, watching)
@@ -113,7 +117,6 @@ class TrainingReport:
     def __init__(self, run: Run, live: bool) -> None:
         self.epochs = run.record["epochs"]
         self.examples = len(validation_indices(run.data)[0])  # in one epoch
-        self.first_step = len(run.history)
         self.window = None
         if live:
             from pycnn.plots.windows import live_view, open_window
@@ -124,19 +127,23 @@ class TrainingReport:
                 figure.show()
             except InputError as error:
                 console.notes(f"{error}; training goes on without one")
-        self.began = perf_counter()
+        self.marks: list[tuple[int, float]] = []  # the number and the time of each recent step
 
     def __call__(self, step: Step) -> None:
         if self.window:
             self.window(step)
+        self.marks.append((step.number, perf_counter()))
         if step.ends_epoch:
             steps_per_epoch = step.total // self.epochs
             row = History(step.history.rows[-steps_per_epoch:]).epochs()[-1]
-            epochs_done = self.epochs * (step.number - self.first_step) / step.total
-            speed = epochs_done * self.examples / (perf_counter() - self.began)
             cells = [f"epoch {row.pop('epoch'):{len(str(self.epochs))}}/{self.epochs}"]
             cells += [f"{name.replace('_', ' ')} {format_value(name, row[name])}" for name in row]
-            console.note("  ".join([*cells, f"{speed:,.0f} images/s"]))
+            first, began = self.marks[0]  # the end of the epoch before, or else the first step
+            if first < step.number:
+                examples = self.examples * (step.number - first) / steps_per_epoch
+                cells.append(f"{examples / (perf_counter() - began):,.0f} images/s")
+            del self.marks[:-1]
+            console.note("  ".join(cells))
 
 
 @command()
@@ -146,16 +153,31 @@ class TrainingReport:
 @option("--seeds", type=int, default=3, help="Runs for each candidate. Default: 3.")
 @options.together(options.recipe, options.data, options.out("runs/DATA-compare-N"))
 @options.together(options.code, options.threads, options.as_json)
+@argument("runs", nargs=-1, metavar="[RUN]...")
 def compare(
-    data: str, out: Path | None, force: bool, code: tuple[str, ...], as_json: bool, **flags: Any
+    data: str,
+    runs: tuple[str, ...],
+    out: Path | None,
+    force: bool,
+    code: tuple[str, ...],
+    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Compare trainers, learning rates or nets, from the same weights and on the same batches.
 
     If none is named, all the trainers are compared. A large data set is limited to 8,000 examples
     and 4 epochs, unless --limit and --epochs say otherwise.
+
+    Given two or more run folders in place of DATA, it compares their test scores.
     """
     from pycnn import plots
 
+    if runs or read_record(data):
+        for flag in compare.params:
+            source = get_current_context().get_parameter_source(str(flag.name))
+            if flag.name in flags and source is ParameterSource.COMMANDLINE:
+                raise InputError(f"{flag.opts[0]} is for training, and these runs have finished")
+        return _compare_finished([data, *runs], out, force, code)
     outputs.require_free_in(out, COMPARE_FILES, force)
     custom = usercode.classes_in(_code_files(code, *flags["nets"], *flags["trainers"]))
     if flags["limit"] is None:
@@ -187,10 +209,27 @@ def compare(
             "the default learning rates suit a full run of lenet on MNIST, and are not "
             "tuned rates for this one; to judge fairly, try several with --lr"
         )
-    if as_json:
-        console.result_json(rows)
-    else:
-        console.result(result.table())
+    console.result(result.table(), or_json=rows)
+    console.result(f"files: {folder}")
+
+
+def _compare_finished(
+    runs: list[str], out: Path | None, force: bool, code: tuple[str, ...]
+) -> None:
+    from pycnn import plots
+
+    rows = compare_runs(runs, usercode.classes_in(code))
+    with outputs.claim(out, "compare", ["ranking.csv", "scores.png"], force) as folder:
+        console.write_table(folder / "ranking.csv", rows)
+        plots.save(plots.intervals(rows), folder / "scores.png")
+    table = [
+        ["rank", "run", f"test {rows[0]['metric']}", "95% interval", "epochs", "seconds", "tie"]
+    ]
+    for row in rows:
+        rank, name, metric, score, ends, epochs, seconds, tie = row.values()
+        scores = [format_metric(metric, score, ends), format_interval(metric, ends)]
+        table.append([str(rank), name, *scores, str(epochs), f"{seconds:.0f}", tie or ""])
+    console.result(format_table(table, left=2), or_json=rows)
     console.result(f"files: {folder}")
 
 

@@ -10,14 +10,14 @@ from pycnn.cli import console, options
 from pycnn.datasets.context import LoadOptions
 from pycnn.datasets.listing import expanded, images_in
 from pycnn.loops import evaluation, prediction
-from pycnn.loops.prediction import Prediction, output_names
+from pycnn.loops.prediction import Prediction, load_context_for, output_names
 from pycnn.models import modelfile, pretrained
 from pycnn.models.export import export as write_onnx
 from pycnn.models.usercode import classes_in
 from pycnn.net import Net
 from pycnn.runs.reloading import data_to_score
 from pycnn.support import InputError, PathLike, atomic_write, format_table
-from pycnn.tasks import TASKS, Description
+from pycnn.tasks import TASKS, Description, resized
 
 MANY_CLASSES = 20  # with more, the five likeliest are shown
 
@@ -38,15 +38,14 @@ def evaluate(
     console.notes_on(loaded)
     result = evaluation.evaluate(net, loaded)
     console.notes(*result.notes)
-    if not as_json:
-        return console.result("\n".join([result.table(), "", *result.score_lines()]))
     report: dict[str, object] = {**result.measures, "examples": len(result.labels)}
     if result.is_training_score:
         report["is_training_score"] = True
     if "accuracy" in report:
         report["per_class"] = result.per_class
-    report.update(measures=result.measures, baseline_measures=result.baseline_measures)
-    console.result_json(report)
+    for name in ("measures", "interval", "by_class", "baseline_measures"):
+        report[name] = getattr(result, name)
+    console.result("\n".join([result.table(), "", *result.score_lines()]), or_json=report)
 
 
 @command()
@@ -55,6 +54,8 @@ def evaluate(
 @options.file("--csv", "Write the predictions to this table.")
 @options.file("--seen", "Draw the images as the net saw them in this file.")
 @options.file("--out", "Write each predicted mask as DIR/NAME.png.", "DIR")
+@option("--overlay", is_flag=True, help="With --out: also draw each mask over its image.")
+@option("--probabilities", is_flag=True, help="Add a column for each class or tag.")
 @option("--no-prepare", is_flag=True, help="Only resize; do not crop, or redraw a digit.")
 @options.together(options.force, options.threads, options.as_json)
 def predict(
@@ -63,6 +64,8 @@ def predict(
     csv: Path | None,
     seen: Path | None,
     out: Path | None,
+    overlay: bool,
+    probabilities: bool,
     no_prepare: bool,
     force: bool,
     code: tuple[str, ...],
@@ -72,7 +75,12 @@ def predict(
     net = modelfile.load(run, custom=classes_in(code))
     if pretrained.is_named(run):
         console.notes(pretrained.CREDIT)
-    options.guard([csv, seen, *_mask_files(files, out)], force, run)
+    if probabilities and net.task not in ("classes", "tags"):
+        raise InputError(f"--probabilities is for classes and tags; this net learned {net.task}")
+    if overlay and not (out and net.task == "masks"):
+        raise InputError("--overlay is for a net that learned masks, and needs --out DIR")
+    masks = _mask_files(files, out)
+    options.guard([csv, seen, *masks, *map(_overlay_file, masks if overlay else [])], force, run)
     results = prediction.predict(net, files, prepare=not no_prepare, progress=console.progress)
     if net.preparation == "digit" and not no_prepare:
         console.notes(
@@ -88,9 +96,9 @@ def predict(
     if not readable:
         raise InputError("there is no image to classify")
 
-    rows = [_as_row(net, result) for result in readable]
+    rows = [_as_row(net, result, probabilities) for result in readable]
     if out:
-        _write_masks(net, readable, out)
+        _write_masks(net, readable, out, overlay)
     if csv:
         console.write_table(csv, rows)
     if seen:
@@ -107,6 +115,12 @@ def predict(
         console.result_json(rows)
     elif csv or out:
         console.result(f"{len(rows):,} predictions: {csv or out}")
+    elif probabilities:
+        cells = [
+            [f"{v:.3f}" if isinstance(v, float) else str(v or "") for v in row.values()]
+            for row in rows
+        ]
+        console.result(format_table([list(rows[0]), *cells], left=2))
     elif has_classes:
         console.result(_table_of_classes(readable, 5 if shows_top else 1))
     else:
@@ -115,12 +129,15 @@ def predict(
         console.result(format_table([header, *lines], left=2))
 
 
-def _as_row(net: Net, result: Prediction) -> dict[str, object]:
+def _as_row(net: Net, result: Prediction, probabilities: bool) -> dict[str, object]:
     """The cells for --csv and --json, by the names of their columns. A blank image's are empty."""
     names = output_names(net)
     predicted = np.zeros(len(names)) if result.answer is None else result.answer
     description = Description(result.label or "", result.confidence, result.top)
     cells = TASKS[net.task].row(description, predicted, names)
+    for name in names if probabilities else []:
+        header = f"{name} (probability)" if name in ("file", "label", "confidence") else name
+        cells[header] = result.probabilities.get(name)
     return {"file": result.file} | (dict.fromkeys(cells) if result.problem else cells)
 
 
@@ -149,9 +166,16 @@ def _mask_file(image: PathLike, out: Path) -> Path:
     return out / f"{Path(image).stem}.png"
 
 
-def _write_masks(net: Net, results: list[Prediction], out: Path) -> None:
+def _overlay_file(mask: Path) -> Path:
+    return mask.with_suffix(".overlay.png")
+
+
+def _write_masks(net: Net, results: list[Prediction], out: Path, overlay: bool) -> None:
     """Each prediction at its image's own size. Nothing is written unless all can be."""
     from PIL import Image, PngImagePlugin
+
+    from pycnn.datasets.imagefile import prepare
+    from pycnn.plots.images import as_bytes
 
     files: dict[Path, Prediction] = {}
     for result in results:
@@ -162,14 +186,22 @@ def _write_masks(net: Net, results: list[Prediction], out: Path) -> None:
     values = [first_values.get(name, name) for name in output_names(net)]
     signature = PngImagePlugin.PngInfo()  # so that these files are never taken for labels
     signature.add_text("Creator", "pycnn")
+    task = TASKS[net.task]
+    out.mkdir(parents=True, exist_ok=True)
     for file, result in files.items():
-        pixels = TASKS[net.task].file_pixels(np.asarray(result.answer), values)
-        mask = Image.fromarray(pixels.squeeze())
-        if result.size:
-            mask = mask.resize(result.size[::-1], Image.Resampling.NEAREST)
-        out.mkdir(parents=True, exist_ok=True)
-        with atomic_write(file) as content:
-            mask.save(content, "PNG", pnginfo=signature)
+        picture = np.asarray(result.picture)
+        size = result.size or picture.shape[:2]
+        predicted = resized(np.asarray(result.answer), size)
+        pixels = {file: task.file_pixels(predicted, values)}
+        if overlay:
+            source = Path(result.file) if Path(result.file).is_file() else as_bytes(picture)
+            image = prepare(source, (*size, 1), context=load_context_for(net, None))
+            pixels[_overlay_file(file)] = as_bytes(
+                task.as_image(predicted, image, output_names(net))
+            )
+        for path, each in pixels.items():
+            with atomic_write(path) as content:
+                Image.fromarray(each.squeeze()).save(content, "PNG", pnginfo=signature)
 
 
 @command()

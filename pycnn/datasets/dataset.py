@@ -25,6 +25,8 @@ class Part:
     full_masks: Array | None = None  # the masks at their own size, as RunLengths, for scoring
     hashes: Array | None = None  # of each example's file, or of its row in an array
     groups: Array | None = None  # a number that related examples share; see copies.py
+    blocks: Array | None = None  # the same for neighbours too, where pycnn makes the splits
+    folds: Array | None = None  # in which fold of a cross-validation each example is tested
     is_validation: Array | None = None  # which examples a run holds out, once it has chosen them
 
     def __len__(self) -> int:
@@ -130,13 +132,15 @@ class Dataset:
 
     def summary(self) -> str:
         """A table with a column for each split: what its labels are, and how many examples."""
+        return f"{format_table(self._summary_rows())}\nshape: {self.shape}"
+
+    def _summary_rows(self) -> list[tuple[str, ...]]:
         task = TASKS[self.task]
         names = self.classes or self.columns or []
         parts = self._parts
         columns = [task.statistics(part.labels, len(names)) for part in parts.values()]
         counts = [f"{len(part):,}" for part in parts.values()]
-        rows = [(task.unit, *parts), *zip(names, *columns, strict=False), ("all", *counts)]
-        return f"{format_table(rows)}\nshape: {self.shape}"
+        return [(task.unit, *parts), *zip(names, *columns, strict=False), ("all", *counts)]
 
     def limit(self, count: int) -> "Dataset":
         """The same data with a stratified `count` of the training examples, at most."""

@@ -11,7 +11,7 @@ That is a leak. Two things guard against it:
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -57,9 +57,15 @@ def make_splits(
         copies = [*near_copies, *pairs_with_same(hashes.tolist())]
         groups = connect([*copies, *same_id], ranks)
         group_index = hashes, groups
-        train = replace(train, groups=groups[: len(train)])
+        start = 0
+        for name, part in parts.items():
+            own = groups[start : start + len(part)]
+            parts[name] = replace(part, groups=own, blocks=own)
+            start += len(part)
+        train = parts["train"]
         if not context.net_classes:
             train = _without_leaks(train, connect(copies, ranks), context.notes)
+            train = replace(train, blocks=_block_numbers(train.labels, np.asarray(train.groups)))
 
     test = parts.get("test", train)
     if "test" not in parts and not context.net_classes:
@@ -117,15 +123,10 @@ def in_blocks(labels: Array, groups: Array, count: int) -> Array:
     The groups are numbered in the order of their first files.
     """
     share = count / len(labels)
-    strata = _strata(labels, groups)
-    is_held, is_decided = np.zeros((2, groups.max() + 1), bool)  # for each group
-    names, counts = np.unique(strata, return_counts=True)
-    # The rarest class goes first, so that it decides the groups that it shares with others.
-    for stratum in names[counts.argsort(kind="stable")]:
-        members = np.sort(groups[strata == stratum])  # the group of each example
+    is_held = np.zeros(groups.max() + 1, bool)  # for each group
+    for members, blocks in _blocks_by_class(labels, groups):
         held = is_held[members].sum()
-        passed = is_decided[members].sum()
-        blocks = _blocks(members[~is_decided[members]])
+        passed = len(members) - sum(map(len, blocks))
         for block in blocks:
             # Take a block whenever that brings the held-out share so far closer to the aim.
             passed += len(block)
@@ -134,8 +135,30 @@ def in_blocks(labels: Array, groups: Array, count: int) -> Array:
                 held += len(block)
         if not held and len(blocks) > 1:
             is_held[min(blocks, key=len)] = True
-        is_decided[members] = True
     return np.asarray(is_held[groups])
+
+
+def _block_numbers(labels: Array, groups: Array) -> Array:
+    """Each example's block. They are numbered in order, one class after another."""
+    numbers = np.zeros(groups.max() + 1, int)  # for each group
+    every = [block for _, blocks in _blocks_by_class(labels, groups) for block in blocks]
+    for number, block in enumerate(every):
+        numbers[block] = number
+    return np.asarray(numbers[groups])
+
+
+def _blocks_by_class(labels: Array, groups: Array) -> Iterator[tuple[Array, list[Array]]]:
+    """For each class: the group of each of its examples, and those groups divided into blocks.
+
+    A group with several classes is in a block of the rarest, which comes first.
+    """
+    strata = _strata(labels, groups)
+    has_block = np.zeros(groups.max() + 1, bool)  # for each group
+    names, counts = np.unique(strata, return_counts=True)
+    for stratum in names[counts.argsort(kind="stable")]:
+        members = np.sort(groups[strata == stratum])
+        yield members, _blocks(members[~has_block[members]])
+        has_block[members] = True
 
 
 def _blocks(groups: Array) -> list[Array]:

@@ -13,8 +13,8 @@ from pycnn.loops.prediction import MAX_NUMBERS, load_context_for, output_names
 from pycnn.net import Net
 from pycnn.net.net import HasNet, as_net
 from pycnn.support import Array, DivergedError, InputError, PathLike, format_table, visible
-from pycnn.tasks import TASKS, Metrics, spell
-from pycnn.tasks.classification import as_probabilities
+from pycnn.tasks import TASKS, Metrics, format_interval, format_metric, intervals, spell
+from pycnn.tasks.base import defined
 from pycnn.trainers import Trainer
 
 
@@ -27,9 +27,9 @@ class Evaluation:
     images: Array
     files: list[str] | None
     labels: Array
-    ground_truth: Array  # what is scored against: the labels, but masks at their own size
     predicted: Array
-    confidence: Array  # of each predicted class; 1 in the other tasks
+    probabilities: Array  # (N, classes or tags); all 1 in the other tasks
+    split: Part  # what was scored; its masks are at their own size
     baseline_measures: Metrics
     notes: list[str]  # what the metrics alone would hide
     is_training_score: bool  # whether the net was trained on all of the examples
@@ -37,17 +37,54 @@ class Evaluation:
     @cached_property
     def measures(self) -> Metrics:
         """The task's metrics by name, the main one first."""
-        return TASKS[self.task].metrics(self.predicted, self.ground_truth)
+        truth = self.split.ground_truth
+        return TASKS[self.task].measures(self.predicted, truth, self.probabilities)
+
+    @cached_property
+    def by_class(self) -> dict[str, Metrics]:
+        """The metrics of each class, tag or column. One that is undefined is None."""
+        truth = self.split.ground_truth
+        columns = TASKS[self.task].by_class(self.predicted, truth, self.probabilities)
+        return {
+            name: {metric: defined(values[i]) for metric, values in columns.items()}
+            for i, name in enumerate(self.classes)
+            if columns
+        }
+
+    @cached_property
+    def without_each_block(self) -> Array:
+        """The main metric, with one block or group of the examples left out at a time."""
+        fractions = TASKS[self.task].fractions(self.predicted, self.split.ground_truth)
+        blocks = self.split.blocks
+        return intervals.jackknife(
+            fractions, np.arange(len(fractions)) if blocks is None else blocks
+        )
+
+    @cached_property
+    def interval(self) -> intervals.Interval:
+        """The two ends of the main metric's 95% interval. None if the examples are one group."""
+        task = TASKS[self.task]
+        score = self.measures[task.main_metric]
+        return intervals.interval(score, self.without_each_block, len(self.labels), task.is_share)
+
+    @property
+    def confidence(self) -> Array:
+        """The probability of each predicted class; 1 in the other tasks."""
+        return (
+            self.probabilities.max(axis=1) if self.task == "classes" else np.ones(len(self.labels))
+        )
 
     @property
     def accuracy(self) -> float:
         """The share of examples or of pixels that is right, from 0 to 1; NaN without classes."""
-        return self.measures.get("accuracy", math.nan)
+        return float(self.measures.get("accuracy", math.nan))
 
     @property
     def confusion(self) -> Array:
         """Counts by [true class, predicted class]."""
-        return TASKS[self.task].confusion(self.predicted, self.ground_truth, len(self.classes))
+        return TASKS[self.task].confusion(
+            self.predicted, self.split.ground_truth, len(self.classes)
+        )
 
     @property
     def per_class(self) -> Metrics:
@@ -61,26 +98,54 @@ class Evaluation:
             return self.images[:8]
         return self.images[np.unique(self.labels, return_index=True)[1]]
 
+    def mistakes(self) -> Array:
+        """The indices of the wrong predictions: the worst first, and then the most confident."""
+        errors = TASKS[self.task].errors(self.predicted, self.labels)
+        return np.lexsort([-self.confidence, -errors])[: np.count_nonzero(errors)]
+
+    def captions(self, i: int) -> list[str]:
+        """Example i in three lines: its file, its label and the prediction."""
+        task = TASKS[self.task]
+        label = task.caption(self.labels[i], self.classes) or "nothing"
+        predicted = task.caption(self.predicted[i], self.classes) or "nothing"
+        if self.task == "classes":
+            predicted += f" ({self.confidence[i]:.0%})"
+        name = self.files[i] if self.files else f"example {i}"
+        return [name, f"label: {label}", f"predicted: {predicted}"]
+
+    def rows(self) -> list[list[str]]:
+        """`by_class` as text, under a header. It omits names that are never true or predicted."""
+        task = TASKS[self.task]
+        ends = self.interval if task.is_share else None  # each column of numbers has its own scale
+        rows = []
+        for name, metrics in self.by_class.items():
+            if metrics.get("count") != 0 or metrics["precision"] is not None:
+                rows.append([name, *(format_metric(*item, ends) for item in metrics.items())])
+        return rows and [[task.unit, *metrics], *rows]
+
     def table(self) -> str:
-        """A line for each class, tag or column, and one for all."""
-        return format_table(TASKS[self.task].table(self.predicted, self.ground_truth, self.classes))
+        """A line for each class, tag or column."""
+        return format_table(self.rows())
+
+    def headline(self) -> str:
+        """The main metric, with its interval."""
+        name = TASKS[self.task].main_metric
+        split = "training" if self.is_training_score else "test"
+        return (
+            f"{split} {name}: {format_metric(name, self.measures[name], self.interval)} of "
+            f"{len(self.labels):,} examples (95% interval: {format_interval(name, self.interval)})"
+        )
 
     def score_lines(self) -> list[str]:
         """The net's metrics, and the baseline's."""
-        name, _, values = spell(self.measures).partition(" ")
-        main, comma, others = values.partition(",")
-        split = "training" if self.is_training_score else "test"
         return [
-            f"{split} {name}: {main} of {len(self.labels):,} examples{comma}{others}",
-            f"baseline, with no net: {spell(self.baseline_measures)}",
+            self.headline(),
+            f"all metrics: {spell(self.measures, self.interval)}",
+            f"baseline, with no net: {spell(self.baseline_measures, self.interval)}",
         ]
 
     def __repr__(self) -> str:
-        facts = self.score_lines()
-        if self.task == "classes":
-            name, recall = min(self.per_class.items(), key=lambda item: item[1])
-            facts.append(f"worst class {name} ({recall:.2%})")
-        return visible(f"<Evaluation: {'; '.join(facts + self.notes)}>")
+        return visible(f"<Evaluation: {'; '.join(self.score_lines() + self.notes)}>")
 
 
 def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -> Evaluation:
@@ -108,12 +173,11 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
     test = _match_names(data, test, names)
 
     predictions = []
-    confidences = []
+    probabilities = []
     for _, logits in _logits_in_batches(net, test.images):
         outputs = net.loss.outputs(logits)
         predictions.append(TASKS[data.task].predictions(outputs))
-        if data.task == "classes":
-            confidences.append(as_probabilities(outputs).max(axis=1))
+        probabilities.append(TASKS[data.task].probabilities(outputs))
     predicted = np.concatenate(predictions)
     if predicted.size != test.labels.size:
         raise InputError(
@@ -131,16 +195,15 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
             f"the net predicts one {what}, {TASKS[data.task].caption(predicted[0], names)!r}, for "
             "everything; try a lower learning rate, more epochs, or better balanced classes"
         )
-    confidence = np.concatenate(confidences or [np.ones(len(test))])
     return Evaluation(
         data.task,
         names,
         test.images,
         test.files,
         test.labels,
-        test.ground_truth,
         predicted,
-        confidence,
+        np.concatenate(probabilities),
+        test,
         baseline_metrics,
         notes,
         is_training_score,

@@ -39,6 +39,7 @@ class Prediction:
     picture: Array | None = None  # the image that the net saw
     size: tuple[int, int] | None = None  # the image's own height and width, unless it was cropped
     problem: str | None = None  # "blank", or why the file could not be read
+    probabilities: dict[str, float] = field(default_factory=dict)  # of every class or tag
     note: str | None = None  # a reason to doubt the label
 
     def __repr__(self) -> str:
@@ -95,6 +96,9 @@ def predict(
         for i, output, predicted in zip(batch, outputs, task.predictions(outputs), strict=True):
             description = task.describe(output, names)
             results[i] = replace(results[i], answer=predicted, **description._asdict())
+            if description.top:
+                shares = task.probabilities(output).tolist()
+                results[i].probabilities.update(zip(names, shares, strict=True))
     return results
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -56,14 +57,12 @@ def prepare_data(
     The net notes the hash of each example that it is about to be trained on, and of its copies
     and its group. No later validation or test score counts those examples.
     """
-    bind_to_data(net, data)
-    if augment:
-        warn_if_labels_stay(augment, data.train)
-    elif _can_keep_features(net, data.train.images):
-        train = _frozen_features(net, data.train, progress)
-        data = replace(
-            data, train=train, val=data.val and _frozen_features(net, data.val, progress)
-        )
+    if not isinstance(data.train.images, Features):  # cross-validation has done this already
+        bind_to_data(net, data)
+        if augment:
+            warn_if_labels_stay(augment, data.train)
+        else:
+            data = with_features(net, data, ("train", "val"), progress)
 
     training, validation = split_off_validation(data)
     if data.train.hashes is not None:
@@ -132,15 +131,20 @@ def split_off_validation(data: Dataset) -> tuple[Array, Part]:
     return training, data.val or data.train.take(validation)
 
 
-def _can_keep_features(net: Net, images: Array) -> bool:
-    """Whether the net begins with Frozen, whose outputs fit in memory.
+def with_features(net: Net, data: Dataset, splits: Container[str], progress: bool) -> Dataset:
+    """The data. If the net begins with Frozen, these splits have its outputs in place of images.
 
     Frozen layers give the same outputs in every epoch, so it saves time to compute those once.
-    They fit if they take 1 GiB at most, or no more than the images do.
+    They must take 1 GiB at most, or no more than the images do.
     """
+    images = data.train.images
     size = len(images) * math.prod(net.shapes[0]) * net.dtype.itemsize
     is_frozen = type(net.layers[0]).forward is Frozen.forward
-    return is_frozen and len(net.layers) > 1 and size <= max(MAX_FEATURE_BYTES, images.nbytes)
+    if is_frozen and len(net.layers) > 1 and size <= max(MAX_FEATURE_BYTES, images.nbytes):
+        for name, split in data._parts.items():
+            if name in splits:
+                data = replace(data, **{name: _frozen_features(net, split, progress)})  # type: ignore[arg-type]
+    return data
 
 
 def _frozen_features(net: Net, split: Part, progress: bool) -> Part:

@@ -140,7 +140,8 @@ def _download(repository: str, name: str, revision: str, sha256: str) -> Path:
 
 def _require_answer(url: str) -> None:
     """Ask for a file's first byte. A download would try again and again, for minutes."""
-    from huggingface_hub.utils import build_hf_headers, get_session
+    from huggingface_hub import get_session
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     headers = build_hf_headers(headers={"Range": "bytes=0-0"})
     with ThreadPool(1) as pool:  # a request's own timeout does not cover looking up the host

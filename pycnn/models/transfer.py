@@ -51,7 +51,6 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     if not keeps_loss or isinstance(loss, ScaledRegression):
         loss = TASKS[data.task].loss(data.train.labels)
 
-    options = f"size={net.input_shape[:2]}, channels={net.input_shape[-1]}"
     try:
         layers = [*_adapted(hidden, net, data, frozen=not fine_tune), *output]
         new = Net(data.shape, layers, loss=loss, seed=net.seed, dtype=net.dtype, fast=net.fast)
@@ -61,10 +60,10 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
             raise
         raise InputError(
             f"the net takes {net.input_shape}, and cannot take this data's {data.shape}; "
-            f"load it with {options} (--from does, unless --size says otherwise)"
+            "leave out --size, or load the data with that size and those channels"
         ) from error
     if is_pretrained(net) and max(data.shape) <= 32:
-        warn(f"images of {data.shape} are tiny for this net; load them with {options}")
+        warn(f"images of {data.shape} are tiny for ResNet-18, which was trained at --size 224")
     # Random weights in a new output layer would send noise back through the trained layers. But
     # behind a new decoder, zeros would make all of its filters learn the same thing.
     if not (same_outputs or _needs_unet(net, data)):

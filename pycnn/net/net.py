@@ -437,6 +437,8 @@ class Net:
 class Features(np.ndarray):
     """What a net's Frozen first layer puts out. Given these, the net starts at its second layer."""
 
+    __array_priority__ = 1  # so that np.concatenate gives Features too
+
 
 class HasNet(Protocol):
     """A Run, or a Trainer. Wherever a net is wanted, one of these will do."""

@@ -7,7 +7,7 @@ from pycnn.plots.curves import loss_curves, race, rates, vitals
 from pycnn.plots.heatmaps import grad_cam, saliency
 from pycnn.plots.images import pictures, predictions, samples
 from pycnn.plots.layers import activations, filters
-from pycnn.plots.results import answers, confusion, mistakes
+from pycnn.plots.results import answers, confusion, intervals, mistakes, roc
 from pycnn.plots.style import COLOURS, figure, save, styled
 from pycnn.plots.windows import show
 
@@ -19,12 +19,14 @@ __all__ = [
     "figure",
     "filters",
     "grad_cam",
+    "intervals",
     "loss_curves",
     "mistakes",
     "pictures",
     "predictions",
     "race",
     "rates",
+    "roc",
     "saliency",
     "samples",
     "save",

@@ -1,7 +1,7 @@
 """Curves of training: of one run or several, of each layer, and of a comparison's candidates."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -50,6 +50,18 @@ def loss_curves(runs: Training | Mapping[str, Training], *, title: str = "") -> 
         key = ax.plot([], [], "-", [], [], "o-", color="grey")
         ax.legend(key, ["training", "validation"], loc="best")
     return fig
+
+
+def each_curve(history: History) -> Iterator[tuple[str, Figure]]:
+    """The two panels of `loss_curves` as figures of their own, which fit a narrow page."""
+    for column in filter(None, ["loss", main_metric_of(history)]):
+        with styled():
+            fig = figure(5, 3.4)
+            ax = fig.subplots()
+            draw_curves(ax, [history], column)
+            first = 0 if column in history.columns else 1  # most metrics are only validated
+            add_legend(fig, ax.lines[first:], ["training", "validation"][first:])
+        yield column, fig
 
 
 def draw_curves(ax: Axes, histories: list[History], column: str) -> None:

@@ -1,9 +1,10 @@
 """Saliency and Grad-CAM: which regions of an image decided the net's prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pycnn.fast.threads import computing
 from pycnn.loops.prediction import describe_example, image_shape, output_names
@@ -53,7 +54,7 @@ def saliency(net: Net | HasNet, pictures: Array) -> Figure:
     """For up to eight images, the pixels to which the predicted class's logit is most sensitive."""
     net = as_net(net)
 
-    def heatmap(x: Array) -> Array:
+    def heatmap(x: Array, i: int) -> Array:
         size: Array = abs(logit_gradient(net, x)).max(axis=2)
         return size / (np.percentile(size, 99.5) or size.max() or 1)  # a few pixels may be extreme
 
@@ -62,42 +63,53 @@ def saliency(net: Net | HasNet, pictures: Array) -> Figure:
 
 
 @styled()
-def grad_cam(net: Net | HasNet, pictures: Array, label: str | int | None = None) -> Figure:
+def grad_cam(
+    net: Net | HasNet, pictures: Array, label: ArrayLike | None = None, titles: Sequence[str] = ()
+) -> Figure:
     """For up to eight images, the regions that hold the evidence for a class.
 
-    `label` is the name or the number of the class; by default it is the one that the net predicts.
+    `label` is the name or the number of the class, or has one for each image. By default it is the
+    class that the net predicts. `titles` stand over the images, in place of the predictions.
     """
     net = as_net(net)
-    name = "the predicted class"
-    output = None
-    if label is not None:
-        names = output_names(net)
-        name = names[int(label)] if label in range(len(names)) else str(label)
-        require_one_of("class", name, names)
-        output = names.index(name)
+    names = output_names(net)
+    count = len(net.as_batch(pictures))
+    if np.size(label) not in (1, count):  # type: ignore[arg-type]
+        raise InputError(f"expected one label, or one for each of the {count} images")
+    chosen = []
+    for each in [] if label is None else np.resize(label, count).tolist()[:8]:
+        chosen.append(names[int(each)] if each in range(len(names)) else str(each))
+        require_one_of("class", chosen[-1], names)
+    classes = ", ".join(chosen[: np.size(label)]) or "the predicted class"  # type: ignore[arg-type]
     return _images_over_heatmaps(
         net,
         pictures,
-        f"Grad-CAM: bright regions hold the evidence for {name}",
-        lambda x: class_activation_map(net, x, output),
+        f"Grad-CAM: bright regions hold the evidence for {classes}",
+        lambda x, i: class_activation_map(net, x, names.index(chosen[i]) if chosen else None),
+        titles,
         alpha=0.7,
         interpolation="bilinear",
     )
 
 
 def _images_over_heatmaps(
-    net: Net, images: Array, title: str, heatmap: Callable[[Array], Array], **look: Any
+    net: Net,
+    images: Array,
+    title: str,
+    heatmap: Callable[[Array, int], Array],
+    titles: Sequence[str] = (),
+    **look: Any,
 ) -> Figure:
     """A row of images with their predictions, and a row with a heatmap from 0 to 1 laid on each."""
     image_shape(net)  # refuses a net that does not take images
     batch = net.as_batch(images)[:8]
-    panels = []
-    for x in batch:
+    panels = list(zip(batch, titles, strict=False))
+    for x in batch[len(panels) :]:
         predicted, confidence, _ = describe_example(net, x)
         panels.append((x, with_confidence(legible(predicted, 112 // len(batch)), confidence)))
     # Under the heatmaps the images are grey, because their colours would pass for heat.
     panels += [(x.mean(axis=2).astype(x.dtype), "") for x in batch]
     fig = image_grid(panels, title, len(batch))
-    for ax, x in zip(fig.axes[len(batch) :], batch, strict=True):
-        ax.imshow(heatmap(x), "inferno", vmin=0, vmax=1, extent=ax.axis(), **look)
+    for i, ax in enumerate(fig.axes[len(batch) :]):
+        ax.imshow(heatmap(batch[i], i), "inferno", vmin=0, vmax=1, extent=ax.axis(), **look)
     return fig

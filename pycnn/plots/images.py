@@ -156,6 +156,12 @@ def with_confidence(name: str, confidence: float | None) -> str:
     return f"{name} ({confidence:.0%})" if confidence else name
 
 
+def short_caption(lines: list[str]) -> str:
+    """A file's folder and name, and any further lines, made to fit over a small image."""
+    file, *others = lines
+    return "\n".join([legible("/".join(file.split("/")[-2:]), 20), *map(wrapped, others)])
+
+
 def wrapped(text: str) -> str:
     """A label in lines that fit over a small image. Tags are broken apart where they can be."""
     return textwrap.fill(legible(text, 50).replace("|", ", "), 19)

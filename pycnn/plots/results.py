@@ -1,14 +1,26 @@
 """A net's predictions beside the ground truth. Each task names the figures here that suit it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from pycnn.loops.evaluation import Evaluation, evaluate
 from pycnn.net.net import HasNet
-from pycnn.plots.images import image_grid, images_over_labels, with_confidence, wrapped
-from pycnn.plots.style import Figure, add_grid, evenly_spaced, figure, legible, styled
-from pycnn.tasks import TASKS, spell
+from pycnn.plots.images import image_grid, images_over_labels, short_caption
+from pycnn.plots.style import (
+    SLIDE_WIDTH,
+    Figure,
+    add_grid,
+    add_legend,
+    evenly_spaced,
+    figure,
+    legible,
+    styled,
+)
+from pycnn.support import InputError
+from pycnn.tasks import TASKS, format_metric
+from pycnn.tasks.metrics import positives
 
 MAX_NAMES = 26  # a slide has room for no more
 
@@ -28,7 +40,7 @@ def confusion(evaluation: Evaluation | HasNet) -> Figure:
     correct = counts.diagonal()
     errors = counts.sum(axis=0) + totals - 2 * correct
     kept = np.sort(np.lexsort([-correct, -errors])[:MAX_NAMES])
-    title = f"Confusion matrix: accuracy {e.accuracy:.2%}"
+    title = f"Confusion matrix: accuracy {format_metric('accuracy', e.accuracy, e.interval)}"
     if len(kept) < len(counts):
         title += f" (the {len(kept)} most confused of {len(counts)} classes)"
     counts = counts[np.ix_(kept, kept)]
@@ -53,22 +65,35 @@ def confusion(evaluation: Evaluation | HasNet) -> Figure:
 def mistakes(evaluation: Evaluation | HasNet, *, count: int = 24) -> Figure:
     """The worst predictions, and of those the most confident. Some turn out to be wrong labels."""
     e = _as_evaluation(evaluation)
-    task = TASKS[e.task]
-    errors = task.errors(e.predicted, e.labels)
-    wrong = np.count_nonzero(errors)
-    panels = []
-    for i in np.lexsort([-e.confidence, -errors])[: min(count, wrong)]:
-        label = task.caption(e.labels[i], e.classes) or "nothing"
-        predicted = task.caption(e.predicted[i], e.classes) or "nothing"
-        if e.confidence.min() < 1:
-            predicted = with_confidence(predicted, e.confidence[i])
-        lines = [wrapped(f"label: {label}"), wrapped(f"predicted: {predicted}")]
-        if e.files:  # the file's folder and name
-            lines.insert(0, legible("/".join(e.files[i].split("/")[-2:]), 20))
-        panels.append((e.images[i], "\n".join(lines)))
-    if errors.all():  # as in regression
-        return image_grid(panels, f"The worst of {len(errors):,} predictions")
-    return image_grid(panels, f"Wrong on {wrong:,} of {len(errors):,} examples, the worst first")
+    wrong = e.mistakes()
+    panels = [(e.images[i], short_caption(e.captions(i))) for i in wrong[:count]]
+    if len(wrong) == len(e.labels):  # as in regression
+        return image_grid(panels, f"The worst of {len(wrong):,} predictions")
+    return image_grid(
+        panels, f"Wrong on {len(wrong):,} of {len(e.labels):,} examples, the worst first"
+    )
+
+
+@styled()
+def roc(evaluation: Evaluation | HasNet) -> Figure:
+    """The ROC curve of each class or tag against the rest. Of many, the eight commonest."""
+    e = _as_evaluation(evaluation)
+    if "roc" not in TASKS[e.task].figures:
+        raise InputError(f"ROC curves are for classes and tags, and these labels are {e.task}")
+    is_true = e.labels > 0 if e.task == "tags" else np.equal.outer(e.labels, range(len(e.classes)))
+    fig = figure(5, 4.4, "ROC curves")
+    ax = fig.add_subplot(xlabel="false positive rate", ylabel="true positive rate (recall)")
+    names = []
+    for i in np.argsort(-is_true.sum(axis=0), stable=True)[:8]:
+        auc = e.by_class[e.classes[i]]["auc"]
+        if auc is not None:
+            ax.plot(
+                *(counts / counts[-1] for counts in positives(e.probabilities[:, i], is_true[:, i]))
+            )
+            names.append(f"{legible(e.classes[i])}, AUC {format_metric('auc', auc, e.interval)}")
+    ax.plot([0, 1], ":", color="grey")
+    add_legend(fig, ax.lines, [*names, "chance"])
+    return fig
 
 
 @styled()
@@ -90,11 +115,11 @@ def scatter(e: Evaluation) -> Figure:
 @styled()
 def table(e: Evaluation) -> Figure:
     """The table that `evaluate` prints, for the commonest tags."""
-    header, *rows, total = TASKS[e.task].table(e.predicted, e.labels, e.classes)
-    commonest = np.argsort(-e.labels.sum(axis=0), stable=True)[:MAX_NAMES]
-    rows = [header, *(rows[i] for i in commonest), total]
+    header, *rows = e.rows()
+    rows.sort(key=lambda row: -e.by_class[row[0]]["count"])
+    rows = [header, *rows[:MAX_NAMES]]
     cells = [[legible(name, 24), *numbers] for name, *numbers in rows]
-    fig = figure(6.5, 0.8 + 0.22 * len(cells), _metrics_title(e))
+    fig = figure(SLIDE_WIDTH, 0.8 + 0.22 * len(cells), _metrics_title(e))
     ax = fig.subplots()
     ax.axis("off")
     ax.table(cells, bbox=ax.viewLim, edges="horizontal").auto_set_font_size(False)
@@ -111,9 +136,22 @@ def side_by_side(e: Evaluation) -> Figure:
     return images_over_labels(task, e.classes, title, e.images[some], labels)
 
 
+@styled()
+def intervals(ranking: list[dict[str, Any]]) -> Figure:
+    """The test score of each run that `compare_runs` has ranked, within its 95% interval."""
+    fig = figure(7.5, 1.2 + 0.4 * len(ranking))
+    ax = fig.add_subplot(xlabel=f"test {ranking[0]['metric']}, with its 95% interval")
+    for i, row in enumerate(ranking):
+        ax.plot(row["interval"] or [np.nan] * 2, [i, i], "|-", row["score"], i, "o", color="C0")
+    ax.set_yticks(range(len(ranking)), [legible(row["name"], 40) for row in ranking])
+    ax.set_ylim(len(ranking) - 0.5, -0.5)
+    return fig
+
+
 # By the names in `Task.figures`, which are also those of the files that `pycnn show` writes.
 RESULTS: dict[str, Callable[[Evaluation], Figure]] = {
     "confusion": confusion,
+    "roc": roc,
     "mistakes": mistakes,
     "scatter": scatter,
     "table": table,
@@ -126,5 +164,6 @@ def _as_evaluation(given: Evaluation | HasNet) -> Evaluation:
 
 
 def _metrics_title(e: Evaluation) -> str:
-    split = "Training" if e.is_training_score else "Test"
-    return f"{split} {spell(e.measures)}; baseline: {spell(e.baseline_measures)}"
+    name = TASKS[e.task].main_metric
+    baseline = format_metric(name, e.baseline_measures[name], e.interval)
+    return f"{e.headline().capitalize()}; baseline: {baseline}"

@@ -10,5 +10,8 @@ advice.py       the notes that are printed before and after training
 record.py       run.json and checkpoint.npz
 reloading.py    loading the data of an earlier run again, with the splits that it had
 outputs.py      where results are written, and the guard that keeps a user's files safe
+folds.py        cross-validation
+report.py       report.html
+ranking.py      ties, and `compare_runs`, which ranks runs that have finished
 comparison.py   `compare`, which trains several candidates and ranks them
 """

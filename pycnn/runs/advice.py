@@ -10,8 +10,8 @@ from pycnn.net import Net
 from pycnn.runs.defaults import SMALL_SIDE
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import Record
-from pycnn.tasks import Metrics
 
+SMALL_TEST = 200  # examples
 UNEVEN = 3  # the largest class over the smallest
 
 
@@ -63,7 +63,7 @@ def opening_notes(asked: Recipe, recipe: Recipe, data: Dataset) -> list[str]:
 
 
 def closing_notes(record: Record, net: Net, data: Dataset, history: History) -> list[str]:
-    """Notes on early stopping, and on a poor validation."""
+    """Notes on early stopping, on a poor validation, and on a small test split."""
     notes = []
     epochs = history.epochs()
     last = epochs[-1]
@@ -86,10 +86,14 @@ def closing_notes(record: Record, net: Net, data: Dataset, history: History) -> 
         }
         untried = [remedy for option, remedy in remedies.items() if not record.get(option)]
         notes.append(f"the net overfits: {losses}. Remedies: {', '.join(['more data', *untried])}")
+    if len(data.test) < SMALL_TEST and not record.get("folds"):
+        notes.append(
+            f"{len(data.test)} test examples give only a rough score; --folds 5 gives a surer one"
+        )
     return notes
 
 
-def _overfits(epochs: list[Metrics]) -> bool:
+def _overfits(epochs: list[dict[str, float]]) -> bool:
     """Whether the validation loss has risen well past its lowest, or accuracy lags far behind."""
     if len(epochs) < 3:
         return False
@@ -101,7 +105,7 @@ def _overfits(epochs: list[Metrics]) -> bool:
     return last["accuracy"] - last["val_accuracy"] > (0.03 if has_risen else 0.15)
 
 
-def _statistics_lag(net: Net, data: Dataset, last: Metrics) -> bool:
+def _statistics_lag(net: Net, data: Dataset, last: dict[str, float]) -> bool:
     """Whether the net, outside training, does about as badly on its own training examples."""
     gap = last["val_loss"] - last["loss"]
     if not net.footprint.uses_batch_mean(True) or gap < max(0.1, last["loss"] / 4):

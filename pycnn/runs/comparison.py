@@ -12,13 +12,22 @@ import numpy as np
 
 from pycnn.datasets import Dataset
 from pycnn.layers import Layer
-from pycnn.loops.evaluation import baseline
-from pycnn.loops.history import History, format_value
+from pycnn.loops.evaluation import baseline, evaluate
+from pycnn.loops.history import History
 from pycnn.loops.preparing import split_off_validation
 from pycnn.runs.defaults import with_defaults, with_net
+from pycnn.runs.ranking import Row, ranked
 from pycnn.runs.recipe import Recipe
-from pycnn.support import DivergedError, InputError, format_table, require_one_of, require_whole
-from pycnn.tasks import TASKS, Metrics, Task
+from pycnn.support import (
+    Array,
+    DivergedError,
+    InputError,
+    format_table,
+    require_one_of,
+    require_whole,
+)
+from pycnn.tasks import TASKS, Metrics, Task, format_interval, format_metric
+from pycnn.tasks.intervals import interval, margin
 from pycnn.trainers import BY_NAME, TRAINERS, Trainer
 
 NOT_SHARED = ("trainer", "net", "learning_rate", "seed", "patience")  # options of `train`
@@ -36,6 +45,8 @@ class Candidate:
     histories: list[History] = field(default_factory=list, repr=False)  # one for each seed
     diverged: int = 0  # with how many seeds
     seconds: float = 0  # for all of them
+    # For each seed, the validation score without each block; see tasks/intervals.py.
+    jackknives: list[Array] = field(default_factory=list, repr=False)
 
     def result(self, metric: str) -> dict[str, Any]:
         """Its row of the ranking: means over the seeds. `spread` is the standard deviation."""
@@ -58,30 +69,51 @@ class Comparison:
     candidates: list[Candidate]  # in the order in which they were given
     task: Task
     baseline_measures: Metrics  # on the validation split
+    examples: int  # in that split
 
     def ranking(self) -> list[dict[str, Any]]:
-        """The candidates' results: the best in validation first, and any that diverged last."""
-        metric = f"val_{self.task.main_metric}"
-        sign = 1 if self.task.lower_is_better else -1
+        """The candidates' results: the best in validation first, and any that diverged last.
+
+        Candidates tie if the 95% interval of their difference, on the same examples, contains 0.
+        Those that tie are ranked by their validation loss.
+        """
+        task = self.task
+        metric = f"val_{task.main_metric}"
         rows = [candidate.result(metric) for candidate in self.candidates]
-        rows.sort(
-            key=lambda row: (row["diverged"], sign * (row[metric] or 0), row["val_loss"] or 0)
-        )
-        return [{"rank": rank, **row} for rank, row in enumerate(rows, 1)]
+        jackknives = {}
+        for row, candidate in zip(rows, self.candidates, strict=True):
+            row["interval"] = None
+            if not candidate.diverged:
+                mean = jackknives[id(row)] = np.mean(candidate.jackknives, axis=0)
+                row["interval"] = interval(row[metric], mean, self.examples, task.is_share)
+
+        def is_tie(a: Row, b: Row) -> bool:
+            if b["diverged"]:
+                return False
+            error = margin(jackknives[id(a)] - jackknives[id(b)])
+            return not abs(a[metric] - b[metric]) > error  # an error of NaN is a tie
+
+        sign = 1 if task.lower_is_better else -1
+        rows.sort(key=lambda row: (row["diverged"], sign * (row[metric] or 0)))
+        return ranked(rows, is_tie)
 
     def table(self) -> str:
         """The ranking as text."""
         name = self.task.main_metric
-        lines = [["rank", "name", "learning rate", f"val {name}", "std", "val loss", "seconds"]]
-        for row in self.ranking():
-            scores = [f"diverged {row['diverged']}/{row['seeds']}", "", ""]
+        header = ["learning rate", f"val {name}", "95% interval", "std", "val loss", "seconds"]
+        lines = [["rank", "name", *header, "tie"]]
+        ranking = self.ranking()
+        for row in ranking:
+            ends = row["interval"]
+            scores = [f"diverged {row['diverged']}/{row['seeds']}", "", "", ""]
             if not row["diverged"]:
-                std = "" if row["spread"] is None else format_value(name, row["spread"])
-                scores = [format_value(name, row[f"val_{name}"]), std, f"{row['val_loss']:.4g}"]
-            rate = f"{row['learning_rate']:g}"
-            lines.append([str(row["rank"]), row["name"], rate, *scores, f"{row['seconds']:.1f}"])
-        without_net = format_value(name, self.baseline_measures[name])
-        return format_table([*lines, ["", "baseline", "", without_net, "", "", ""]], left=2)
+                score = format_metric(name, row[f"val_{name}"], ends)
+                std = "" if row["spread"] is None else format_metric(name, row["spread"], ends)
+                scores = [score, format_interval(name, ends), std, f"{row['val_loss']:.4g}"]
+            cells = [f"{row['learning_rate']:g}", *scores, f"{row['seconds']:.1f}"]
+            lines.append([str(row["rank"]), row["name"], *cells, row["tie"] or ""])
+        without_net = format_metric(name, self.baseline_measures[name], ranking[0]["interval"])
+        return format_table([*lines, ["", "baseline", "", without_net, *[""] * 5]], left=2)
 
     __repr__ = table
 
@@ -138,15 +170,18 @@ def compare(
 
     run_all = executor.map if executor else map
     outcomes = run_all(_train, recipes, repeat(data, len(recipes)), repeat(custom, len(recipes)))
-    for i, (history, diverged, seconds) in enumerate(outcomes):
+    for i, (history, jackknife, seconds) in enumerate(outcomes):
         candidate = candidates[i // seeds]
         candidate.histories.append(history)
-        candidate.diverged += diverged
+        if jackknife is None:
+            candidate.diverged += 1
+        else:
+            candidate.jackknives.append(jackknife)
         candidate.seconds += seconds
         if on_run:
             on_run(candidate, i + 1, len(recipes))
     _, validation = split_off_validation(data)
-    return Comparison(candidates, TASKS[data.task], baseline(data, validation))
+    return Comparison(candidates, TASKS[data.task], baseline(data, validation), len(validation))
 
 
 def _complete(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> Recipe:
@@ -161,13 +196,20 @@ def _complete(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> Recipe:
     return recipe
 
 
-def _train(recipe: Recipe, data: Dataset, custom: Sequence[type]) -> tuple[History, bool, float]:
-    """One run's history, whether it diverged, and its seconds. It can run on another machine."""
+def _train(
+    recipe: Recipe, data: Dataset, custom: Sequence[type]
+) -> tuple[History, Array | None, float]:
+    """One run's history, its jackknife unless it diverged, and its seconds.
+
+    It can run on another machine.
+    """
     history = History()
     began = perf_counter()
     try:
         trainer = recipe.build_trainer(recipe.build_net(data, custom), data)
         recipe.fit(trainer, data, history=history)
     except DivergedError:
-        return history, True, perf_counter() - began
-    return history, False, perf_counter() - began
+        return history, None, perf_counter() - began
+    seconds = perf_counter() - began
+    _, validation = split_off_validation(data)
+    return history, evaluate(trainer, validation).without_each_block, seconds

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pycnn.datasets import Dataset
+from pycnn.datasets.copies import hash_of
 from pycnn.datasets.listing import RUN_FILES
 from pycnn.layers import Layer
+from pycnn.loops.evaluation import Evaluation
 from pycnn.loops.history import History
 from pycnn.models import modelfile
 from pycnn.models.sizing import MAX_PARAMETERS
@@ -23,6 +25,10 @@ from pycnn.trainers import TRAINERS, Trainer
 from pycnn.version import __version__
 
 FILE_LIST = "files.csv"  # in a run folder: each image file, with its label and its split
+# What a checkpoint holds of how the data was split, since the list of files does not tell.
+SPLIT_ARRAYS = {"is_validation": ("train", "is_validation")} | {
+    f"{split}/{name}": (split, name) for split in ("train", "test") for name in ("blocks", "folds")
+}
 Record = dict[str, Any]  # what run.json holds; docs/files.md explains its keys
 Options = TypeVar("Options", Recipe, DataOptions)
 
@@ -37,6 +43,7 @@ def new_record(options: DataOptions, data: Dataset, recipe: Recipe, trainer: Tra
         **data_hashes(data),
         "task": data.task,
         "split": data.split,
+        "held_out": data.held_out,
         "inherited": len(trainer.net.trained_on),
         "table": data._table,
         "data_relative": None,  # to the run folder, in case the two move together
@@ -45,9 +52,29 @@ def new_record(options: DataOptions, data: Dataset, recipe: Recipe, trainer: Tra
         "versions": versions,
         "steps": 0,
         **dict.fromkeys(
-            ["best_epoch", "val_accuracy", "test_accuracy", "test_measures", "baseline_measures"]
+            [
+                "best_epoch",
+                "val_accuracy",
+                "test_accuracy",
+                "test_measures",
+                "test_interval",
+                "baseline_measures",
+            ]
         ),
         "seconds": 0.0,
+    }
+
+
+def scores_of(result: Evaluation) -> Record:
+    """What a finished run records of its test. `test_hash` stands for which examples it had."""
+    examples = np.sort(result.split._arrays.get("hashes", result.labels), axis=None)
+    return {
+        "test_accuracy": result.measures.get("accuracy"),
+        "test_measures": result.measures,
+        "test_interval": result.interval,
+        "baseline_measures": result.baseline_measures,
+        "is_training_score": result.is_training_score,
+        "test_hash": f"{hash_of(examples.tobytes() + repr(result.classes).encode()):x}",
     }
 
 
@@ -74,7 +101,7 @@ def _as_json(value: Any) -> Any:
 
 def options_in(record: Record, kind: type[Options]) -> Options:
     """The Recipe or the DataOptions within a record."""
-    record = {"split": "random", "draft": False} | record  # as they were before format 4
+    record = {"split": "random", "draft": False, **record}  # as they were before format 4
     return kind(**{name: record[name] for name in kind.__dataclass_fields__ if name in record})
 
 
@@ -135,7 +162,7 @@ def read_history(run: PathLike) -> History:
 
 
 def write_checkpoint(
-    folder: Path, record: Record, trainer: Trainer, history: History, is_validation: Array | None
+    folder: Path, record: Record, trainer: Trainer, history: History, data: Dataset
 ) -> None:
     """A model file, with all else that resuming needs.
 
@@ -153,16 +180,15 @@ def write_checkpoint(
     arrays["history"] = np.frombuffer(history.to_csv(), np.uint8)
     arrays |= {f"state/{i}/{name}": state for (name, i), state in sorted(trainer.states.items())}
     arrays |= {f"best/{name}": array for name, array in history.best_weights.items()}
-    if is_validation is not None:
-        arrays["is_validation"] = is_validation
+    for key, (split, name) in SPLIT_ARRAYS.items():
+        if name in data._parts[split]._arrays:
+            arrays[key] = data._parts[split]._arrays[name]
     modelfile.write_arrays(folder / "checkpoint.npz", arrays)
 
 
-def read_checkpoint(
-    path: Path, custom: Sequence[type]
-) -> tuple[Record, Recipe, Trainer, History, Array | None]:
+def read_checkpoint(path: Path, custom: Sequence[type]) -> tuple[Record, Recipe, Trainer, History]:
     """What `write_checkpoint` was given, and the record's recipe."""
-    arrays = read_npz(path, max_numbers=6 * MAX_PARAMETERS, limit="200 million parameters")
+    arrays = _read_checkpoint_arrays(path)
     with modelfile.reporting_damage(path, arrays):
         run = json.loads(str(arrays["run"]))
         recipe = options_in(run["record"], Recipe)
@@ -182,4 +208,19 @@ def read_checkpoint(
                     trainer.states[name, int(i)] = array.reshape(net.params[int(i)].value.size)
                 case ["best", name]:
                     history.best_weights[name] = array.reshape(net.arrays()[name].shape)
-        return run["record"], recipe, trainer, history, arrays.get("is_validation")
+        return run["record"], recipe, trainer, history
+
+
+def with_stored_splits(data: Dataset, run: PathLike) -> Dataset:
+    """A run's own data, loaded again, with the `SPLIT_ARRAYS` that its checkpoint has."""
+    path = folder_of(run) / "checkpoint.npz"
+    arrays = _read_checkpoint_arrays(path) if path.is_file() else {}
+    for key in arrays.keys() & SPLIT_ARRAYS:
+        split, name = SPLIT_ARRAYS[key]
+        changed: Any = {split: replace(data._parts[split], **{name: arrays[key]})}  # type: ignore[arg-type]
+        data = replace(data, **changed)
+    return data
+
+
+def _read_checkpoint_arrays(path: Path) -> dict[str, Array]:
+    return read_npz(path, max_numbers=6 * MAX_PARAMETERS, limit="200 million parameters")

@@ -25,7 +25,15 @@ from pycnn.runs.data import (
     with_unseen_test,
     with_validation_split,
 )
-from pycnn.runs.record import FILE_LIST, Record, data_hashes, folder_of, options_in, read_record
+from pycnn.runs.record import (
+    FILE_LIST,
+    Record,
+    data_hashes,
+    folder_of,
+    options_in,
+    read_record,
+    with_stored_splits,
+)
 from pycnn.support import InputError, PathLike, prefixed
 
 
@@ -161,7 +169,7 @@ def _find_data(
             for data in _load_as_each_version(attempt, record, net, progress):
                 hashes = data_hashes(data)
                 if not is_exact or hashes == {key: record.get(key) for key in hashes}:
-                    return attempt.data, replace(data, split=split)
+                    return attempt.data, with_stored_splits(replace(data, split=split), run)
         except DoubtError as doubt:  # an earlier version may have taken one of the choices
             if i < len(places):
                 attempts += [replace(attempt, **vars(choice.options)) for choice in doubt.choices]

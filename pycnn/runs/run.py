@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from pycnn.datasets import Dataset
 from pycnn.datasets.catalog import known_name
@@ -14,13 +15,16 @@ from pycnn.datasets.splitting import files_csv
 from pycnn.loops.callbacks import Callback, Step
 from pycnn.loops.evaluation import evaluate
 from pycnn.loops.history import History
+from pycnn.loops.preparing import with_features
 from pycnn.models.modelfile import save
 from pycnn.net import Net
 from pycnn.runs.advice import closing_notes
+from pycnn.runs.folds import fold_lines, score_fold
 from pycnn.runs.recipe import Recipe
-from pycnn.runs.record import FILE_LIST, Record, title_of, write_checkpoint, write_record
+from pycnn.runs.record import FILE_LIST, Record, scores_of, title_of, write_checkpoint, write_record
 from pycnn.support import DivergedError, InputError, uninterrupted, visible, warn, write_file
-from pycnn.tasks import Metrics
+from pycnn.tasks import TASKS, Metrics
+from pycnn.tasks.intervals import Interval
 from pycnn.trainers import Trainer
 
 # A long history or a large net is slow to save. So after a checkpoint, the next one waits this
@@ -62,10 +66,23 @@ class Run:
         """The same metrics of the best predictions that need no net."""
         return self.record.get("baseline_measures")
 
+    @property
+    def test_interval(self) -> Interval:
+        """The two ends of the main metric's 95% interval."""
+        return self.record.get("test_interval")
+
+    @property
+    def folds(self) -> list[Any]:
+        """Each fold's metrics, if the run is cross-validated. None stands for one yet to come."""
+        return self.record.get("folds") or []
+
     def finish(self, on_step: Callable[[Step], None] | None = None, progress: bool = True) -> None:
         """Train to the end, and score the test split. However that ends, the folder says so."""
         checkpoints = Checkpoints(self)
+        data = self.data
         try:
+            if None in self.folds:
+                data = self._cross_validate(checkpoints, progress)
             if self.history.is_over(self.record["epochs"], self.recipe.patience):
                 self.history.restore_best_weights(self.net)
             else:
@@ -73,26 +90,37 @@ class Run:
                     checkpoints.save("running")
                 self.recipe.fit(
                     self.trainer,
-                    self.data,
+                    data,
                     history=self.history,
                     on_step=on_step,
                     progress=progress,
                     callbacks=[checkpoints],
                 )
-            result = evaluate(self)
+            result = evaluate(self, data)
         except (KeyboardInterrupt, InputError, DivergedError) as error:
             vars(error)["run"] = self
             checkpoints.save("diverged" if isinstance(error, DivergedError) else "interrupted")
             raise
-        self.record.update(
-            test_accuracy=result.measures.get("accuracy"),
-            test_measures=result.measures,
-            baseline_measures=result.baseline_measures,
-            is_training_score=result.is_training_score,
-        )
+        self.record.update(scores_of(result))
         checkpoints.save("finished")
         self.score_lines = result.score_lines()
+        if self.folds:
+            self.score_lines += fold_lines(self.folds, data)
         self.notes = result.notes + closing_notes(self.record, self.net, self.data, self.history)
+
+    def _cross_validate(self, checkpoints: "Checkpoints", progress: bool) -> Dataset:
+        """Score the folds that remain. Returns the data, with any frozen features for reuse.
+
+        The folds come before the run's own training, so that each can start from its untrained net.
+        """
+        data = self.data
+        if not (self.recipe.augment or TASKS[data.task].is_per_pixel):
+            data = with_features(self.net, data, data._parts, progress)
+        for fold, measures in enumerate(self.folds):
+            if measures is None:
+                self.folds[fold] = score_fold(fold, data, self.recipe, self.trainer, progress)
+                checkpoints.after_epoch({})
+        return data
 
     def write(self, folder: Path) -> None:
         """Write the run's files. run.json comes after the others, so it never promises too much."""
@@ -104,8 +132,7 @@ class Run:
         with uninterrupted():
             if record["status"] != "diverged":  # then the last finite weights stay
                 with _unless_open():
-                    is_validation = self.data.train.is_validation
-                    write_checkpoint(folder, record, self.trainer, self.history, is_validation)
+                    write_checkpoint(folder, record, self.trainer, self.history, self.data)
                 with _unless_open():
                     save(self.net, folder / "model.npz")
             if self.data.train.files and not (folder / FILE_LIST).exists():

@@ -18,6 +18,7 @@ from pycnn.runs.advice import describe_data, opening_notes
 from pycnn.runs.choosing import NetChoice
 from pycnn.runs.data import DATA_OPTIONS, load_data
 from pycnn.runs.defaults import with_defaults, with_net
+from pycnn.runs.folds import with_folds
 from pycnn.runs.recipe import AUGMENTS, Recipe
 from pycnn.runs.reloading import data_to_resume, with_splits
 from pycnn.runs.run import Run
@@ -49,7 +50,7 @@ def train(
         loss, smoothing, balance, init, seed, fast  the net; loss may be a Loss
         size, gray, crop, whole, limit              the images
         task, labels, column, val, test, ignore     what the data is
-        group, split                                how it is split
+        group, split, folds                         how it is split
         out, force                                  the run folder; without `out`, none is written
 
     `on_step` is as for `fit`. After Ctrl-C, the error's `run` has what was learned.
@@ -79,6 +80,7 @@ def new_run(
     force: bool = False,
     custom: Sequence[type] = (),
     needs_folder: bool = False,
+    folds: int | None = None,
     **options: Any,
 ) -> Iterator[Run]:
     """A run that is ready for its first epoch. Its folder is locked until the block ends.
@@ -93,6 +95,8 @@ def new_run(
     given = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     asked = Recipe(**options)
     asked.require_valid()
+    if given.get("crop") and given.get("whole"):
+        raise InputError("--crop and --whole contradict each other; give one")
     folder = expanded(out) if out else None
     outputs.require_free_in(folder, RUN_FILES, force)
 
@@ -116,7 +120,10 @@ def new_run(
     data = replace(data, notes=opening_notes(asked, recipe, data) + data.notes)
     if recipe.source:  # the record names it
         recipe = replace(recipe, source=asked.source or "resnet18")
+    if folds is not None:
+        data = with_folds(data, folds, net.trained_on)
     run = Run(record.new_record(data_options, data, recipe, trainer), recipe, data, trainer)
+    run.record["folds"] = [None] * (folds or 0)  # each fold's metrics, once it has them
     _last_run = run
     if not (folder or needs_folder):
         yield run
@@ -142,11 +149,10 @@ def resumed_run(
     with outputs.lock(folder):
         if record.read_record(folder).get("status") == "diverged":
             raise InputError(f"{folder} diverged, and would again; start anew with a lower --lr")
-        saved, recipe, trainer, history, is_validation = record.read_checkpoint(checkpoint, custom)
+        saved, recipe, trainer, history = record.read_checkpoint(checkpoint, custom)
         if recipe.augment not in (None, *AUGMENTS):
             raise InputError(f"{folder} cannot be resumed: it was augmented by a function")
         with closing(LoadingBars(progress)) as bars:
             saved["data"], data = data_to_resume(folder, saved, trainer.net, moved_data, bars)
-        data = replace(data, train=replace(data.train, is_validation=is_validation))
         bind_to_data(trainer.net, data)
         yield Run(saved, recipe, data, trainer, history, folder)

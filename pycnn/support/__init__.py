@@ -25,6 +25,7 @@ from pycnn.support.files import (
 from pycnn.support.interrupts import uninterrupted
 from pycnn.support.text import (
     YES_OR_NO,
+    as_typed,
     csv_bytes,
     format_table,
     in_one_spelling,
@@ -43,6 +44,7 @@ __all__ = [
     "PathLike",
     "RunLengths",
     "Shape",
+    "as_typed",
     "atomic_write",
     "csv_bytes",
     "format_table",

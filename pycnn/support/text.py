@@ -2,10 +2,13 @@
 
 import csv
 import io
+import os
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from subprocess import list2cmdline
 
 YES_OR_NO = {
     **dict.fromkeys(["1", "1.0", "+1", "true", "yes"], True),
@@ -67,6 +70,11 @@ def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
 def visible(text: str) -> str:
     """Spell out the control characters, which a terminal would obey."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def as_typed(words: list[str]) -> str:
+    """A command, quoted for this system's shell."""
+    return visible(list2cmdline(words) if os.name == "nt" else shlex.join(words))
 
 
 def _width(text: str) -> int:

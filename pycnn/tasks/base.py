@@ -1,21 +1,22 @@
 """A task says what a label is, and so how labels are read, learned, scored and shown."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from pycnn.losses import Loss, PerPixel
 from pycnn.support import Array, InputError, Shape
 from pycnn.tasks.maskvalues import UNLABELLED
+from pycnn.tasks.metrics import ByClass, mean_of_defined
 
-Metrics = dict[str, float]
+Metrics = dict[str, Any]  # each a float; or None, where it is undefined
 Label = tuple[str, ...]  # as text: a class's name, some numbers, some tags, or a mask's file
 Where = Callable[[int], str]  # the file and line of a row, for a message
 Names = list[str] | None
 Splits = list[Array]  # the labels of each split
-Rows = list[list[str]]  # of a printed table
 
 
 class Description(NamedTuple):
@@ -36,6 +37,8 @@ class Task(ABC):
     unit: ClassVar = "class"  # what each of the `names` is the name of
     formats: ClassVar[dict[str, str]]  # how each metric is printed; the main metric is the first
     lower_is_better: ClassVar = False  # for the main metric
+    is_share: ClassVar = True  # whether the main metric goes from 0 to 1
+    averages: ClassVar[dict[str, str]] = {}  # further metrics, each the mean of one in `by_class`
     plain_loss: ClassVar[Loss]
     is_per_pixel: ClassVar = False
     figures: ClassVar[tuple[str, ...]]  # those that `pycnn show` draws of the results
@@ -92,9 +95,35 @@ class Task(ABC):
         """The predictions that follow from `net.outputs`."""
         return outputs
 
+    def probabilities(self, outputs: Array) -> Array:
+        """(N, names): the probability of each class or tag. In the other tasks, all are 1."""
+        return np.ones((len(outputs), outputs.shape[-1]))
+
     @abstractmethod
     def metrics(self, predictions: Array, labels: Array) -> Metrics:
-        """How good the predictions are."""
+        """How good the predictions are, by the few metrics that are watched in training."""
+
+    def by_class(self, predictions: Array, labels: Array, probabilities: Array) -> ByClass:
+        """The metrics of each name. `probabilities` is as the method above gives it."""
+        return {}
+
+    def measures(self, predictions: Array, labels: Array, probabilities: Array) -> Metrics:
+        """All the metrics. An average leaves out the names for which its metric is undefined."""
+        by_class = self.by_class(predictions, labels, probabilities)
+        means = {name: mean_of_defined(by_class[each]) for name, each in self.averages.items()}
+        return self.metrics(predictions, labels) | {name: defined(means[name]) for name in means}
+
+    def fractions(self, predictions: Array, labels: Array) -> Array:
+        """(N, 2, k): what each example adds to the numerators and the denominators of k fractions.
+
+        The main metric is the mean of those fractions. In this form it is quick to resample.
+        """
+        terms = self.terms(predictions, labels)
+        return np.stack([terms, np.ones(len(terms))], axis=1)[..., None]
+
+    def terms(self, predictions: Array, labels: Array) -> Array:
+        """A number for each example, if the main metric is the mean of those."""
+        return self.errors(predictions, labels)
 
     @abstractmethod
     def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
@@ -126,13 +155,9 @@ class Task(ABC):
         """What these labels hold of each of the `count` names."""
         return []
 
-    @abstractmethod
-    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
-        """A header, and a row with the metrics of each name."""
-
     def caption(self, label: Array, names: list[str]) -> str:
         """One label or prediction as text."""
-        return ""
+        return "an image"
 
     def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
         """One label or prediction as an image, or else just the example's own image."""
@@ -149,6 +174,11 @@ class Task(ABC):
     def file_pixels(self, prediction: Array, values: list[str]) -> Array:
         """What `predict --out` writes for one image, given each class's value in mask files."""
         raise InputError(f"--out is for masks, and this net learned {self.name}; use --csv")
+
+
+def defined(value: Array) -> float | None:
+    """A plain number, or None in place of NaN, which JSON lacks."""
+    return None if math.isnan(value) else value.item()
 
 
 def count_classes(labels: Array, least: int = 0) -> Array:

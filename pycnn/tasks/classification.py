@@ -12,7 +12,8 @@ import numpy as np
 
 from pycnn.losses import BinaryCrossEntropy, Softmax
 from pycnn.support import YES_OR_NO, Array, InputError, Shape, natural_order
-from pycnn.tasks.base import Description, Label, Metrics, Names, Rows, Splits, Task, Where
+from pycnn.tasks.base import Description, Label, Metrics, Names, Splits, Task, Where
+from pycnn.tasks.metrics import ByClass, one_against_the_rest
 
 
 class Classes(Task):
@@ -25,7 +26,8 @@ class Classes(Task):
     name = "classes"
     plain_loss = Softmax()
     formats: ClassVar = {"accuracy": ".2%"}
-    figures = ("confusion", "mistakes")
+    averages: ClassVar = {"balanced_accuracy": "recall", "macro_f1": "f1", "auc": "auc"}
+    figures = ("confusion", "roc", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         if len(columns) > 1:
@@ -54,12 +56,28 @@ class Classes(Task):
     def predictions(self, outputs: Array) -> Array:
         return np.asarray(outputs.argmax(axis=-1))
 
+    def probabilities(self, outputs: Array) -> Array:
+        """Outputs that are no probabilities, such as SVM's, get a softmax: only a rough guide."""
+        if outputs.min() >= 0 and abs(outputs.sum(axis=-1) - 1).max() < 1e-3:
+            return outputs
+        return Softmax().outputs(np.atleast_2d(outputs)).reshape(outputs.shape)
+
     def metrics(self, predictions: Array, labels: Array) -> Metrics:
         return {"accuracy": float(np.mean(predictions == labels))}
 
+    def by_class(self, predictions: Array, labels: Array, probabilities: Array) -> ByClass:
+        is_predicted, is_true = np.equal.outer([predictions, labels], range(probabilities.shape[1]))
+        by_class = one_against_the_rest(is_predicted, is_true, probabilities)
+        del by_class["average_precision"]
+        return by_class
+
+    def terms(self, predictions: Array, labels: Array) -> Array:
+        return np.equal(predictions, labels)
+
     def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
-        commonest = np.bincount(training).argmax(axis=0)
-        return self.metrics(commonest, labels)
+        counts = np.bincount(training, minlength=labels.max() + 1)
+        shares = np.tile(counts / len(training), (len(labels), 1))
+        return self.measures(shares.argmax(axis=1), labels, shares)
 
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
         return np.take(places, labels)
@@ -67,19 +85,11 @@ class Classes(Task):
     def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{total:,}" for total in np.bincount(labels, minlength=count)]
 
-    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
-        is_right = predictions == labels
-        groups = [(names[i], is_right[labels == i]) for i in np.unique(labels)]
-        rows = [["class", "examples", "recall"]]
-        for name, group in [*groups, ("all", is_right)]:
-            rows.append([name, f"{len(group):,}", f"{group.mean():.2%}"])
-        return rows
-
     def caption(self, label: Array, names: list[str]) -> str:
         return names[int(label)]
 
     def describe(self, outputs: Array, names: list[str]) -> Description:
-        top = _likeliest(as_probabilities(outputs), names)
+        top = _likeliest(self.probabilities(outputs), names)
         return Description(*top[0], top)
 
     def row(self, words: Description, prediction: Array, names: list[str]) -> dict[str, object]:
@@ -100,7 +110,8 @@ class Tags(Task):
     unit = "tag"
     plain_loss = BinaryCrossEntropy()
     formats: ClassVar = {"f1": ".3f"}
-    figures = ("table", "mistakes")
+    averages: ClassVar = {"macro_f1": "f1", "map": "average_precision"}
+    figures = ("table", "roc", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
         if len(columns) > 1:
@@ -144,9 +155,19 @@ class Tags(Task):
     def predictions(self, outputs: Array) -> Array:
         return (outputs > 0.5).astype(np.float32)
 
+    def probabilities(self, outputs: Array) -> Array:
+        return outputs
+
     def metrics(self, predictions: Array, labels: Array) -> Metrics:
         correct = np.sum(predictions * labels)
         return {"f1": float(2 * correct / max(1, predictions.sum() + labels.sum()))}
+
+    def by_class(self, predictions: Array, labels: Array, probabilities: Array) -> ByClass:
+        return one_against_the_rest(predictions > 0, labels > 0, probabilities)
+
+    def fractions(self, predictions: Array, labels: Array) -> Array:
+        parts = np.stack([2 * predictions * labels, predictions + labels], axis=1)
+        return np.asarray(parts.sum(axis=2, keepdims=True))
 
     def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
         shares = training.mean(axis=0)
@@ -155,7 +176,7 @@ class Tags(Task):
         f1 = 2 * shares[order].cumsum() / (k + shares.sum())  # if every image gets the k commonest
         predictions = np.zeros_like(labels)
         predictions[:, order[: f1.argmax() + 1]] = 1
-        return self.metrics(predictions, labels)
+        return self.measures(predictions, labels, predictions)
 
     def present(self, labels: Array) -> Array:
         return np.flatnonzero(labels.any(axis=0))
@@ -166,26 +187,11 @@ class Tags(Task):
     def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{total:,.0f}" for total in labels.sum(axis=0)]
 
-    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
-        rows = [["tag", "true", "predicted", "correct", "f1"]]
-        tags = zip(names, predictions.T, labels.T, strict=True)
-        for name, p, y in [*tags, ("all", predictions, labels)]:
-            counts = [f"{marks.sum():,.0f}" for marks in (y, p, p * y)]
-            rows.append([name, *counts, f"{self.metrics(p, y)['f1']:.3f}"])
-        return rows
-
     def caption(self, label: Array, names: list[str]) -> str:
         return "|".join(compress(names, label))
 
     def describe(self, outputs: Array, names: list[str]) -> Description:
         return super().describe(outputs, names)._replace(top=_likeliest(outputs, names))
-
-
-def as_probabilities(outputs: Array) -> Array:
-    """Outputs that are no probabilities, such as SVM's, get a softmax: only a rough guide."""
-    if outputs.min() >= 0 and abs(outputs.sum(axis=-1) - 1).max() < 1e-3:
-        return outputs
-    return Softmax().outputs(np.atleast_2d(outputs)).reshape(outputs.shape)
 
 
 def _likeliest(probabilities: Array, names: list[str]) -> list[tuple[str, float]]:

@@ -13,23 +13,27 @@ import numpy as np
 
 from pycnn.losses import Loss, PerPixel, Regression, ScaledRegression
 from pycnn.support import Array, InputError, Shape
-from pycnn.tasks.base import Description, Label, Metrics, Names, Rows, Splits, Task, Where
+from pycnn.tasks.base import Description, Label, Metrics, Names, Splits, Task, Where
+from pycnn.tasks.metrics import ByClass
 
 
 class Numbers(Task):
     """Regression. With several columns, each metric is the mean over them:
 
         mae = mean |prediction - label|
+        rmse = sqrt(mean((prediction - label)^2))
         r2 = 1 - mean((prediction - label)^2) / variance(label)
 
-    The baseline is the constant that is best for each: the median for mae, and the mean for r2.
+    The baseline is the constant that is best for each: the median for mae, and else the mean.
     """
 
     name = "numbers"
     unit = "column"
     plain_loss = Regression()
     formats: ClassVar = {"mae": ".4g", "r2": ".3f"}
+    averages: ClassVar = {"rmse": "rmse"}
     lower_is_better = True
+    is_share = False
     figures = ("scatter", "mistakes")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
@@ -64,29 +68,28 @@ class Numbers(Task):
             )
 
     def metrics(self, predictions: Array, labels: Array) -> Metrics:
+        by_column = self.by_class(predictions, labels, labels)
+        return {name: float(by_column[name].mean()) for name in self.formats}
+
+    def by_class(self, predictions: Array, labels: Array, probabilities: Array) -> ByClass:
         y = _rows(labels)
         error = _rows(predictions) - y
-        varies = np.ptp(y, axis=0) > 0  # a column that never varies has an r2 of 0
-        r2 = 1 - (error**2).mean(axis=0)[varies] / y.var(axis=0)[varies]
-        return {"mae": float(abs(error).mean()), "r2": float(r2.sum() / len(varies))}
+        squared = (error**2).mean(axis=0)
+        r2 = np.zeros(len(squared))  # which stays for a column that never varies
+        varies = np.ptp(y, axis=0) > 0
+        r2[varies] = 1 - squared[varies] / y.var(axis=0)[varies]
+        return {"mae": abs(error).mean(axis=0), "r2": r2, "rmse": np.sqrt(squared)}
 
     def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
         median = np.median(training, axis=0)[None]
         mean = training.mean(axis=0)[None]
-        return {"mae": self.metrics(median, labels)["mae"], "r2": self.metrics(mean, labels)["r2"]}
+        return self.measures(mean, labels, labels) | {"mae": self.metrics(median, labels)["mae"]}
 
     def errors(self, predictions: Array, labels: Array) -> Array:
         return np.asarray(abs(_rows(predictions) - _rows(labels)).mean(axis=1))
 
     def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{y.min():.4g} to {y.max():.4g}" for y in _rows(labels).T]
-
-    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
-        rows = [["column", "mae", "r2"]]
-        for name, p, y in zip(names, _rows(predictions).T, _rows(labels).T, strict=True):
-            mae, r2 = self.metrics(p, y).values()
-            rows.append([name, f"{mae:.4g}", f"{r2:.3f}"])
-        return rows
 
     def caption(self, label: Array, names: list[str]) -> str:
         return ", ".join(f"{value:.4g}" for value in label.flat)
@@ -107,6 +110,7 @@ class Pictures(Task):
     plain_loss = PerPixel(Regression())
     is_per_pixel = True
     formats: ClassVar = {"psnr": ".2f"}
+    is_share = False
     figures = ("side_by_side",)
 
     def checked(self, splits: Splits, shape: Shape, names: Names) -> tuple[Splits, Names]:
@@ -134,9 +138,10 @@ class Pictures(Task):
         pairs = zip(predictions, labels, strict=True)
         return np.array([np.mean((p.ravel() - y.ravel() / _white(y)) ** 2) for p, y in pairs])
 
-    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
-        psnr = self.metrics(predictions, labels)["psnr"]
-        return [["", "examples", "psnr"], ["all", f"{len(labels):,}", f"{psnr:.2f}"]]
+    def terms(self, predictions: Array, labels: Array) -> Array:
+        # The psnr is no mean, so take its tangent: to first order, it moves as the mean of these.
+        errors = np.maximum(self.errors(predictions, labels), 1e-12)
+        return np.asarray(-10 / math.log(10) * errors / errors.mean())
 
     def file_pixels(self, prediction: Array, values: list[str]) -> Array:
         return np.asarray(np.rint(255 * prediction.clip(0, 1)), np.uint8)

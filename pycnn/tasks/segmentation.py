@@ -9,8 +9,9 @@ import numpy as np
 
 from pycnn.losses import PerPixel, Softmax
 from pycnn.support import Array, InputError, RunLengths, Shape
-from pycnn.tasks.base import Label, Metrics, Names, Rows, Splits, Task, Where, count_classes
+from pycnn.tasks.base import Label, Metrics, Names, Splits, Task, Where, count_classes
 from pycnn.tasks.maskvalues import UNLABELLED
+from pycnn.tasks.metrics import ByClass, from_counts, mean_of_defined, ratio
 
 
 class Masks(Task):
@@ -18,6 +19,7 @@ class Masks(Task):
 
         iou = pixels that both the prediction and the label give it / pixels that either gives it
 
+    Dice is the F1 score of those pixels, which is 2 iou / (1 + iou).
     The metric is the mean over the classes that occur. Masks are scored at their own size, and
     unlabelled pixels do not count. The baseline is the commonest class at each pixel.
     """
@@ -26,6 +28,7 @@ class Masks(Task):
     plain_loss = PerPixel(Softmax())
     is_per_pixel = True
     formats: ClassVar = {"iou": ".3f", "accuracy": ".2%"}
+    averages: ClassVar = {"dice": "dice"}
     figures = ("side_by_side", "confusion")
 
     def labels_in(self, columns: Sequence[str], rows: list[Label], where: Where) -> list[Label]:
@@ -60,12 +63,29 @@ class Masks(Task):
         return counts
 
     def metrics(self, predictions: Array, labels: Array) -> Metrics:
-        return _metrics(*_overlaps(self.confusion(predictions, labels)))
+        true, both, either = _overlaps(self.confusion(predictions, labels))
+        if not true.any():
+            raise InputError("the masks to score on have no labelled pixel; see --ignore")
+        iou = mean_of_defined(ratio(both, either))
+        return {"iou": float(iou), "accuracy": float(both.sum() / true.sum())}
+
+    def by_class(self, predictions: Array, labels: Array, probabilities: Array) -> ByClass:
+        confusion = self.confusion(predictions, labels, probabilities.shape[1])
+        true, both, either = _overlaps(confusion)
+        by_class = from_counts(true, confusion.sum(axis=0), both, true.sum())
+        dice = by_class.pop("f1")
+        return by_class | {"iou": ratio(both, either), "dice": dice}
+
+    def fractions(self, predictions: Array, labels: Array) -> Array:
+        count = len(self.confusion(predictions, labels))
+        pairs = zip(predictions[:, None], labels[:, None], strict=True)  # as batches of one
+        return np.array([_overlaps(self.confusion(*pair, count))[1:] for pair in pairs])
 
     def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
         counts = [np.sum(training == c, axis=0) for c in range(int(training.max()) + 1)]
         commonest = np.argmax(counts, axis=0)
-        return self.metrics(np.broadcast_to(commonest, (len(labels), *commonest.shape)), labels)
+        predictions = np.broadcast_to(commonest, (len(labels), *commonest.shape))
+        return self.measures(predictions, labels, np.zeros((0, 0)))
 
     def renumbered(self, labels: Array, places: list[int], count: int) -> Array:
         table = np.array([*places, UNLABELLED], np.min_scalar_type(-count))  # -1 is the last
@@ -75,15 +95,6 @@ class Masks(Task):
 
     def statistics(self, labels: Array, count: int) -> list[str]:
         return [f"{share:.2%}" for share in count_classes(labels, count) / labels.size]
-
-    def table(self, predictions: Array, labels: Array, names: list[str]) -> Rows:
-        true, both, either = _overlaps(self.confusion(predictions, labels))
-        rows = [["class", "pixels", "iou", "recall"]]
-        for i in np.flatnonzero(either):
-            recall = f"{both[i] / true[i]:.2%}" if true[i] else ""
-            rows.append([names[i], f"{true[i]:,}", f"{both[i] / either[i]:.3f}", recall])
-        iou, accuracy = _metrics(true, both, either).values()
-        return [*rows, ["all", f"{true.sum():,}", f"{iou:.3f}", f"{accuracy:.2%}"]]
 
     def caption(self, label: Array, names: list[str]) -> str:
         shares = count_classes(label) / label.size
@@ -122,10 +133,3 @@ def _overlaps(confusion: Array) -> tuple[Array, Array, Array]:
     true = confusion.sum(axis=1)
     both = confusion.diagonal()
     return true, both, true + confusion.sum(axis=0) - both
-
-
-def _metrics(true: Array, both: Array, either: Array) -> Metrics:
-    if not true.any():
-        raise InputError("the masks to score on have no labelled pixel; see --ignore")
-    ious = both[either > 0] / either[either > 0]
-    return {"iou": float(ious.mean()), "accuracy": float(both.sum() / true.sum())}
