@@ -187,18 +187,18 @@ def _write_masks(net: Net, results: list[Prediction], out: Path, overlay: bool) 
     signature = PngImagePlugin.PngInfo()  # so that these files are never taken for labels
     signature.add_text("Creator", "pycnn")
     task = TASKS[net.task]
-    out.mkdir(parents=True, exist_ok=True)
     for file, result in files.items():
         picture = np.asarray(result.picture)
         size = result.size or picture.shape[:2]
-        predicted = resized(np.asarray(result.answer), size)
-        pixels = {file: task.file_pixels(predicted, values)}
+        predicted = np.asarray(result.answer)
+        pixels = {file: resized(task.file_pixels(predicted, values), size)}
         if overlay:
             source = Path(result.file) if Path(result.file).is_file() else as_bytes(picture)
             image = prepare(source, (*size, 1), context=load_context_for(net, None))
             pixels[_overlay_file(file)] = as_bytes(
-                task.as_image(predicted, image, output_names(net))
+                task.as_image(resized(predicted, size), image, output_names(net))
             )
+        out.mkdir(parents=True, exist_ok=True)
         for path, each in pixels.items():
             with atomic_write(path) as content:
                 Image.fromarray(each.squeeze()).save(content, "PNG", pnginfo=signature)

@@ -132,7 +132,7 @@ def read(source: PathLike, context: LoadContext) -> Dataset:
     task = TASKS[data.task]
     if task.is_per_pixel and context.preparation != "resize":
         raise InputError(
-            'images with masks are never cropped; give preparation="resize", or no --crop'
+            'images with masks are never cropped; give --whole, or preparation="resize"'
         )
 
     # Image files were decoded in the shape that is asked for, but arrays still have their own.

@@ -32,14 +32,13 @@ def decode(top: Folder, found: Labelling, context: LoadContext) -> Dataset:
     rows = [row for row in found.rows if str(row.file) not in context.skipped]
     rows.sort(key=lambda row: (row.split != "train", row.split, in_order(row.file)))
 
-    needed = min(len(rows), context.limit or len(rows))
-
     def size_for(own_size: Size) -> Size:
-        chosen = context.size_rule(task, own_size, needed)
+        chosen = context.size_rule(task, own_size, len(rows))
         return context.size or chosen or task.default_size(*own_size)
 
     # Any shape will do for the sample, whose images are not kept.
     sample = Survey(rows[:: 1 + len(rows) // 16], size_for, (32, 32, 1), context, keep=False)
+    needed = min(len(rows), context.limit or len(rows))
     require_modest(f"{top}, at this --size,", (needed, *sample.shape))
     survey = Survey(rows, size_for, sample.shape, context, keep=needed == len(rows))
 

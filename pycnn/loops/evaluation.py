@@ -104,14 +104,14 @@ class Evaluation:
         return np.lexsort([-self.confidence, -errors])[: np.count_nonzero(errors)]
 
     def captions(self, i: int) -> list[str]:
-        """Example i in three lines: its file, its label and the prediction."""
+        """Lines on example i: its file; and its label and prediction, unless they are images."""
         task = TASKS[self.task]
         label = task.caption(self.labels[i], self.classes) or "nothing"
         predicted = task.caption(self.predicted[i], self.classes) or "nothing"
         if self.task == "classes":
             predicted += f" ({self.confidence[i]:.0%})"
         name = self.files[i] if self.files else f"example {i}"
-        return [name, f"label: {label}", f"predicted: {predicted}"]
+        return [name] if task.is_per_pixel else [name, f"label: {label}", f"predicted: {predicted}"]
 
     def rows(self) -> list[list[str]]:
         """`by_class` as text, under a header. It omits names that are never true or predicted."""

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pycnn.datasets import Dataset
 from pycnn.layers import BatchNorm, Concat, Conv, Dense, Frozen, GlobalAvgPool, Layer, Normalize
 from pycnn.layers.base import MULTIPLIERS
+from pycnn.layers.chain import params_of
 from pycnn.layers.nesting import forget_training, own_params, walk, with_children
 from pycnn.loops.preparing import bind_to_data
 from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
 from pycnn.models.pretrained import is_pretrained
-from pycnn.models.unet import unet
+from pycnn.models.unet import ENCODER_RATE, unet
 from pycnn.net import Net
 from pycnn.net.net import HasNet, as_net
 from pycnn.net.tracing import survey
@@ -36,6 +37,9 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
     for i, layer in enumerate(layers):
         if any(param.value.ndim > 1 for param in layer.params):
             last = i
+    for param in params_of(layers):
+        if param.rate_mul == ENCODER_RATE:  # that was for the run in which its decoder was new
+            param.rate_mul = 1
     hidden = layers[:last]
     output = layers[last:] if same_outputs else [output_layer(data)]
     if fine_tune:
@@ -66,7 +70,7 @@ def transfer(net: Net | HasNet, data: Dataset, *, fine_tune: bool = False) -> Ne
         warn(f"images of {data.shape} are tiny for ResNet-18, which was trained at --size 224")
     # Random weights in a new output layer would send noise back through the trained layers. But
     # behind a new decoder, zeros would make all of its filters learn the same thing.
-    if not (same_outputs or _needs_unet(net, data)):
+    if not (same_outputs or needs_unet(net, data)):
         for param in new.layers[-1].params:
             param.value[...] = 0
     bind_to_data(new, data)
@@ -84,7 +88,8 @@ def output_layer(data: Dataset) -> Layer:
     return Dense(count or label.size)
 
 
-def _needs_unet(net: Net, data: Dataset) -> bool:
+def needs_unet(net: Net, data: Dataset) -> bool:
+    """Whether the data has a label for each pixel, and the net only one for a whole image."""
     return TASKS[data.task].is_per_pixel and not TASKS[net.task].is_per_pixel
 
 
@@ -92,7 +97,7 @@ def _adapted(hidden: list[Layer], net: Net, data: Dataset, frozen: bool) -> list
     """The net's hidden layers, made to suit the images and the task of the new data."""
     if (data.shape[2:], net.input_shape[2:]) == ((1,), (3,)):  # grey, as red, green and blue
         hidden = [Concat([[], [], []]), *hidden]
-    if _needs_unet(net, data):
+    if needs_unet(net, data):
         return unet(hidden, data.shape, frozen)
     ends_in_average = hidden and isinstance(hidden[-1], GlobalAvgPool)
     if ends_in_average and data.task == "numbers" and net.task != "numbers":

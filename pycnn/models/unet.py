@@ -52,7 +52,7 @@ def _stages(classifier: Sequence[Layer], shape: Shape) -> list[list[Layer]]:
             stages.append([])
         elif visit.input_shape[:2] != (height, width):
             warn(
-                f"the U-Net uses the trained net only up to {visit.layer}, which does not halve "
+                f"the U-Net has only {len(stages) - 1} levels, as the trained net does not halve "
                 f"{visit.input_shape} exactly; ResNet-18 wants sides that are multiples of 32"
             )
             break

@@ -53,7 +53,9 @@ def confusion(evaluation: Evaluation | HasNet) -> Figure:
     fig = figure(side + 2, side + 1.1, title)
     ax = fig.add_subplot(xlabel="predicted class", ylabel="true class")
     ax.imshow(shares**0.5, "Blues", vmin=0, vmax=1)  # the square root lets small shares show
-    ax.set_xticks(range(len(names)), names, rotation=90 if longest > 2 else 0)
+    ax.set_xticks(
+        range(len(names)), names, rotation=90 if longest * len(names) > 26 and longest > 2 else 0
+    )
     ax.set_yticks(range(len(names)), names)
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.35 else "black"

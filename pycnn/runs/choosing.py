@@ -33,10 +33,11 @@ class NetChoice:
     def size_for(self, task: Task, own_size: Size, count: int) -> Size | None:
         """If the images are photos, choose their net, and give the size that it needs."""
         self.recipe = self.asked
-        are_photos = min(max(own_size), np.max(self.size)) > SMALL_SIDE
+        are_photos = min(max(own_size), np.max(self.size)) > SMALL_SIDE and min(own_size) >= 8
         if not (self.is_open and are_photos) or task.name == "pictures":
             return None
-        if task.is_per_pixel and np.mod(self.size, 8).any():  # too few of its stages would fit
+        if task.is_per_pixel and np.mod(self.size, 8).any():
+            warn("training from scratch, as ResNet-18 in a U-Net wants a --size such as 128 or 256")
             return None
         if self.resnet18:
             self.recipe = replace(self.asked, source=self.resnet18)
@@ -62,6 +63,8 @@ class NetChoice:
         try:
             return pretrained("resnet18")
         except InputError as error:
+            if self.asked.fine_tune:
+                raise
             warn(
                 "training a net from scratch, which scores lower than the usual start from "
                 f"ResNet-18, because pycnn {error}"

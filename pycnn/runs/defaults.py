@@ -12,6 +12,7 @@ from pycnn.datasets import Dataset
 from pycnn.datasets.context import Size
 from pycnn.losses import Softmax
 from pycnn.models.pretrained import is_pretrained
+from pycnn.models.transfer import needs_unet
 from pycnn.net import Net
 from pycnn.presets import is_preset
 from pycnn.runs.recipe import LOSSES, TRAINER_OPTIONS, Recipe
@@ -62,11 +63,12 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "fine-tune": {"least_steps": 0, "rate_factor": 0.28},  # trained weights need small changes
     "resnet18 frozen adam": {"learning_rate": 0.03},
     "resnet18 frozen adam augment": {"learning_rate": 0.1, "least_steps": 250},
-    "resnet18 masks": {
+    # A trained classifier as the encoder of a U-Net, with a new decoder.
+    "decoder": {
         "epochs": 4, "least_steps": 700, "least_batch": 4, "most_batch": 4,
         "rate_factor": 10,  # for the new decoder; in fine-tuning, unet.py slows the encoder
     },
-    "resnet18 masks adam": {"learning_rate": 0.022, "weight_decay": 0.1},
+    "decoder adam": {"learning_rate": 0.022, "weight_decay": 0.1},
     # Photos, when ResNet-18's weights cannot be downloaded.
     "offline classes": {"net": "resnet", "size": (48, 48), "augment": "shift"},
     "offline tags": {"net": "resnet", "size": (48, 48), "augment": "shift"},
@@ -129,8 +131,10 @@ def with_defaults(recipe: Recipe, data: Dataset, net: Net) -> Recipe:
     # Look the defaults up. Without hidden weights, Muon is the same as Adam.
     acts_like = "adam" if trainer == "muon" and not hidden_weights(net) else trainer
     words = [data.task, preset, acts_like]
-    if recipe.source:
+    if isinstance(recipe.source, Net):
         words.append("fine-tune" if recipe.fine_tune else "frozen")
+        if needs_unet(recipe.source, data):
+            words.append("decoder")
     if is_pretrained(recipe.source):
         words.append("resnet18")
     if augment:

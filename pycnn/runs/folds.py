@@ -15,7 +15,7 @@ import numpy as np
 from pycnn.datasets import Dataset, Part
 from pycnn.datasets.dataset import classes_of, priorities
 from pycnn.loops.evaluation import evaluate
-from pycnn.runs.data import concatenate
+from pycnn.runs.data import concatenate, with_validation_split
 from pycnn.runs.recipe import Recipe
 from pycnn.support import Array, InputError, require_whole
 from pycnn.tasks import TASKS, Metrics, format_interval, format_metric
@@ -53,6 +53,7 @@ def score_fold(
     examples = replace(examples, groups=examples.blocks, is_validation=None)
     is_test = np.asarray(examples.folds == fold)
     data = replace(data, train=examples.take(~is_test), test=examples.take(is_test))
+    data = with_validation_split(data, untrained.net.trained_on)
     trainer = recipe.trainer_of_class(type(untrained), deepcopy(untrained.net))
     recipe.fit(trainer, data, progress=progress)
     return evaluate(trainer, data).measures

@@ -34,7 +34,7 @@ def ranked(rows: list[Row], is_tie: Callable[[Row, Row], bool]) -> list[Row]:
 def compare_runs(runs: Sequence[Run | PathLike], custom: Sequence[type] = ()) -> list[Row]:
     """Rank finished runs or their folders, which must have been scored on the same test examples.
 
-    Two runs tie if their scores differ by less than the 95% margin of that difference.
+    Two runs tie if their 95% intervals overlap.
     """
     records = dict(_named_record(run, custom) for run in runs)
     if len(records) < max(2, len(runs)):
@@ -60,17 +60,13 @@ def compare_runs(runs: Sequence[Run | PathLike], custom: Sequence[type] = ()) ->
             }
         )
     rows.sort(key=lambda row: row["score"], reverse=not task.lower_is_better)
+    return ranked(rows, _overlap)
 
-    def is_tie(a: Row, b: Row) -> bool:
-        # Each margin is from a run's score to the end of its interval that faces the other run.
-        lower, higher = sorted([a, b], key=lambda row: row["score"])
-        if not (lower["interval"] and higher["interval"]):
-            return True
-        up = lower["interval"][1] - lower["score"]
-        down = higher["score"] - higher["interval"][0]
-        return bool(higher["score"] - lower["score"] <= math.hypot(up, down))
 
-    return ranked(rows, is_tie)
+def _overlap(a: Row, b: Row) -> bool:
+    """Whether two runs' intervals overlap. A run without an interval may have any score."""
+    lows, highs = zip(*(row["interval"] or [-math.inf, math.inf] for row in (a, b)), strict=True)
+    return bool(max(lows) <= min(highs))
 
 
 def _named_record(run: Run | PathLike, custom: Sequence[type]) -> tuple[str, Record]:

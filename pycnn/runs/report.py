@@ -40,20 +40,32 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-
 td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #dde2e7 }
 td:first-child { text-align: left; padding-left: 0 }
 tr:first-child { font-weight: 600 }
-.figures { display: flex; flex-wrap: wrap; gap: 1rem; align-items: start }
-.figures img { flex: 1 1 20rem; min-width: 0; width: 20rem; max-width: fit-content }
+.figures { display: flex; flex-wrap: wrap; gap: 1rem; align-items: start; overflow-x: auto }
+.figures img { zoom: .75; max-width: 100% }
 .cards { display: grid; gap: 1.2rem; grid-template-columns: repeat(auto-fill, minmax(18rem, 1fr)) }
 .per-pixel .cards { grid-template-columns: repeat(auto-fill, minmax(min(100%, 26rem), 1fr)) }
 figure { margin: 0; font-size: .85rem }
 figure p { margin: 0 }
 figure div { display: grid; grid-auto-columns: 1fr; gap: 3px; margin-bottom: .3rem }
 figure img { grid-row: 1; width: 100%; max-height: 22rem }
+figure img:only-child { width: 60% }
 figure img[alt="under Grad-CAM"] { grid-column: 2; filter: grayscale(1) }
 figure img[alt="Grad-CAM"] { grid-column: 2; height: 0; min-height: 100%; opacity: .65 }
 pre { white-space: pre-wrap; background: #f3f5f7; padding: .8rem; font-size: .85rem }
-figure, img, tr, pre, .table { break-inside: avoid }
-@media (max-width: 30rem) { td { padding: .2rem .3rem; font-size: .8rem } }
-@media print { html { font-size: 11px } body { font-size: 1.1rem; max-width: none; padding: 0 } }
+pre + pre { white-space: pre; overflow-x: auto }
+figure, img, tr, pre { break-inside: avoid }
+@media screen and (max-width: 34rem) {
+  h1 { font-size: 1.2rem }
+  td { padding: .2rem .3rem; font-size: .75rem }
+  .figures img { zoom: .55; max-width: none }
+}
+@media print {
+  html { font-size: 11px }
+  body { font-size: 1.1rem; max-width: none; padding: 0 }
+  .figures { display: block }
+  pre + pre { white-space: pre-wrap }
+  .figures img { zoom: .55; vertical-align: top }
+}
 """
 
 
@@ -94,12 +106,10 @@ def page(
     folds = record.get("folds") or [None]
     if all(folds) and data.train.folds is not None:
         parts += _section("Cross-validation", "Each fold is tested by a net of its own.")
-        parts += [_tag("p", line) for line in fold_lines(folds, data)]
+        parts.append(_tag("pre", *fold_lines(folds, data)))
 
     if len(history):
-        parts += _section(
-            "Training", f"{len(history):,} steps, in {record['seconds']:.0f} seconds."
-        )
+        parts += _section("Training", f"{len(history):,} steps, in {record['seconds']:.0f} s.")
         parts.append(_figures({name: fig._repr_png_() for name, fig in each_curve(history)}))
 
     if e.mistakes().size and data.shape[2:] in [(1,), (3,)]:
@@ -115,10 +125,11 @@ def page(
 
     if record:
         flags = [*_flags(record), *(["--code", file] for file in code)]
+        about = f"This command repeats the run, in pycnn {record['versions']['pycnn']}."
+        if not record["data"]:
+            about = "The run began on a Dataset in Python. These are its settings, as flags."
         words = ["pycnn", "train", record["data"] or "DATA", *sum(flags, [])]  # noqa: RUF017
-        parts += _section(
-            "Settings", f"This command repeats the run, in pycnn {record['versions']['pycnn']}."
-        )
+        parts += _section("Settings", about)
         parts += [_tag("pre", as_typed(words)), _tag("pre", *net.summary(frozen=False).split("\n"))]
 
     return (

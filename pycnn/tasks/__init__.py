@@ -40,7 +40,7 @@ def format_metric(name: str, value: float | None, ends: Interval = None) -> str:
     if name in ("mae", "rmse", "psnr"):  # which have units
         return f"{round(value, digits):.{max(0, digits)}f}"
     digits = 2 if name == "r2" else max(2, digits)
-    return f"{value:.{digits - 2}%}" if "%" in spec else f"{value:.{digits}f}"
+    return f"{value:.{digits - 2}%}" if "%" in spec else f"{value:z.{digits}f}"
 
 
 def format_interval(name: str, ends: Interval) -> str:

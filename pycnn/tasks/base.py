@@ -157,7 +157,7 @@ class Task(ABC):
 
     def caption(self, label: Array, names: list[str]) -> str:
         """One label or prediction as text."""
-        return "an image"
+        return ""
 
     def as_image(self, label: Array, image: Array, names: list[str]) -> Array:
         """One label or prediction as an image, or else just the example's own image."""

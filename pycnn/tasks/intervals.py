@@ -50,7 +50,7 @@ def interval(score: float, without_each: Array, examples: int, is_share: bool) -
     else:  # the blocks all agree, as at 100%, so that number is only known to lie between these
         k = student_t(len(without_each) - 1) ** 2 / math.sqrt(len(without_each) * examples)
     reach = math.sqrt(k * variance + k**2 / 4)
-    return [min(1, max(0, (score + k / 2 + side) / (1 + k))) for side in (-reach, reach)]
+    return [round((score + k / 2 + side) / (1 + k), 12) for side in (-reach, reach)]
 
 
 def decimals(ends: list[float]) -> int:

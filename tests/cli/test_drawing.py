@@ -10,7 +10,8 @@ from tests.helpers import OWN, stripes, write_folders, write_image, write_npz
 @pytest.fixture
 def train(cli):
     def train(out, *flags):
-        return cli("train", write_npz(), "--net", "Conv(2, 3)", "--epochs", 2, "--out", out, *flags)
+        net = [] if "--net" in flags else ["--net", "Conv(2, 3)"]
+        return cli("train", write_npz(), *net, "--epochs", 2, "--out", out, *flags)
 
     return train
 
@@ -31,6 +32,8 @@ def test_show_a_run_and_a_bare_model(cli, train):
     assert {p.stem for p in Path("run/show").iterdir()} == inside | {
         "confusion",
         "mistakes",
+        "report",
+        "roc",
         "vitals",
     }
     pycnn.save(pycnn.load("run"), "bare.npz")

@@ -83,7 +83,14 @@ def test_a_crash_before_any_one_file_is_replaced(cli, expected, monkeypatch):
         assert (result(folder), status_of(folder)) == (expected, "finished")
 
 
-LONG = [*TRAIN, "--epochs", "20", "--net", "Conv(2, 3), Residual([BatchNorm, Dropout(0.2)])"]
+LONG = [
+    *TRAIN[:2],
+    "--augment",
+    "--epochs",
+    "20",
+    "--net",
+    "Conv(2, 3), Residual([BatchNorm, Dropout(0.2)])",
+]
 posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such signals")
 
 

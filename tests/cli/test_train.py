@@ -13,7 +13,12 @@ from tests.helpers import python, write_folders, write_npz
 
 @pytest.fixture
 def train(cli):
-    return lambda *flags: cli("train", write_npz(), "--net", "mlp", "--epochs", 2, *flags)
+    def train(*flags):
+        net = [] if "--net" in flags else ["--net", "mlp"]
+        epochs = [] if "--epochs" in flags else ["--epochs", 2]
+        return cli("train", write_npz(), *net, *epochs, *flags)
+
+    return train
 
 
 def test_mnist_from_the_summary_to_the_path(cli):

@@ -33,9 +33,12 @@ def test_data(cli):
 def test_evaluate_scores_the_runs_own_test_split(cli, run):
     for data in ([], ["./images"]):
         found = cli("evaluate", "run", *data, "--json").json()
-        assert found.pop("measures") == {"accuracy": 1}
-        assert found.pop("baseline_measures") == {"accuracy": 1 / 3}
-        assert found == {"accuracy": 1, "examples": 6, "per_class": dict.fromkeys(NAMES, 1)}
+        assert found["measures"] == dict.fromkeys(
+            ["accuracy", "balanced_accuracy", "macro_f1", "auc"], 1
+        )
+        assert found["baseline_measures"]["accuracy"] == 1 / 3 < found["interval"][0]
+        assert (found["accuracy"], found["examples"]) == (1, 6)
+        assert found["per_class"] == {name: found["by_class"][name]["recall"] for name in NAMES}
 
 
 def test_evaluate_matches_classes_by_name(cli, run):

@@ -67,7 +67,7 @@ def test_another_size_needs_a_net_that_pools_it_away(trained):
     pooled = Net(THREE.shape, [*HIDDEN, GlobalAvgPool(), Dense(5)])
     assert pycnn.transfer(pooled, larger).input_shape == (20, 20, 1)
     for net, data in [(trained, larger), (pooled, stripes_data(shape=(12, 12, 3)))]:
-        with pytest.raises(InputError, match=r"size=\(12, 12\), channels=1"):
+        with pytest.raises(InputError, match=r"takes \(12, 12, 1\)"):
             pycnn.transfer(net, data)
 
 

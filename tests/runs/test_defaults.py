@@ -92,6 +92,7 @@ def test_photos_start_from_resnet18_whole_and_the_first_lines_say_so(cli, downlo
         (PHOTO, {"gray": True}, (32, 32)),
         (PHOTO, {"size": 64}, (64, 64)),
         ((64, 50, 3), {}, (64, 50)),
+        ((1, 96, 3), {}, (32, 32)),
         ((20, 20, 3), {"size": 72}, (72, 72)),
     ],
 )
@@ -175,8 +176,24 @@ def test_masks_get_a_unet_that_resumes_and_is_fine_tuned(cli):
     assert before.frozen and not np.array_equal(before.value, after.value)
 
 
+def test_any_classifier_gets_the_decoders_rate_and_a_later_fine_tuning_has_one_rate():
+    classifier = pycnn.train(write_folders(shape=PHOTO), size=96, **QUICK).net
+    default = pycnn.train(write_masks(), size=96, **QUICK)
+    first = pycnn.train("scenes", source=classifier, fine_tune=True, **QUICK)
+    assert first.recipe.learning_rate == default.recipe.learning_rate
+    assert {param.rate_mul for param in first.net.params} == {0.005, 1}
+    second = pycnn.transfer(first, first.data, fine_tune=True)
+    assert {param.rate_mul for param in second.params} == {1}
+
+
+def test_a_limit_does_not_enlarge_the_images_of_the_test_split():
+    counts = []
+    pycnn.datasets.load(write_folders(), limit=4, size_rule=lambda _, own, n: counts.append(n))
+    assert set(counts) == {20}
+
+
 def test_masks_of_a_size_that_cannot_be_halved_still_train():
-    with pytest.warns(UserWarning, match="unet halves"):
+    with pytest.warns(UserWarning, match="unet halves|from scratch"):
         run = pycnn.train(write_masks(), size=(9, 65), **QUICK)
     assert run.recipe.net == "unet"
 
@@ -209,6 +226,7 @@ def test_without_the_weights_a_recipe_from_scratch_takes_over_and_says_so_first(
     assert outcome.err.count("from scratch") == 1
     chosen = [outcome.json()[key] for key in ("source", "net", "size", "augment")]
     assert chosen == [None, "resnet", [48, 48], "shift"]
+    assert cli("train", "images", "--fine-tune").err == "error: could not get the weights\n"
     masks = cli("train", write_masks(), "--epochs", 1, "--json").json()
     assert (masks["net"], masks["size"], masks["augment"]) == ("unet", [64, 80], None)
 

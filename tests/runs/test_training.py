@@ -38,7 +38,7 @@ def test_the_call_gives_the_commands_weights_and_writes_nothing(cli, capsys):
     assert learned(run.net) == learned(pycnn.load("run"))
     assert run.history == pycnn.History.load("run/history.csv")
     assert run.test_accuracy == record["test_accuracy"] and record["weight_decay"] > 0
-    assert f"{run.test_accuracy:.2%} of 12 examples" in repr(run) and "2 whole" in repr(run.history)
+    assert f"{run.test_accuracy:.0%} of 12 examples" in repr(run) and "2 whole" in repr(run.history)
 
 
 def test_plain_gives_the_same_up_to_rounding_and_uses_no_fast_kernel(cli, monkeypatch):
@@ -80,7 +80,7 @@ def test_a_learning_rate_that_is_given_twice_gets_a_note(cli):
 
 def test_overfitting_gets_a_note_and_learning_does_not(cli, noise):
     assert "overfits" in (err := cli("train", *NOISE).err) and "--patience" in err
-    assert "note" not in cli("train", write_npz(), "--net", "mlp", "--epochs", 12).err
+    assert "overfits" not in cli("train", write_npz(), "--net", "mlp", "--epochs", 12).err
 
 
 def test_early_stopping_leaves_the_best_epoch_of_the_full_schedule(cli, noise):
@@ -166,7 +166,7 @@ def test_uneven_classes_get_a_note_a_baseline_and_weights(cli):
     np.savez("uneven.npz", x_train=stripes(100)[0], y_train=np.arange(100) % 5 == 0)
     train = ["train", "uneven.npz", "--net", "linear", "--epochs", 1, "--json"]
     outcome = cli(*train)
-    assert outcome.json()["baseline_measures"] == {"accuracy": 0.8} and "--balance" in outcome.err
+    assert outcome.json()["baseline_measures"]["accuracy"] == 0.8 and "--balance" in outcome.err
     assert "uneven:" not in cli(*train, "--balance", "--smoothing", 0.2, "--out", "run").err
     assert pycnn.load("run").loss == pycnn.CrossEntropy(smoothing=0.2, weights=[0.625, 2.5])
     assert "softmax" in cli(*train, "--balance", "--loss", "svm").err
@@ -175,7 +175,7 @@ def test_uneven_classes_get_a_note_a_baseline_and_weights(cli):
 def test_statistics_that_lag_are_not_called_overfitting():
     net, (x, y) = [BatchNorm(momentum=0.001), Dense(16), ReLU()], stripes(300)
     run = pycnn.train(Dataset.from_arrays(x // 20 + 200, y), net=net, epochs=4, progress=False)
-    assert "running statistics lag" in run.notes[-1] and "overfit" not in " ".join(run.notes)
+    assert "running statistics lag" in run.notes[0] and "overfit" not in " ".join(run.notes)
 
 
 def test_predictions_follow_the_losss_outputs():

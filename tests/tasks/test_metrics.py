@@ -44,7 +44,7 @@ def test_image_to_image():
 
 def test_the_baseline_for_numbers_is_the_median_and_the_mean():
     training, y = np.array([[0.0], [0], [9]]), np.array([[0.0], [4]])
-    expected = {"mae": (0 + 4) / 2, "r2": 1 - (3**2 + 1**2) / (2**2 + 2**2)}
+    expected = {"mae": (0 + 4) / 2, "r2": 1 - (3**2 + 1**2) / (2**2 + 2**2), "rmse": 5**0.5}
     assert TASKS["numbers"].baseline(training, y, y) == pytest.approx(expected)
 
 
