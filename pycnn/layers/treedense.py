@@ -41,11 +41,16 @@ class TreeDense(Layer):
             offsets.append(Param(name, value, rate_mul=1 / len(leaves), l2_mul=1 / len(leaves)))
         self.params = [*offsets, zero_biases(len(self._nodes[0]))]
 
-    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+    def _weights_and_biases(self) -> tuple[Array, Array]:
+        """Those of the Dense layer that gives the same y."""
         *offsets, b = (param.value for param in self.params)
         w = np.zeros((len(b), offsets[0].size), b.dtype)
         for offset, leaves in zip(offsets, self._nodes, strict=True):
             w[leaves] += offset
+        return w, b
+
+    def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        w, b = self._weights_and_biases()
         flat = x.reshape(len(x), math.prod(x.shape[1:]))
 
         def backward(dy: Array) -> tuple[Array, list[Array]]:

@@ -41,10 +41,8 @@ from pycnn.layers import (
     Upsample,
 )
 from pycnn.layers.nesting import walk
-from pycnn.layers.treedense import nodes
 from pycnn.losses import LOSSES, BinaryCrossEntropy, PerPixel, ScaledRegression, Softmax
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.net.tracing import survey
 from pycnn.support import InputError, PathLike, Shape, require_extra, write_file
 from pycnn.version import __version__
@@ -158,12 +156,7 @@ class _Graph:
             case Conv():
                 return add("Conv", x, np.moveaxis(weights[0], 3, 1), *weights[1:], **_window(layer))
             case Dense() | TreeDense():
-                *offsets, b = weights
-                w = offsets[0]
-                if isinstance(layer, TreeDense):  # a class's weights are a sum along the tree
-                    w = np.zeros((len(b), w.size))
-                    for offset, leaves in zip(offsets, nodes(layer.tree), strict=True):
-                        w[leaves] += offset
+                w, b = layer._weights_and_biases() if isinstance(layer, TreeDense) else weights
                 if sides:  # the inputs are flattened with the channels first
                     x = add("Flatten", x)
                     w = np.moveaxis(w.reshape(-1, *shape), -1, 1).reshape(w.shape)
