@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycnn.layers.base import Backward, Context, Layer, require_images
-from pycnn.support import Array, Generator, InputError, Shape, require_whole
+from pycnn.support import Array, InputError, require_whole
 
 
 @dataclass
@@ -18,10 +18,8 @@ class Upsample(Layer):
     def __post_init__(self) -> None:
         require_whole("factor", self.factor)
 
-    def build(self, input_shape: Shape, rng: Generator) -> None:
-        require_images(input_shape)
-
     def forward(self, x: Array, ctx: Context) -> tuple[Array, Backward]:
+        require_images(x.shape[1:])
         N, H, W, C = x.shape
         f = self.factor
 
