@@ -34,9 +34,6 @@ class Footprint:
         self._layers = layers
         self._input_shape = shapes[0]
         self._all_built_in = nesting.are_built_in(layers)
-        self._batch_norms = [
-            layer for layer in nesting.outside_frozen(layers) if isinstance(layer, BatchNorm)
-        ]
 
     def micro_batch_size(self, count: int, training: bool) -> int:
         """How many of `count` examples make a micro-batch."""
@@ -59,15 +56,19 @@ class Footprint:
         if training:
             return True
         # Does the last layer give the same for two examples together as for each one alone?
-        x = np.random.default_rng(0).random((2, *self._input_shape), np.float32)
-        ctx = Context(False, np.random.default_rng(0), False, False, updates={})
+        rng = np.random.default_rng(0)
+        x = rng.random((2, *self._input_shape), np.float32)
+        ctx = Context(False, rng, False, False, updates={})
         together, *alone = (chain(self._layers, batch, ctx)[0] for batch in (x, x[:1], x[1:]))
         return not np.allclose(together, np.concatenate(alone), rtol=1e-3, atol=1e-4)
 
     def uses_batch_mean(self, training: bool) -> bool:
         """Whether a layer's forward calls `ctx.mean`. A copy of a user's layer is run to see."""
         if self._all_built_in:
-            return training and any(not norm.fixed_statistics for norm in self._batch_norms)
+            return training and any(
+                isinstance(layer, BatchNorm) and not layer.fixed_statistics
+                for layer in nesting.outside_frozen(self._layers)
+            )
         averaged = []
 
         class NotingMeans(Context):
