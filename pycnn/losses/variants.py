@@ -169,7 +169,7 @@ class PerPixel(Loss):
 
 def as_numbers(name: str, given: object) -> tuple[float, ...]:
     """An option as plain numbers, which a model file can hold."""
-    a = np.atleast_1d(np.asarray(given))
+    a = np.array(given, ndmin=1)
     if a.ndim > 1 or not a.size or a.dtype.kind not in "iuf" or not np.isfinite(a).all():
         raise InputError(f"{name} must be finite numbers, found {given!r}")
     return tuple(map(float, a))

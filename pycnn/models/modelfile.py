@@ -16,8 +16,7 @@ from pycnn.loops.prediction import output_count
 from pycnn.losses import LOSSES, Loss, PerPixel
 from pycnn.models import pretrained
 from pycnn.models.sizing import MAX_PARAMETERS, require_modest_net
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.support import (
     Array,
     InputError,

@@ -26,7 +26,7 @@ MAX_DEPTH = 16
 
 def require_modest_net(shape: Shape, layers: Sequence[Layer]) -> None:
     """Refuse a net past the limits. Layers that do not fit together are left for Net to explain."""
-    layers = as_layers(layers, "a net's layers")
+    layers = as_layers(layers)
     try:
         for count, (_, depth) in enumerate(walk(layers)):
             if count >= MAX_LAYERS or depth > MAX_DEPTH:

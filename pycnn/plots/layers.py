@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from pycnn.layers import Frozen, Normalize
 from pycnn.layers.base import Backward
 from pycnn.loops.prediction import describe_example, image_shape, output_names
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.net.tracing import Visit, watch
 from pycnn.plots.images import Panel, draw_image, mosaic
 from pycnn.plots.style import (

@@ -46,11 +46,13 @@ class TrainResult:
     ) -> None:
         """Add one step's penalties, l1 * sum|p| and l2 * sum(p^2) / 2."""
         for param, s in zip(params, settings, strict=True):
+            if s.frozen:
+                continue
             l1 = s.l1_decay * param.l1_mul
-            if l1 and not s.frozen:
+            if l1:
                 self.l1_decay_loss += l1 * float(np.abs(param.value).sum()) / count
             l2 = s.l2_decay * param.l2_mul
-            if l2 and not s.frozen:
+            if l2:
                 self.l2_decay_loss += l2 * float(np.vdot(param.value, param.value)) / 2 / count
 
     @contextmanager
