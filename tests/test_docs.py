@@ -66,7 +66,11 @@ def run(line, cli):
         assert Path(words[1]).exists()
         return
     if words[0] in ("train", "compare") and not QUOTED.search(line):
-        words += ["--limit", 18 if "--from" in words else 200, "--epochs", 1]
+        is_slow = NEEDS_RESNET18.search(line) and "--net" not in words
+        for flag, value in {"--limit": 18 if is_slow else 200, "--epochs": 1}.items():
+            if flag in words:
+                del words[words.index(flag) : words.index(flag) + 2]
+            words += [flag, value]
     status, out, err = python(*words) if program == "python" else cli(*words)
     if "# fails" in line:
         assert status == 1 and "FAILED" in out, (line, out, err)

@@ -159,15 +159,15 @@ class Tags(Task):
         return outputs
 
     def metrics(self, predictions: Array, labels: Array) -> Metrics:
-        correct = np.sum(predictions * labels)
-        return {"f1": float(2 * correct / max(1, predictions.sum() + labels.sum()))}
+        twice_correct, total = self.fractions(predictions, labels).sum(axis=(0, 2))
+        return {"f1": float(twice_correct / max(1, total))}
 
     def by_class(self, predictions: Array, labels: Array, probabilities: Array) -> ByClass:
         return one_against_the_rest(predictions > 0, labels > 0, probabilities)
 
     def fractions(self, predictions: Array, labels: Array) -> Array:
         parts = np.stack([2 * predictions * labels, predictions + labels], axis=1)
-        return np.asarray(parts.sum(axis=2, keepdims=True))
+        return np.asarray(parts.sum(axis=2, keepdims=True), float)
 
     def baseline(self, training: Array, images: Array, labels: Array) -> Metrics:
         shares = training.mean(axis=0)

@@ -39,7 +39,7 @@ def test_show_a_run_and_a_bare_model(cli, train):
     pycnn.save(pycnn.load("run"), "bare.npz")
     write_image("one.png", stripes()[0][0])
     assert "left out" in cli("show", "bare.npz", "--image", "one.png", "--out", "bare").err
-    assert {path.stem for path in Path("bare").iterdir()} == inside
+    assert {path.stem for path in Path("bare").iterdir()} == inside | {"predictions"}
 
 
 def test_no_image_replaces_an_input(cli):

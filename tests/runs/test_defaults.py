@@ -92,7 +92,7 @@ def test_photos_start_from_resnet18_whole_and_the_first_lines_say_so(cli, downlo
         (PHOTO, {"gray": True}, (32, 32)),
         (PHOTO, {"size": 64}, (64, 64)),
         ((64, 50, 3), {}, (64, 50)),
-        ((1, 96, 3), {}, (32, 32)),
+        ((4, 96, 3), {}, (32, 32)),
         ((20, 20, 3), {"size": 72}, (72, 72)),
     ],
 )

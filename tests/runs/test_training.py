@@ -175,7 +175,7 @@ def test_uneven_classes_get_a_note_a_baseline_and_weights(cli):
 def test_statistics_that_lag_are_not_called_overfitting():
     net, (x, y) = [BatchNorm(momentum=0.001), Dense(16), ReLU()], stripes(300)
     run = pycnn.train(Dataset.from_arrays(x // 20 + 200, y), net=net, epochs=4, progress=False)
-    assert "running statistics lag" in run.notes[0] and "overfit" not in " ".join(run.notes)
+    assert "running statistics lag" in run.notes[-2] and "overfit" not in " ".join(run.notes)
 
 
 def test_predictions_follow_the_losss_outputs():

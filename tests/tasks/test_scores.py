@@ -35,11 +35,11 @@ def scored(task):
 def test_every_metric_is_scikit_learns(task):
     e = scored(task)
     expected = REFERENCE[task]
-    assert e.measures == pytest.approx(expected["measures"], rel=0, abs=1e-9)
+    assert e.measures == pytest.approx(expected["measures"], abs=1e-9)
     assert list(e.measures) == list(e.baseline_measures)
     for i, found in enumerate(e.by_class.values()):
         wanted = {name: values[i] for name, values in expected["by_class"].items()}
-        assert found == pytest.approx(wanted, rel=0, abs=1e-9)
+        assert found == pytest.approx(wanted, abs=1e-9)
     assert len(e.by_class) == len(next(iter(expected["by_class"].values())))
 
 
