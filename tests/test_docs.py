@@ -18,9 +18,12 @@ import pytest
 
 import pycnn
 from pycnn import datasets
+from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.datasets.catalog import MNIST
 from pycnn.demos import DEMOS
+from pycnn.models import usercode
 from pycnn.plots.style import Figure
+from tests.answers import WITH_IM2COL, answer
 from tests.helpers import TESTS, python, why_no_pretrained_net
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
@@ -92,7 +95,28 @@ def fakes_resemble_digits(names, printed):
     assert np.corrcoef(means)[0, 1] > 0.6
 
 
+def the_students_lenet_learns(names, printed):
+    """Lab 4's script, with answers that follow its recipe for im2col, on a tenth of the data."""
+    for name, methods in WITH_IM2COL.items():
+        Path(f"{name}.py").write_text(answer(name, methods), "utf-8")
+    for name in ("conv", "pool"):
+        kind = usercode.lookup(f"{name}.py:{ASSIGNMENTS[name].name}")
+        assert not any(ASSIGNMENTS[name].mark(kind, (), 0).values())
+    script = Path("lenet.py").read_text("utf-8").replace('"mnist")', '"mnist", limit=6000)')
+    status, out, err = python("-c", script)
+    assert status == 0 and float(SCORE.search(out)[1]) > 85, (out, err)
+
+
+def autograd_agrees_with_pycnn_and_learns(names, printed):
+    loss, dz = pycnn.Softmax().loss(np.array([[2.0, 1, -1]]), np.array([1]))
+    assert [z.grad for z in names["logits"]] == pytest.approx(dz[0])
+    assert names["loss"].number == pytest.approx(loss[0])
+    assert printed.split()[-10::3] == ["same", "different", "different", "same"]
+
+
 LESSONS = {
+    "04-convolution": the_students_lenet_learns,
+    "11-autograd": autograd_agrees_with_pycnn_and_learns,
     "02-loss": spirals_are_learned_unless_gradients_pile_up,
     "10-making-images": fakes_resemble_digits,
 }

@@ -7,9 +7,9 @@ import sys
 from dataclasses import dataclass
 from textwrap import fill, indent
 
-from pycnn.checks import OTHER_FORMULA, WRONG_TERM, CheckError, describe, error_of
+from pycnn.checks import CheckError
 from pycnn.checks.contracts import new_trainer
-from pycnn.checks.solution import Example, base_of, check_against, shapes_for
+from pycnn.checks.solution import Example, Failures, base_of, failures_against
 from pycnn.layers import LAYERS, BatchNorm, Conv, Dense, Dropout, MaxPool
 from pycnn.losses import LOSSES, Softmax
 from pycnn.support import Array, Shape
@@ -20,12 +20,11 @@ from pycnn.trainers import SGD, TRAINERS, Adam
 class Assignment:
     """One class to write. The solution is pycnn's own class, whose docstring has the formulas."""
 
-    examples: list[Example]
+    examples: list[Example]  # the marking mixes their arguments at random
     given: str  # the starter's options, and any method that the student need not write
     advice: str  # a comment in the starter, mostly about shapes
-    hints: dict[str, str]  # if a message has these words and a vague cause, the usual mistake
     ending: str = ""  # of the starter: an example, if the class needs arguments
-    other_form: Example | None = None  # of a trainer; the first step tells the forms apart
+    other_form: Example | None = None  # a second solution, which counts as right too
 
     @property
     def name(self) -> str:
@@ -59,19 +58,14 @@ class {self.name}({base}):
 {body}
 {self.ending}'''
 
-    def mark(self, kind: type, shape: Shape) -> None:
-        """Raise CheckError unless the class is the student's own, and correct."""
+    def mark(self, kind: type, shape: Shape, seed: int) -> Failures:
+        """What fails in a student's class. Raises CheckError if it is not their own work."""
         _require_own_work(kind)
-        for each in [shape] if shape else shapes_for(self.examples[0]):
-            error = error_of(check_against, kind, self.examples, each)
-            if self.other_form and re.search(f"step 1.*{OTHER_FORMULA}", str(error)):
-                error = error_of(check_against, kind, [self.other_form], each)
-            if error:
-                reason = describe(error)
-                for words, hint in self.hints.items():
-                    if words in reason:
-                        reason = re.sub(f"{OTHER_FORMULA}|{WRONG_TERM}", hint, reason)
-                raise CheckError(reason)
+        failures = failures_against(kind, self.examples, shape, seed)
+        if self.other_form and any(failures.values()):
+            others = failures_against(kind, [self.other_form], shape, seed)
+            return min(failures, others, key=lambda each: sum(map(bool, each.values())))
+        return failures
 
 
 def _require_own_work(kind: type) -> None:
@@ -135,22 +129,15 @@ def update(self, i, j, gij, p):
 """,
 }
 WINDOW = "x is (N, H, W, C). y has (H + 2 * pad - size) // stride + 1 rows, and columns likewise."
-OVERLAP = "dy goes to the wrong pixels, or is not added with += where windows overlap"
-NOT_KEPT = "the state is lost between steps; write into it, as in u[j] = ..., not u = ..."
 ASSIGNMENTS = {
     "softmax": Assignment(
         [Softmax()],
         "",
-        "The scores s are the logits, (N, classes), and may be as large as 1,000. "
-        "Return p, of that shape.",
-        {
-            "losses[": "a loss is -log p at the true class alone, p[np.arange(N), y]",
-            "dscores[": "1 must be subtracted from p, at each example's true class alone",
-            "outputs[": "it is not p, each of whose rows adds up to 1",
-        },
+        "The scores s are the logits, (N, classes), and may be as large as 1,000, though those of one "
+        "example differ by less than 300. Return p, of that shape.",
     ),
     "dense": Assignment(
-        [Dense(7)],
+        [Dense(1), Dense(4), Dense(7)],
         """\
 units: int
 
@@ -158,11 +145,10 @@ def build(self, input_shape, rng):
     w = rng.normal(size=(self.units, np.prod(input_shape))) / np.sqrt(np.prod(input_shape))
     self.params = [Param("weights", w), Param("biases", np.zeros(self.units), l2_mul=0)]""",
         "x is (N, inputs), or an image, (N, H, W, C). y is (N, units), and dx has x's shape.",
-        {", y[": "the biases are left out, or x is flattened in another order"},
         "\n\nexample = Dense(7)\n",
     ),
     "conv": Assignment(
-        [Conv(2, 3), Conv(2, 3, stride=2), Conv(2, 3, stride=2, pad=2)],
+        [Conv(2, 3), Conv(1, 1, stride=2, pad=1), Conv(3, 2, stride=3, pad=2), Conv(4, 4, pad=3)],
         """\
 filters: int
 size: int
@@ -176,11 +162,10 @@ def build(self, input_shape, rng):
     if self.bias:
         self.params.append(Param("biases", np.zeros(self.filters), l2_mul=0))""",
         f"{WINDOW} Its channels are the filters. Without `bias` there is no b, and no db.",
-        {", y[": "w is flipped or transposed, or b is left out", ", dx[": OVERLAP},
         "\n\nexample = Conv(2, 3)\n",
     ),
     "pool": Assignment(
-        [MaxPool(3, stride=1, pad=2), MaxPool(3, stride=2, pad=2), MaxPool(2)],
+        [MaxPool(2), MaxPool(3, stride=1, pad=1), MaxPool(4, stride=3, pad=2)],
         """\
 size: int
 stride: int = None
@@ -188,22 +173,13 @@ pad: int = 0
 
 def __post_init__(self):
     self.stride = self.stride or self.size""",
-        f"{WINDOW} Marking lets any one of the numbers in a tie win, but not all of them.",
-        {
-            ", y[": "the padding wins, unless it is -np.inf; or a window is misplaced",
-            ", dx[": OVERLAP,
-        },
+        f"{WINDOW} In a tie, any one of the numbers may get dy, or all may share it.",
         "\n\nexample = MaxPool(3)\n",
     ),
     "dropout": Assignment(
-        [Dropout(0.2)],
+        [Dropout(0.2), Dropout(0.75), Dropout(0)],
         "rate: float = 0.5",
         "y has x's shape. ctx.training says whether the net is learning. Draw from ctx.rng.",
-        {
-            "outside training": "it must do nothing unless ctx.training",
-            "draws": "`rate` is the share that is dropped, and the rest is divided by 1 - rate",
-            "dx[": "backward must use the same mask that forward drew",
-        },
     ),
     "batchnorm": Assignment(
         [BatchNorm()],
@@ -216,25 +192,17 @@ def build(self, input_shape, rng):
     C = input_shape[-1]
     self.params = [Param("scale", np.ones(C), l2_mul=0), Param("shift", np.zeros(C), l2_mul=0)]
     self.buffers = [Buffer("mean", np.zeros(C)), Buffer("variance", np.ones(C))]""",
-        "x is (N, C) or (N, H, W, C). Take every mean, a variance's too, with ctx.mean(a), which "
-        "gives (C,). When you use the batch's statistics, call ctx.update(buffer, (1 - momentum) * "
+        "x is (N, C) or (N, H, W, C). ctx.mean(a) is the mean of each channel, (C,). When you use "
+        "the batch's statistics, call ctx.update(buffer, (1 - momentum) * "
         "buffer.value + momentum * new) for each of self.buffers. The new variance is the "
         "batch's times n / (n - 1), for n numbers in a channel.",
-        {
-            "outside training": "it must use the running statistics there, as constants",
-            ", y[": "eps belongs under the root, and z's variance is divided by n, not n - 1",
-            ", dx[": "the mean and the variance depend on x too, and each adds a term",
-            ".mean[": "ctx.update is not called, or `momentum` weighs the old value",
-            ".variance[": "the running variance is not multiplied by n / (n - 1)",
-        },
     ),
     "momentum": Assignment(
         [new_trainer(SGD, {})],
         """\
 learning_rate: Setting = 0.01
 momentum: Setting = 0.9""",
-        "Keep u in such an array.",
-        {"step 1": "the first step is just -lr * g", "step 2": NOT_KEPT},
+        "Keep u in such an array. PyTorch's form counts as right too.",
     ),
     "adam": Assignment(
         [new_trainer(Adam, {})],
@@ -244,10 +212,6 @@ beta1: Setting = 0.9
 beta2: Setting = 0.999
 eps: Setting = 1e-07""",
         "Keep m and v in such arrays. t is self.t. eps may stand as here, or as in PyTorch.",
-        {
-            "step 1": "the factor with t is missing or wrong, or eps is under the root",
-            "step 2": NOT_KEPT,
-        },
         other_form=new_trainer(_AdamAsInThePaper, {}),
     ),
 }

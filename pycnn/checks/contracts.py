@@ -3,6 +3,8 @@
 Most rules are checked in the same way: compute one thing twice, in two ways that must agree.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
@@ -12,6 +14,7 @@ from numpy.random import default_rng
 from pycnn.checks import Arrays, CheckError, failure, require_close, require_same
 from pycnn.checks.gradient_check import check_gradient
 from pycnn.layers import Context, Dense, Layer, Tanh
+from pycnn.layers.base import Backward
 from pycnn.layers.chain import ContractError
 from pycnn.layers.nesting import forget_training
 from pycnn.losses import Loss, PerPixel, Regression
@@ -22,8 +25,10 @@ from pycnn.trainers import Trainer
 
 Options = dict[str, Any]  # the arguments of a class, by name
 
-WRITES = "it writes into an array that it was given; use a = a * b, not a *= b"
-AFTER_AND_BEFORE = "after the call", "before it"
+WRITES = (
+    "it writes into an array that it was given; use a = a * b, not a *= b, "
+    "and for a buffer ctx.update(buffer, value)"
+)
 DY_SEED = 3  # dy is random, since a dy of ones would hide elements that are mixed up
 
 
@@ -91,29 +96,30 @@ def check_layer_rules(net: Net, x: Array, training: bool) -> None:
         "forward caches a value on self; keep it in a local variable instead",
     )
 
-    # An example's output depends on the other examples only through ctx.mean.
-    cause = "examples mix; look for a sum, mean or max that runs over axis 0, and use ctx.mean"
-    y = forward(net, x, training, context=ConstantMeans)
-    if len(y) != len(x):
-        raise failure(f"{len(x)} examples gave {len(y)} outputs", cause)
-    for i in range(len(x)):
-        other_x = 3 * noise(x.shape, 5 + i)
-        other_x[i] = x[i]
-        other_y = forward(net, other_x, training, context=ConstantMeans)
-        require_same(
-            {f"y[{i}]": other_y[i]},
-            {f"y[{i}]": y[i]},
-            ("beside other examples", "beside the first ones"),
-            cause,
-        )
+    if not training:  # in training it may look across the batch, as BatchNorm does
+        _check_examples_stay_apart(net, x)
 
     # The layer also works as the first of a net, whose dx nothing needs.
-    cause = "only dx may be left out when ctx.needs_dx is false"
+    hint = "only dx may be left out when ctx.needs_dx is false"
     try:
         without_dx = run_layer(net, x, training, needs_dx=False)
     except Exception as error:
-        raise failure(f"without dx it fails: {error!r}", cause) from error
-    require_same(without_dx, expected, ("without dx", "with it"), cause)
+        raise failure(f"without dx it fails: {error!r}", hint) from error
+    require_same(without_dx, expected, ("without dx", "with it"), hint)
+
+
+def _check_examples_stay_apart(net: Net, x: Array) -> None:
+    """Outside training, an example's output depends on the others only through ctx.mean."""
+    hint = "examples mix outside training; look for a sum, mean or max that runs over axis 0"
+    y = forward(net, x, False, context=ConstantMeans)
+    if len(y) != len(x):
+        raise failure(f"{len(x)} examples gave {len(y)} outputs", hint)
+    for i in range(len(x)):
+        other_x = 3 * noise(x.shape, 5 + i)
+        other_x[i] = x[i]
+        other_y = forward(net, other_x, False, context=ConstantMeans)
+        how = "beside other examples", "beside the first ones"
+        require_close(f"y[{i}]", other_y[i], y[i], how, hint)
 
 
 class ConstantMeans(Context):
@@ -138,39 +144,42 @@ def run_layer(
 
     If `interrupted`, a forward pass of other examples comes between the two.
     """
-    layer = net.layers[0]
-    updates: dict[Any, Array] = {}
-    before = deepcopy(net.arrays() | {"x": x})
-    y, backward = layer.forward(x, Context(training, default_rng(0), needs_dx, updates=updates))
-    results = {"y": y.copy()}
-    if not callable(backward):
-        raise CheckError(f"forward must `return y, backward`, a function, not {backward!r}")
+    results, backward = run_forward(net, x, training, needs_dx)
     if interrupted:
         forward(net, noise(x.shape, 4), training, seed=1)
-    dy = noise(y.shape, DY_SEED)
-    before["dy"] = dy.copy()
-    results |= _gradients_by_name(layer, backward(dy), needs_dx)
-    require_same(
-        net.arrays() | {"x": x, "dy": dy},
-        before,
-        AFTER_AND_BEFORE,
-        f"{WRITES}; for a buffer, use ctx.update(buffer, value)",
-    )
+    dy = noise(results["y"].shape, DY_SEED)
+    with _unchanged(lambda: net.arrays() | {"x": x, "dy": dy}):
+        return results | _gradients_by_name(net.layers[0], backward(dy), needs_dx)
 
+
+def run_forward(
+    net: Net, x: Array, training: bool, needs_dx: bool = True
+) -> tuple[Arrays, Backward]:
+    """One forward pass. Returns y and the buffers' new values, and the backward function."""
+    updates: dict[Any, Array] = {}
+    ctx = Context(training, default_rng(0), needs_dx, updates=updates)
+    with _unchanged(lambda: net.arrays() | {"x": x}):
+        y, backward = net.layers[0].forward(x, ctx)
+    if not callable(backward):
+        raise CheckError(f"forward must `return y, backward`, a function, not {backward!r}")
     for buffer, value in updates.items():
         if not training:
-            raise failure(
-                f"{buffer.name} is updated outside training",
-                "ctx.update is not under `if ctx.training`",
-            )
+            raise CheckError(f"{buffer.name} is updated outside training")
         if buffer not in net.buffers or np.size(value) != buffer.value.size:
             raise failure(
                 f"ctx.update was given {buffer} and a value of shape {np.shape(value)}",
                 "it is not in self.buffers, or has another shape",
             )
-    for buffer in net.buffers:
-        results[f"the new {buffer.name}"] = np.ravel(updates.get(buffer, buffer.value))
-    return results
+    new = {f"the new {each.name}": np.ravel(updates.get(each, each.value)) for each in net.buffers}
+    return {"y": y.copy(), **new}, backward
+
+
+@contextmanager
+def _unchanged(arrays: Callable[[], Arrays]) -> Iterator[None]:
+    """Raise CheckError if the block changes any of the arrays that this function gives."""
+    before = deepcopy(arrays())
+    yield
+    require_same(arrays(), before, ("after the call", "before it"), WRITES)
 
 
 def _gradients_by_name(layer: Layer, returned: Any, needs_dx: bool) -> Arrays:
@@ -224,9 +233,9 @@ def check_loss(loss: Loss, *, outputs: int = 4) -> None:
         raise CheckError(f"{loss}: {error}") from None
 
 
-def scores_and_targets(loss: Loss, outputs: int) -> tuple[Array, Array]:
+def scores_and_targets(loss: Loss, outputs: int, seed: int = 0) -> tuple[Array, Array]:
     """A random batch that the loss can take."""
-    rng = default_rng(0)
+    rng = default_rng(seed)
     pixels = (2, 3) if isinstance(loss, PerPixel) else ()
     rows = outputs + 8, *pixels  # never square, so that class numbers cannot pass for a row
     scores = rng.normal(0, 2, (*rows, outputs))
@@ -240,10 +249,8 @@ def scores_and_targets(loss: Loss, outputs: int) -> tuple[Array, Array]:
 
 def check_loss_rules(loss: Loss, scores: Array, y: Array) -> None:
     """The loss writes into nothing that it is given, and keeps the examples apart."""
-    given = {"scores": scores, "y": y}
-    before = deepcopy(given)
-    losses = run_loss(loss, scores, y)["losses"]
-    require_same(given, before, AFTER_AND_BEFORE, WRITES)
+    with _unchanged(lambda: {"scores": scores, "y": y}):
+        losses = run_loss(loss, scores, y)["losses"]
 
     first_two = run_loss(loss, scores[:2], y[:2])["losses"]
     require_close(
@@ -260,10 +267,7 @@ def run_loss(loss: Loss, scores: Array, y: Array) -> Arrays:
     match loss.loss(scores, loss.targets(y, scores[0].size)):
         case (np.ndarray() as losses, np.ndarray() as dscores) if losses.shape == (len(y),):
             return {"losses": losses, "dscores": dscores, "outputs": loss.outputs(scores)}
-    raise failure(
-        "loss must return two arrays: a loss for each example, (N,), and dscores",
-        "a sum or mean over the batch, which the net takes itself",
-    )
+    raise CheckError("loss must return two arrays: a loss for each example, (N,), and dscores")
 
 
 # Trainers. No check can know which formula you meant, so these test what every formula must do.
@@ -302,10 +306,7 @@ def _check_trainer_rules(cls: type[Trainer], options: Options) -> None:
     if later[0] == first:
         raise failure("no weight moved", "p = ... where p[j] = ... belongs, or a step of 0")
     if not min(later) < first:
-        raise failure(
-            f"the loss went from {first:.7g} to {later[-1]:.7g}",
-            "p goes with the gradient, not against it, or the default learning rate is huge",
-        )
+        raise failure(f"the loss rose from {first:.7g} to {later[-1]:.7g}; check the step's sign")
 
     # It follows overrides, which here undo a halving of every setting.
     plain = new_trainer(cls, options)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pycnn.checks import WRONG_TERM, require_close
+from pycnn.checks import require_close
 from pycnn.support import Array
 
 EPSILON = 1e-6
@@ -53,26 +53,22 @@ def check_gradient(name: str, analytic: Array, f: Callable[[], Array], x: Array,
         analytic,
         numerical,
         ("in the analytic gradient", "in the numerical gradient"),
-        diagnose(analytic, numerical, WRONG_TERM),
+        diagnose(analytic, numerical),
         TOLERANCE,
     )
 
 
-def diagnose(found: Array, expected: Array, otherwise: str) -> str:
-    """The likely mistake, judging by how a wrong array relates to the correct one."""
-    if found.shape != expected.shape:
-        return "a missing sum, transpose or reshape"
-    if not np.isfinite(found).all():
-        return "a division by zero, or a root or logarithm of a negative number"
+def diagnose(found: Array, expected: Array) -> str:
+    """How a wrong array relates to the correct one, if it does so in a simple way."""
+    if found.shape != expected.shape or not np.isfinite(found).all():
+        return ""
     if not found.any():
-        return "it is left at zero"
+        return "all of it is 0"
     is_wrong = ~np.isclose(found, expected)
-    if is_wrong.sum() > 1 and expected[is_wrong].all():
+    if is_wrong.sum() > 2 and expected[is_wrong].all():
         ratios = found[is_wrong] / expected[is_wrong]
-        if np.ptp(ratios) < 1e-3 * abs(ratios[0]):  # they are all the same
-            if np.isclose(ratios[0], -1):
-                return "the sign is wrong"
-            return f"a wrong factor: the faulty elements are all {ratios[0]:.4g} times too large"
-    if np.allclose(np.sort(found.flat), np.sort(expected.flat), rtol=1e-4):
-        return "the right numbers in the wrong places; look for a transpose or a reshape"
-    return otherwise
+        if np.ptp(ratios) < 1e-3 * abs(ratios[0] - 1):  # they are all the same
+            return f"the wrong elements are all {ratios[0]:z.6g} times the right ones"
+    if np.allclose(np.sort(found.flat), np.sort(expected.flat), rtol=1e-7):
+        return "the right numbers are in the wrong places"
+    return ""

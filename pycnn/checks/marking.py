@@ -3,14 +3,16 @@
 This guards against accidents. It is no sandbox: the code can do all that its user can.
 
 The worker process runs this module. It writes its report as it goes, in lines of JSON, so that the
-marks before a crash survive. A line is [name, reason]. The reason is null until that class is
-checked, and empty if it passes. The name "" stands for a file that could not be loaded.
+marks before a crash survive. A line is [name, failures], in which the failures are null until that
+class is checked. The name "" stands for a file that could not be loaded.
 """
 
 import faulthandler
 import json
 import os
 import pickle
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,11 +20,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pycnn.checks import CheckError, describe
 from pycnn.checks.assignments import ASSIGNMENTS
-from pycnn.checks.solution import check_against
+from pycnn.checks.solution import PARTS, Failures, failures_against
 from pycnn.checks.submission import (
     check,
     classes_of,
@@ -32,57 +34,94 @@ from pycnn.checks.submission import (
 )
 from pycnn.models import usercode
 from pycnn.support import InputError, Shape, require_number
+from pycnn.trainers import Trainer
 
 TIMEOUT = 30  # seconds for one file
 
-Marks = Iterator[tuple[str, str, str]]  # a file, a class, and why that fails, or "" if it passes
+
+class Mark(NamedTuple):
+    """The result for one class in one file."""
+
+    student: str
+    file: str
+    name: str
+    failures: Failures
+    is_required: bool  # whether the assignment or the solution has this class
 
 
 def mark(
-    files: dict[str, str],
+    handed_in: dict[str, dict[str, str]],
     solution: Path | None,
     assignment: str | None,
     shape: Shape,
+    seed: int,
     timeout: float,
-) -> Marks:
+) -> Iterator[Mark]:
     """Mark each class of each file: as an assignment, against a solution, or by the checks alone.
 
-    `files` maps the name to show to its target, an absolute FILE.py or FILE.py:NAME.
+    For each student, `handed_in` maps a file's name to an absolute FILE.py or FILE.py:NAME.
     """
     require_number("timeout", timeout, positive=True, at_most=86_400)
     required = [ASSIGNMENTS[assignment].name] if assignment else []  # classes of every file
 
-    def reasons_for(target: str) -> dict[str, str]:
+    def failures_in(target: str) -> dict[str, Failures]:
         if target and not usercode.is_reference(target):
-            return {"": "left out: only a file whose name ends in .py is marked"}
-        reasons, ending = _run_worker((target, required, solution, assignment, shape), timeout)
-        if not reasons or "" in reasons:
-            reason = reasons.get(
-                "",
+            return {"": _for_each_part("left out: only a file whose name ends in .py is marked")}
+        report, ending = _run_worker(target, (required, solution, assignment, shape, seed), timeout)
+        if not report or "" in report:
+            failures = report.get("") or _for_each_part(
                 f"{ending} while the file was loading; "
-                "keep training and the like under: if __name__ == '__main__'",
+                "keep training and the like under: if __name__ == '__main__'"
             )
-            return dict.fromkeys(required or [""], reason)
-        unfinished = [name for name in reasons if reasons[name] is None]
+            return dict.fromkeys(required or [""], failures)
+        unfinished = [name for name in report if report[name] is None]
         for name in unfinished:
-            reasons[name] = ending if name == unfinished[0] else f"not reached: see {unfinished[0]}"
-        return reasons
+            is_first = name == unfinished[0]
+            report[name] = _for_each_part(
+                ending if is_first else f"not reached: see {unfinished[0]}"
+            )
+        return report
 
     if solution:
-        for name, reason in reasons_for(str(solution)).items():
-            if reason:
-                raise InputError(f"the solution {solution} fails its own checks: {reason}")
+        for name, failures in failures_in(str(solution)).items():
+            if failures["forward"]:
+                raise InputError(
+                    f"the solution {solution} fails its own checks: {failures['forward']}"
+                )
             required.append(name)
-    for file, target in files.items():
-        for name, reason in reasons_for(target).items():
-            yield file, name, reason[:1000]
+    for student, files in handed_in.items():
+        if not files:
+            yield Mark(student, student, "", _for_each_part("nothing was handed in"), False)
+        for file in _answers(files, required):
+            for name, failures in failures_in(files[file]).items():
+                yield Mark(student, file, name, failures, name in required)
 
 
-def _run_worker(job: object, timeout: float) -> tuple[dict[str, Any], str]:
+def _answers(files: dict[str, str], required: list[str]) -> list[str]:
+    """Those of one student's files that define a required class; or, if none does, the first."""
+    if not required or len(files) < 2:
+        return list(files)
+    pattern = rf"\bclass +({'|'.join(required)})\b".encode()
+    defining = [file for file in files if re.search(pattern, Path(files[file]).read_bytes())]
+    return defining or [min(files)]
+
+
+def _for_each_part(reason: str) -> Failures:
+    return dict.fromkeys(PARTS, reason)
+
+
+def _run_worker(target: str, job: object, timeout: float) -> tuple[dict[str, Any], str]:
     """The worker's report, and how the worker ended, in case the report is unfinished."""
     paths = os.pathsep.join(map(os.path.abspath, sys.path))
-    # An empty working folder takes the files that the code writes, and no window opens.
+    # The code runs from a copy, in a folder that takes whatever it writes. No window opens.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        if target:
+            for file in Path(usercode.file_of(target)).parent.glob(
+                "*.[pP][yY]"
+            ):  # it may import them
+                with suppress(OSError):
+                    shutil.copy(file, folder)
+            target = str(Path(folder, Path(target).name))
         report = Path(folder, ".report")
         report.touch()
         process = subprocess.Popen(
@@ -95,7 +134,7 @@ def _run_worker(job: object, timeout: float) -> tuple[dict[str, Any], str]:
             start_new_session=True,
         )
         try:
-            process.communicate(pickle.dumps((job, report, timeout)), timeout)
+            process.communicate(pickle.dumps((target, job, report, timeout)), timeout)
             ending = f"it exited or crashed (status {process.returncode})"
         except subprocess.TimeoutExpired:
             ending = f"it ran past the time limit of {timeout:g} seconds"
@@ -116,12 +155,13 @@ def _end_with_its_children(process: subprocess.Popen[bytes]) -> None:
 
 def _work() -> None:
     """The worker process: check one file, and write the report."""
-    (target, required, solution, assignment, shape), report, timeout = pickle.load(sys.stdin.buffer)
+    target, job, report, timeout = pickle.load(sys.stdin.buffer)
+    required, solution, assignment, shape, seed = job
     faulthandler.dump_traceback_later(timeout + 5, exit=True)  # in case the parent is killed
 
-    def write(name: str, reason: str | None) -> None:
+    def write(name: str, failures: Failures | None) -> None:
         with report.open("a") as lines:
-            print(json.dumps([name, reason]), file=lines)
+            print(json.dumps([name, failures]), file=lines)
 
     try:
         examples = examples_in(solution) if solution else {}
@@ -133,7 +173,7 @@ def _work() -> None:
         else:
             items = items_in(target)
     except BaseException as error:  # SystemExit too
-        return write("", describe(error))
+        return write("", _for_each_part(describe(error)))
     for name in items:
         write(name, None)
     for name, item in items.items():
@@ -141,15 +181,16 @@ def _work() -> None:
             if item is None:
                 raise CheckError(f"the file has no layer, loss or trainer of its own called {name}")
             if assignment:
-                ASSIGNMENTS[assignment].mark(item, shape)
-            elif name in examples:
-                check_against(item, examples[name], shape)
-            else:
-                for case in with_shapes(item, shape):
-                    check(*case)
-            write(name, "")
+                write(name, ASSIGNMENTS[assignment].mark(item, shape, seed))
+            elif required and name in examples:
+                write(name, failures_against(item, examples[name], shape, seed))
+            else:  # the solution itself gets the gradient check, on each of its examples
+                for each in examples.get(name, [item]):
+                    for case in with_shapes(item if isinstance(each, Trainer) else each, shape):
+                        check(*case)
+                write(name, _for_each_part(""))
         except BaseException as error:
-            write(name, describe(error))
+            write(name, _for_each_part(describe(error)))
 
 
 if __name__ == "__main__":

@@ -1,35 +1,33 @@
 """Comparing a class with a teacher's solution, since a wrong formula can have a right gradient.
 
+The cases are drawn at random, because any list of them has gaps. Three parts are marked apart:
+
+    forward    the outputs, with every option at its default. For a trainer, its first step.
+    backward   the gradients and the rules of contracts.py, likewise. For a trainer, later steps.
+    options    those of the two that are right, now with random options
+
 Here `own` is always the student's, and `right` the solution's.
 """
 
 import re
 from collections.abc import Callable
-from functools import partial
 from inspect import signature
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycnn.checks import (
-    OTHER_FORMULA,
-    Arrays,
-    CheckError,
-    describe,
-    error_of,
-    failure,
-    require_close,
-)
+from pycnn.checks import Arrays, CheckError, describe, error_of, failure, require_close
 from pycnn.checks.contracts import (
     STEPS,
     Options,
     check_layer_gradients,
     check_layer_rules,
-    check_loss,
     check_loss_rules,
     check_trainer,
     forward,
     new_trainer,
-    noise,
+    run_forward,
     run_layer,
     run_loss,
     scores_and_targets,
@@ -44,38 +42,46 @@ from pycnn.support import Array, Shape
 from pycnn.trainers import Trainer
 
 Example = Layer | Loss | Trainer  # an instance of the solution's class
+Failures = dict[str, str]  # why each of the `PARTS` fails; "" if it passes
 
+PARTS = "forward", "backward", "options"
 HOW = "here", "in the solution"
-CAUSE_OF_A_DIFFERENCE = rf"{OTHER_FORMULA}|(?<=in the solution\. Likely cause: ).*(?=\.)"
+CASES = 80  # of which the first quarter have the default options
 DRAWS = 200  # of a random layer, for its statistics
 IMAGE = (6, 5, 4)  # no two sides are equal, so that axes which are mixed up show
 
 
-def check_against(kind: type, examples: list[Example], shape: Shape) -> None:
-    """Raise CheckError unless the class keeps its contract and gives the solution's results."""
+class Case(NamedTuple):
+    """One trial. An option at its default is left out, so that the defaults are tested too."""
+
+    args: list[Any]  # the required arguments go by position, so a student may call them anything
+    options: Options
+    shape: Shape  # of the batch
+    seed: int
+
+
+def failures_against(kind: type, examples: list[Example], shape: Shape, seed: int) -> Failures:
+    """Mark a class against the examples' class. Without a `shape`, the shapes are random too."""
     solution = type(examples[0])
     base = base_of(solution)
     if not issubclass(kind, base):
         raise CheckError(f"{kind.__name__} must be a subclass of {base.__name__}")
-    if issubclass(kind, Trainer):
-        check_trainer(kind)
-    tried = _options_to_try(solution, examples, shape)
-    passed = tried[0]
-    for options in tried:
-        # Only the solution gets the slow gradient check. Others are compared with its gradients.
-        error = error_of(_compare, kind, solution, options, shape, kind is solution)
-        if error:
-            reason = describe(error)
-            changed = [name for name in options if not np.array_equal(options[name], passed[name])]
-            if changed:
-                reason = re.sub(
-                    CAUSE_OF_A_DIFFERENCE,
-                    f"the option {' or '.join(changed)} is ignored or misused",
-                    reason,
-                )
-            arguments = ", ".join(f"{name}={value}" for name, value in options.items())
-            raise CheckError(f"{kind.__name__}({arguments}): {reason}")
-        passed = options
+
+    def first_failure(cases: list[Case], parts: list[str]) -> str:
+        for case, part in product(cases, parts):
+            error = error_of(_compare, kind, solution, case, part)
+            # A case that the solution refuses, such as a filter larger than its image, is void.
+            if error and not error_of(_compare, solution, solution, case, part):
+                given = [*map(str, case.args), *(f"{k}={v}" for k, v in case.options.items())]
+                where = f" on x of shape {case.shape}" if base is Layer else ""
+                return f"{kind.__name__}({', '.join(given)}){where}: {describe(error)}"
+        return ""
+
+    cases = _draw_cases(examples, shape, seed)
+    plain = [case for case in cases if not case.options]
+    failures = {part: first_failure(plain, [part]) for part in ("forward", "backward")}
+    passed = [part for part in failures if not failures[part]]
+    return failures | {"options": failures["forward"] or first_failure(cases[len(plain) :], passed)}
 
 
 def base_of(kind: type) -> type:
@@ -93,79 +99,88 @@ def outputs_for(shape: Shape) -> int:
     return shape[0] if len(shape) == 1 else 4
 
 
-def _options_of(example: Example) -> Options:
-    """The example's arguments, read from its attributes."""
+def _draw_cases(examples: list[Example], shape: Shape, seed: int) -> list[Case]:
+    """Random mixtures of the examples' arguments, the cases with the fewest options first."""
+    rng = np.random.default_rng(seed)
     # Of the options that all trainers have, only the learning rate reaches `update`.
-    common = signature(Trainer).parameters if isinstance(example, Trainer) else ()
-    return {
-        name: getattr(example, name, parameter.default)
-        for name, parameter in signature(type(example)).parameters.items()
-        if name == "learning_rate" or name not in common
-        if not str(parameter).startswith("*")  # as in **kwargs
-    }
-
-
-def _options_to_try(solution: type, examples: list[Example], shape: Shape) -> list[Options]:
-    """Those of each example. Then each number or flag that they agree on is changed in turn."""
-    tried = list(map(_options_of, examples))
-    # Flags come last, since a flag may switch other options off.
-    for name, value in sorted(tried[0].items(), key=lambda item: isinstance(item[1], bool)):
-        if isinstance(value, int | float) and all(each[name] == value for each in tried):
-            for other in _other_values(value):
-                options = tried[-1] | {name: other}
-                if not error_of(_compare, solution, solution, options, shape, False):
-                    tried.append(options)
-                    break
-    return tried
-
-
-def _other_values(value: float) -> list[float]:
-    """The first that the solution accepts is used. Even an eps changes by enough to be seen."""
-    if isinstance(value, bool):
-        return [not value]
-    if isinstance(value, int) and value:
-        return [2 * value, value - 1, value / 2]
-    return [0.7 * value + 0.05, value / 2 or 1]
-
-
-def _compare(
-    kind: type, solution: type[Example], options: Options, shape: Shape, numerical: bool
-) -> None:
-    """Make both classes with these options, and compare them."""
-    parameters = signature(solution).parameters
-    # An option at its default is left out, so that the student's defaults are tested too.
-    given = {k: v for k, v in options.items() if not np.array_equal(v, parameters[k].default)}
-    if issubclass(solution, Trainer):
-        return _compare_trainers(new_trainer(kind, given), new_trainer(solution, given))
-    # A required argument goes by position, so the student may call it anything.
-    args = [
-        given.pop(name)
-        for name, p in parameters.items()
-        if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
+    common = signature(Trainer).parameters if isinstance(examples[0], Trainer) else ()
+    parameters = [
+        p
+        for p in signature(type(examples[0])).parameters.values()
+        if (p.name == "learning_rate" or p.name not in common) and not str(p).startswith("*")
     ]
-    own = kind(*args, **given)
-    right = solution(*args, **given)
+    usual_shapes = [shape] if shape else shapes_for(examples[0])
+    cases = []
+    for i in range(CASES):
+        args = []
+        options = {}
+        for p in parameters:
+            values = _choices([getattr(example, p.name, p.default) for example in examples])
+            value = values[rng.integers(len(values))]
+            if p.default is p.empty and p.kind is not p.KEYWORD_ONLY:
+                args.append(value)
+            elif p.default is p.empty or (i >= CASES // 4 and not np.array_equal(value, p.default)):
+                options[p.name] = value
+        sides = usual_shapes[i % len(usual_shapes)]
+        if not shape and i > 4:  # the first few stay, in case the solution takes no other
+            sides = rng.integers(1, np.add(sides, 2)).tolist()
+        cases.append(Case(args, options, (int(rng.integers(1, 5)), *sides), seed + i))
+    return sorted(cases, key=lambda case: len(case.options))
+
+
+def _choices(values: list[Any]) -> list[Any]:
+    """An argument's values in the examples. A number or a flag that they agree on gets another."""
+    value = values[0]
+    if not isinstance(value, int | float) or len(set(values)) > 1:
+        return values
+    if isinstance(value, bool):
+        return [False, True]
+    # Even an eps changes by enough to be seen.
+    return [value, 2 * value or 1] if isinstance(value, int) else [value, 0.7 * value + 0.05]
+
+
+@np.errstate(all="ignore")
+def _compare(kind: type, solution: type[Example], case: Case, part: str) -> None:
+    """Make both classes for this case, and compare their "forward" or their "backward" part."""
+    if issubclass(solution, Trainer):
+        return _compare_trainers(kind, solution, case.options, part)
+    own, right = (each(*case.args, **case.options) for each in (kind, solution))
     if isinstance(right, Loss):
-        return _compare_losses(own, right, outputs_for(shape))
-    shape = shape or shapes_for(right)[0]
-    _compare_layers(trial_net(own, shape), trial_net(right, shape), numerical)
+        return _compare_losses(own, right, case, part)
+    _compare_layers(trial_net(own, case.shape[1:]), trial_net(right, case.shape[1:]), case, part)
 
 
-def _compare_trainers(own: Trainer, right: Trainer) -> None:
+def _compare_trainers(kind: type, solution: type[Trainer], options: Options, part: str) -> None:
+    overrides = {} if part == "forward" else {"dense2.weights": {"learning_rate": 0.003}}
+    own, right = (
+        new_trainer(each, options | {"overrides": overrides}) for each in (kind, solution)
+    )
     start = weights_after(0, right)
-    for step in range(1, STEPS + 1):
+    for step in range(1 if part == "forward" else STEPS):
         a, b = (weights_after(1, trainer) - start for trainer in (own, right))
-        require_close(f"by step {step}, the change in p", a, b, HOW, OTHER_FORMULA, TOLERANCE)
+        require_close(f"by step {step + 1}, the change in p", a, b, HOW, diagnose(a, b), TOLERANCE)
+    if part == "backward" and len(options) < 2:
+        check_trainer(kind, **options)
 
 
-def _compare_losses(own: Loss, right: Loss, outputs: int) -> None:
-    check_loss(right, outputs=outputs)
-    scores, y = scores_and_targets(right, outputs)
+def _compare_losses(own: Loss, right: Loss, case: Case, part: str) -> None:
+    count, *sides = case.shape
+    outputs = sides[0] if len(sides) == 1 else 1 + sides[0]  # as given, or else two or more
+    scores, y = (a[:count] for a in scores_and_targets(right, outputs, case.seed))
+    if case.seed % 3 == 0:  # confident predictions, some of them wrong
+        scores *= 10
+
+    def run(loss: Loss, scores: Array) -> Arrays:
+        results = run_loss(loss, scores.copy(), y.copy())
+        return {
+            name: a for name, a in results.items() if (name == "dscores") != (part == "forward")
+        }
+
+    _compare_results(run, own, right, scores, "")
     check_loss_rules(own, scores, y)
-    _compare_results(partial(run_loss, y=y), own, right, scores)
 
 
-def _compare_layers(own: Net, right: Net, numerical: bool) -> None:
+def _compare_layers(own: Net, right: Net, case: Case, part: str) -> None:
     arrays = own.arrays()
     sources = _matching(arrays, right.arrays())
     found, expected = ([array.shape for array in each] for each in (arrays.values(), sources))
@@ -175,18 +190,31 @@ def _compare_layers(own: Net, right: Net, numerical: bool) -> None:
         )
     for array, source in zip(arrays.values(), sources, strict=True):
         array[...] = source
-    # A small, a usual and a large example, since a formula may be wrong in one range alone.
-    x = np.stack([scale * noise(own.input_shape, seed) for seed, scale in enumerate([0.2, 1, 4])])
-    for training, when in [(True, "in training, "), (False, "outside training, ")]:
+
+    # Small, usual or large numbers, since a formula may be wrong in one range alone.
+    rng = np.random.default_rng(case.seed)
+    x = rng.normal(0, rng.choice([0.1, 1, 4]), case.shape)
+    training = rng.random() < 0.6
+    when = "in training, " if training else "outside training, "
+
+    def run(net: Net, x: Array) -> Arrays:
+        if part == "forward":
+            return run_forward(net, x, training)[0]
+        results = run_layer(net, x, training)
+        return {name: a for name, a in results.items() if not re.match("y$|the new", name)}
+
+    many = np.repeat(x + np.sign(x), 8, axis=0)  # copies, to expose a draw that they share
+    is_random = np.ptp([forward(right, many, training, seed) for seed in range(9)], axis=0).any()
+    if not is_random:
+        _compare_results(run, own, right, x, when)
+    elif part == "forward":
+        _compare_draws(own, right, many, training)
+    if part == "backward":
         check_layer_rules(own, x, training)
-        is_random = np.any(forward(right, x, training) != forward(right, x, training, seed=1))
         if is_random:
-            _compare_draws(own, right, x[0], training)
+            check_layer_gradients(own, x.round(), training)  # so that some inputs are 0
         else:
-            _compare_results(partial(run_layer, training=training), own, right, x, when)
             _compare_ties(own, right, x, training)
-        if is_random or numerical:
-            check_layer_gradients(own, x, training)
 
 
 def _matching(own: Arrays, right: Arrays) -> list[Array]:
@@ -194,68 +222,47 @@ def _matching(own: Arrays, right: Arrays) -> list[Array]:
     return [right[name] for name in (own if own.keys() == right.keys() else right)]
 
 
-@np.errstate(all="ignore")
 def _compare_results(
-    run: Callable[..., Arrays], own: object, right: object, x: Array, when: str = ""
+    run: Callable[..., Arrays], own: object, right: object, x: Array, when: str
 ) -> None:
-    """Compare the results for x, and then for x moved to around 1,000 and -1,000."""
-    found = run(own, x)
-    expected = run(right, x)
-    for (name, a), b in zip(found.items(), _matching(found, expected), strict=True):
-        require_close(when + name, a, b, HOW, diagnose(a, b, OTHER_FORMULA), TOLERANCE)
-
-    large_x = x + 1000
-    large_x[1::2] -= 2000
-    found = run(own, large_x)
-    for name, b in run(right, large_x).items():
-        if name in ("y", "losses", "dscores", "outputs"):
-            overflows = np.isfinite(b).all() and not np.isfinite(found[name]).all()
-            ignores_the_move = np.allclose(b, expected[name], rtol=1e-7, atol=0)  # as softmax does
-            if overflows or ignores_the_move:
-                require_close(
-                    f"for inputs of size 1,000, {when}{name}",
-                    found[name],
-                    b,
-                    HOW,
-                    "exp overflows or vanishes; in a softmax, subtract each row's largest logit",
-                    TOLERANCE,
-                )
+    """Compare the results for x, and then for its examples moved to around -1,000 and 1,000."""
+    large_x = x - 1000
+    large_x[1::2] += 2000
+    for inputs, size in [(x, ""), (large_x, "for inputs of size 1,000, ")]:
+        found = run(own, inputs)
+        for (name, a), b in zip(found.items(), _matching(found, run(right, inputs)), strict=True):
+            if np.isfinite(b).all():
+                require_close(size + when + name, a, b, HOW, diagnose(a, b), TOLERANCE)
 
 
-@np.errstate(all="ignore")
 def _compare_ties(own: Net, right: Net, x: Array, training: bool) -> None:
     """Any of several equal inputs may win a maximum, but dx must add up as if only one had."""
     a, b = (run_layer(net, np.full_like(x, 0.37), training)["dx"].sum() for net in (own, right))
-    if abs(a - b) > TOLERANCE * (1 + abs(b)):
-        raise failure(
-            f"where all inputs are equal, dx adds up to {a:.7g} here, but {b:.7g} {HOW[1]}",
-            "in a tie, each of the winners gets the whole gradient",
-        )
+    if not abs(a - b) <= TOLERANCE * (1 + abs(b)):
+        raise failure(f"where all inputs are equal, dx adds up to {a:.7g}, and not to {b:.7g}")
 
 
-def _compare_draws(own: Net, right: Net, example: Array, training: bool) -> None:
+def _compare_draws(own: Net, right: Net, x: Array, training: bool) -> None:
     """Two correct dropouts may draw different masks, but their statistics agree."""
-    x = np.stack(8 * [example + np.sign(example)])  # copies of one, to expose a shared draw
     own_ys, right_ys = (
         np.stack([forward(net, x, training, seed).ravel() for seed in range(DRAWS)])
         for net in (own, right)
     )
     for name, power in [("y", 1), ("y^2", 2)]:
-        # One number for each draw: how far its output goes in the direction of the solution's mean.
-        direction = right_ys.mean(axis=0) ** power
+        # One number for each draw: how far its output goes in the direction of the mean output.
+        direction = (own_ys + right_ys).mean(axis=0) ** power
         a = own_ys**power @ direction
         b = right_ys**power @ direction
         if a.std() < 1e-9 < b.std():
-            raise failure("y never varies", "it is not drawn from ctx.rng in training")
+            raise failure("in training, y does not depend on the draws of ctx.rng")
         standard_error = np.sqrt((a.var() + b.var()) / DRAWS)
-        if abs(a.mean() - b.mean()) > 5 * standard_error + 1e-9:
+        if not abs(a.mean() - b.mean()) <= 6 * standard_error + 1e-9:
             raise failure(
                 f"over {DRAWS} random draws, "
-                f"{name} is {a.mean() / b.mean():.3g} times the solution's on average",
-                OTHER_FORMULA,
+                f"{name} is {a.mean() / b.mean():.3g} times the solution's on average"
             )
-    if a.std() > 1.5 * b.std() + 1e-9:
+    if a.std() > 1.6 * b.std() + 1e-9:
         raise failure(
             f"y varies {a.std() / b.std():.3g} times as much as the solution's",
-            "one draw serves many numbers; draw an array of x's whole shape",
+            "its elements do not each have a draw of their own",
         )

@@ -1,12 +1,15 @@
 """The commands that check layers, losses and trainers, and set and mark assignments."""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from pycnn.checks import CheckError, marking, submission
 from pycnn.checks.assignments import ASSIGNMENTS
+from pycnn.checks.solution import PARTS
 from pycnn.cli import console, options
 from pycnn.models import usercode
 from pycnn.runs.outputs import require_free
@@ -48,7 +51,9 @@ def assignment(name: str, force: bool) -> None:
     type=options.one_of(ASSIGNMENTS),
     help="Mark a file that 'pycnn assignment' began, against pycnn's own class.",
 )
-@click.option("--csv", type=options.PATH, metavar="FILE", help="Write the marks to this table.")
+@options.file("--csv", "Write each class's result and its reason to this table.")
+@options.file("--grades", "Write each student's points to this table, for a gradebook.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the random cases. Default: 0.")
 @click.option(
     "--timeout",
     type=float,
@@ -63,6 +68,8 @@ def check(
     against: Path | None,
     assignment: str | None,
     csv: Path | None,
+    grades: Path | None,
+    seed: int,
     timeout: float | None,
     force: bool,
     as_json: bool,
@@ -75,17 +82,19 @@ def check(
         raise click.UsageError("--against needs a solution in a .py file, and something to mark")
     if assignment and (against or not target):
         raise click.UsageError("--assignment needs something to mark, and no --against")
+    if (grades or seed) and not (against or assignment):
+        raise click.UsageError("--grades and --seed need --assignment or --against")
     is_folder = bool(target) and Path(target).is_dir()
     if target and not (is_folder or usercode.is_reference(target)):
         raise InputError(f"expected FILE.py, FILE.py:NAME or a folder, found {target!r}")
     if is_folder or against or assignment or csv or as_json or timeout is not None:
-        files = _files_to_mark(Path(target), against) if target else {"pycnn": ""}
-        if csv:
-            csv.parent.stat()  # a missing folder is reported now, and not after the marking
-        options.guard([csv], force)
+        handed_in = _handed_in(Path(target), against) if target else {"": {"pycnn": ""}}
+        for table in filter(None, [csv, grades]):
+            table.parent.stat()  # a missing folder is reported now, and not after the marking
+        options.guard([csv, grades], force)
         seconds = marking.TIMEOUT if timeout is None else timeout
-        marks = marking.mark(files, against, assignment, shape or (), seconds)
-        passed = _show(marks, csv, as_json)
+        marks = marking.mark(handed_in, against, assignment, shape or (), seed, seconds)
+        passed = _show(marks, csv, grades)
     else:
         passed = _check_here(target, shape or ())
     if not passed:
@@ -105,48 +114,63 @@ def _check_here(target: str, shape: Shape) -> bool:
     return passed
 
 
-def _files_to_mark(target: Path, solution: Path | None) -> dict[str, str]:
-    """By name: the target, or each file in that folder, at any depth, that may hold code."""
+def _handed_in(target: Path, solution: Path | None) -> dict[str, dict[str, str]]:
+    """By student, the files that may hold code. Each file or folder in `target` is a student's."""
     if not target.is_dir():
         file = usercode.file_of(str(target))
         Path(file).stat()  # a name that is mistyped is an error, not a mark
-        return {file: str(target.absolute())}
-    files = {}
+        return {Path(file).stem: {file: str(target.absolute())}}
+    students = defaultdict[str, dict[str, str]](dict)
     others = []
     for path in sorted(target.rglob("*"), key=Path.as_posix):
         name = path.relative_to(target).as_posix()
-        if not path.is_file() or re.search(HIDDEN, name) or (solution and path.samefile(solution)):
+        folder, slash, _ = name.partition("/")
+        if re.search(HIDDEN, name) or (solution and path.resolve() == solution):
             continue
-        if re.search(MAY_HOLD_CODE, path.name):
-            files[name] = str(path.absolute())
+        if path.is_dir():
+            students.setdefault(folder, {})
+        elif re.search(MAY_HOLD_CODE, path.name):
+            students[folder if slash else path.stem][name] = str(path.absolute())
         else:
             others.append(name)
-    if not files:
+    if not any(students.values()):
         raise InputError(f"{target} holds no Python file to mark")
     if others:
         console.note(visible(f"note: left out, as they are not Python files: {', '.join(others)}"))
-    return files
+    return students
 
 
-def _show(marks: marking.Marks, csv: Path | None, as_json: bool) -> bool:
-    """Print each mark as it comes, and then write the table. Returns whether all files passed."""
+def _show(marks: Iterable[marking.Mark], csv: Path | None, grades: Path | None) -> bool:
+    """Print each mark as it comes, and then write the tables. Returns whether all files passed."""
     rows = []
-    for file, name, reason in marks:
+    points = defaultdict[str, defaultdict[str, Counter[str]]](lambda: defaultdict(Counter))
+    for student, file, name, failures, is_required in marks:
+        reason = next(filter(None, failures.values()), "")[:1000]
         result = "fail" if reason else "pass"
         rows.append({"file": file, "name": name, "result": result, "reason": reason})
+        points[student][file].update(part for part in PARTS if is_required and not failures[part])
         label = "" if reason.startswith(name) else name  # say the name once
         line = visible(": ".join(filter(None, [file, label, reason])))
         console.result(_failure(line) if reason else f"ok      {line}")
     files = {row["file"] for row in rows}
     failed = {row["file"] for row in rows if row["reason"]}
-    console.result(f"{len(files - failed)} of {len(files)} files pass")
-    if as_json:
-        console.result_json(rows)
+    console.result(f"{len(files - failed)} of {len(files)} files pass", or_json=rows)
     if csv:
         console.write_table(csv, rows)
         console.result(f"marks: {csv}")
+    if grades:
+        console.write_table(grades, [_grade(*item) for item in points.items()])
+        console.result(f"grades: {grades}")
     return not failed
 
 
+def _grade(student: str, points_by_file: dict[str, Counter[str]]) -> dict[str, object]:
+    """A student's row. If several files have an answer, the best counts."""
+    if len(points_by_file) > 1:
+        console.notes(visible(f"{student} has {', '.join(points_by_file)}; the best one counts"))
+    points = max(points_by_file.values(), key=Counter.total)
+    return {"student": student, **{part: points[part] for part in PARTS}, "total": points.total()}
+
+
 def _failure(text: str) -> str:
-    return f"FAILED  {text}".replace(" Likely", "\n        Likely")
+    return f"FAILED  {text}".replace(" Hint:", "\n        Hint:")

@@ -166,7 +166,7 @@ def show(
     else:
         figures |= {name: RESULTS[name](result) for name in TASKS[result.task].figures}
         folder.mkdir(parents=True, exist_ok=True)
-        write_file(page, report.page(result, net, loaded, record, history, code))
+        write_file(page, report.page(result, net, loaded, record, history, code, data))
         console.result(page)
         if images is None:  # the worst mistakes, if there are any
             wrong = result.mistakes()[:8]

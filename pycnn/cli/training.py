@@ -18,7 +18,7 @@ from pycnn.models import usercode
 from pycnn.runs import comparison, outputs
 from pycnn.runs.advice import describe_data
 from pycnn.runs.data import DATA_OPTIONS, load_data
-from pycnn.runs.ranking import compare_runs
+from pycnn.runs.ranking import Row, compare_runs
 from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import folder_of, read_record, title_of
 from pycnn.runs.reloading import with_splits
@@ -26,7 +26,7 @@ from pycnn.runs.run import Run
 from pycnn.runs.starting import new_run, resumed_run
 from pycnn.support import InputError, format_table
 from pycnn.tasks import format_interval, format_metric
-from pycnn.trainers import BY_NAME
+from pycnn.trainers import BY_NAME, Trainer
 
 TRAINER_HELP = f"{', '.join(BY_NAME)}, or FILE.py:NAME."
 NET_HELP = f'{", ".join(presets.NAMES)}, a list such as "Conv(8, 5), ReLU()", or FILE.py:NAME.'
@@ -88,7 +88,7 @@ def _describe_and_train(run: Run, code: tuple[str, ...], live: bool, as_json: bo
     try:
         console.notes_on(run.data)
         console.result(f"{run.net.summary(frozen=False)}\n\n{describe_data(run.data)}")
-        console.result(f"settings: {_settings_of(run.recipe)}\n")
+        console.result(f"settings: {_settings_of(run)}\n")
         run.finish(TrainingReport(run, live), sys.stderr.isatty())
         console.notes(*run.notes)
         console.result("\n".join(["", *run.score_lines]))
@@ -102,10 +102,11 @@ def _describe_and_train(run: Run, code: tuple[str, ...], live: bool, as_json: bo
             console.result_json(run.record)
 
 
-def _settings_of(recipe: Recipe) -> str:
-    """The options that are in use, less those that are at their usual value."""
-    given = asdict(recipe)
-    last = given.pop("settings") | {"seed": given.pop("seed")}
+def _settings_of(run: Run) -> str:
+    """The options that are in use, less those at their usual value; and the trainer's own."""
+    given = asdict(run.recipe)
+    own = {k: v for k, v in run.trainer.options().items() if k not in Trainer.__dataclass_fields__}
+    last = own | given.pop("settings") | {"seed": given.pop("seed")}
     usual = {"init": "lecun", "fast": True}
     shown = {name: value for name, value in given.items() if (value or 0) != usual.get(name, 0)}
     return ", ".join(f"{name} {value}" for name, value in (shown | last).items())
@@ -198,7 +199,7 @@ def compare(
     with outputs.claim(out, name, COMPARE_FILES, force) as folder:
         result = comparison.compare(loaded, on_run=_print_run, custom=custom, **given)
         rows = result.ranking()
-        console.write_table(folder / "ranking.csv", rows)
+        _write_ranking(folder, rows)
         title = f"{Path(data).name}, {len(loaded.train):,} examples, {flags['seeds']} seeds"
         plots.save(plots.race(result, title=f"{title}: mean and range"), folder / "curves.png")
         if len(flags["rates"]) > 1:
@@ -220,7 +221,7 @@ def _compare_finished(
 
     rows = compare_runs(runs, usercode.classes_in(code))
     with outputs.claim(out, "compare", ["ranking.csv", "scores.png"], force) as folder:
-        console.write_table(folder / "ranking.csv", rows)
+        _write_ranking(folder, rows)
         plots.save(plots.intervals(rows), folder / "scores.png")
     table = [
         ["rank", "run", f"test {rows[0]['metric']}", "95% interval", "epochs", "seconds", "tie"]
@@ -231,6 +232,15 @@ def _compare_finished(
         table.append([str(rank), name, *scores, str(epochs), f"{seconds:.0f}", tie or ""])
     console.result(format_table(table, left=2), or_json=rows)
     console.result(f"files: {folder}")
+
+
+def _write_ranking(folder: Path, rows: list[Row]) -> None:
+    """ranking.csv, in which an interval takes the two columns low and high."""
+    table = []
+    for row in map(dict, rows):
+        low, high = row.pop("interval") or (None, None)
+        table.append(row | {"low": low, "high": high})
+    console.write_table(folder / "ranking.csv", table)
 
 
 def _print_run(candidate: comparison.Candidate, done: int, total: int) -> None:

@@ -182,6 +182,8 @@ def _write_masks(net: Net, results: list[Prediction], out: Path, overlay: bool) 
         first = files.setdefault(_mask_file(result.file, out), result)
         if first is not result:
             raise InputError(f"{first.file} and {result.file} would have the same name in {out}")
+    if overlay and files.keys() & map(_overlay_file, files):
+        raise InputError("an image is called NAME.overlay, as the overlay of another would be")
     first_values = {name: value for value, name in reversed(net.mask_values.items())}
     values = [first_values.get(name, name) for name in output_names(net)]
     signature = PngImagePlugin.PngInfo()  # so that these files are never taken for labels

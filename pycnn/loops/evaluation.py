@@ -121,7 +121,7 @@ class Evaluation:
         for name, metrics in self.by_class.items():
             if metrics.get("count") != 0 or metrics["precision"] is not None:
                 rows.append([name, *(format_metric(*item, ends) for item in metrics.items())])
-        return rows and [[task.unit, *metrics], *rows]
+        return [[task.unit, *metrics], *rows] if self.by_class else []
 
     def table(self) -> str:
         """A line for each class, tag or column."""
@@ -193,7 +193,7 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
         what = "class" if "accuracy" in baseline_metrics else "label"
         notes.append(
             f"the net predicts one {what}, {TASKS[data.task].caption(predicted[0], names)!r}, for "
-            "everything; try a lower learning rate, more epochs, or better balanced classes"
+            "everything; 'pycnn show' draws vitals.png, to see if its steps are huge or vanish"
         )
     return Evaluation(
         data.task,

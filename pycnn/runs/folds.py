@@ -8,7 +8,6 @@ The blocks of splitting.py are dealt to the folds in turn, which keeps groups an
 
 from copy import deepcopy
 from dataclasses import replace
-from statistics import fmean, stdev
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from pycnn.runs.data import concatenate, with_validation_split
 from pycnn.runs.recipe import Recipe
 from pycnn.support import Array, InputError, require_whole
 from pycnn.tasks import TASKS, Metrics, format_interval, format_metric
-from pycnn.tasks.intervals import student_t
+from pycnn.tasks.intervals import interval
 from pycnn.trainers import Trainer
 
 
@@ -30,19 +29,28 @@ def with_folds(data: Dataset, count: int, seen: Array) -> Dataset:
     """
     require_whole("folds", count, least=2)
 
-    def dealt(split: Part) -> Part:
-        blocks = split.blocks
-        if blocks is None:  # a random split, in which each example is a block
-            classes = classes_of(split.labels)
-            blocks = np.lexsort([priorities(classes, first=0), classes]).argsort()
-        return replace(split, folds=np.where(data.related_to(seen, split), -1, blocks % count))
+    splits = {"train": data.train, "test": data.test} if data.held_out else {"train": data.train}
+    blocks = [np.where(data.related_to(seen, s), -1, _blocks_of(s)) for s in splits.values()]
 
-    data = replace(
-        data, train=dealt(data.train), test=dealt(data.test) if data.held_out else data.test
-    )
-    if not all(_size_of(fold, data) for fold in range(count)):
+    # Each block in turn goes to the fold that is the smallest so far.
+    fold_of = []
+    sizes = np.zeros(count)
+    for size in np.bincount(np.concatenate(blocks) + 1)[1:]:
+        fold_of.append(sizes.argmin())
+        sizes[fold_of[-1]] += size
+    if not sizes.all():
         raise InputError(f"there are too few blocks or groups for {count} folds; give fewer")
-    return data
+    for name, numbers in zip(splits, blocks, strict=True):
+        splits[name] = replace(splits[name], folds=np.take([*fold_of, -1], numbers))
+    return replace(data, **splits)  # type: ignore[arg-type]
+
+
+def _blocks_of(split: Part) -> Array:
+    """Each example's block. In a random split each is a block, shuffled within its class."""
+    if split.blocks is not None:
+        return split.blocks
+    classes = classes_of(split.labels)
+    return np.lexsort([priorities(classes, first=0), classes]).argsort()
 
 
 def score_fold(
@@ -63,13 +71,14 @@ def fold_lines(folds: list[Metrics], data: Dataset) -> list[str]:
     """Each fold's main metric, and their mean, with its interval and the standard deviation."""
     task = TASKS[data.task]
     name = task.main_metric
-    scores = [measures[name] for measures in folds]
-    mean = fmean(scores)
-    deviation = stdev(scores)
-    error = student_t(len(folds) - 1) * deviation / len(folds) ** 0.5
-    ends = [max(0, mean - error), min(mean + error, 1 if task.is_share else np.inf)]
+    scores = np.array([measures[name] for measures in folds])
+    mean = scores.mean()
+    deviation = scores.std(ddof=1)
+    sizes = np.bincount(np.concatenate([split.folds for split in _in_folds(data)]) + 1)[1:]
+    without_each = (scores.sum() - scores) / (len(folds) - 1)
+    ends = interval(mean, without_each, sizes.sum(), task.is_share)
     lines = [
-        f"fold {i + 1}: {name} {format_metric(name, score, ends)} of {_size_of(i, data):,} examples"
+        f"fold {i + 1}: {name} {format_metric(name, score, ends)} of {sizes[i]:,} examples"
         for i, score in enumerate(scores)
     ]
     summary = (
@@ -82,7 +91,3 @@ def fold_lines(folds: list[Metrics], data: Dataset) -> list[str]:
 
 def _in_folds(data: Dataset) -> list[Part]:
     return [split for split in data._parts.values() if split.folds is not None]
-
-
-def _size_of(fold: int, data: Dataset) -> int:
-    return sum(np.sum(split.folds == fold) for split in _in_folds(data))

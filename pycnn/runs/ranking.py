@@ -7,7 +7,7 @@ from typing import Any
 from pycnn.datasets.context import LoadContext, LoadOptions
 from pycnn.loops.evaluation import evaluate
 from pycnn.models.modelfile import load
-from pycnn.runs.record import Record, folder_of, read_record, scores_of, title_of
+from pycnn.runs.record import Record, folder_of, read_record, scores_of
 from pycnn.runs.reloading import data_to_score
 from pycnn.runs.run import Run
 from pycnn.support import InputError, PathLike
@@ -36,12 +36,12 @@ def compare_runs(runs: Sequence[Run | PathLike], custom: Sequence[type] = ()) ->
 
     Two runs tie if their 95% intervals overlap.
     """
-    records = dict(_named_record(run, custom) for run in runs)
+    records = dict(_named_record(run, i, custom) for i, run in enumerate(runs, 1))
     if len(records) < max(2, len(runs)):
         raise InputError("name two or more different runs, or else the data to train on")
     if len({record["test_hash"] for record in records.values()}) > 1:
         raise InputError(
-            "these runs have different test images or classes, so their scores do not compare; "
+            "these runs have different test images or labels, so their scores do not compare; "
             "score each on the same new images, with: pycnn evaluate RUN DATA"
         )
     rows = []
@@ -69,16 +69,16 @@ def _overlap(a: Row, b: Row) -> bool:
     return bool(max(lows) <= min(highs))
 
 
-def _named_record(run: Run | PathLike, custom: Sequence[type]) -> tuple[str, Record]:
+def _named_record(run: Run | PathLike, number: int, custom: Sequence[type]) -> tuple[str, Record]:
     """A finished run's name and record. A run from before format 4 is scored again."""
     if isinstance(run, Run):
         record = run.record
-        name = str(run.folder or f"{title_of(record)}, seed {record['seed']}")
+        name = str(run.folder or f"run {number}")
     else:
         record = read_record(run)
         name = str(folder_of(run))
     if record.get("status") != "finished":
-        raise InputError(f"{name} is not a finished run")
+        raise InputError(f"{name} is not a finished run; give several runs, or one data set")
     if "test_hash" not in record:
         net = load(name, custom=custom)
         data = data_to_score(net, name, None, LoadContext.progress, LoadOptions())

@@ -20,7 +20,7 @@ from pycnn.models.sizing import MAX_PARAMETERS
 from pycnn.net import Net
 from pycnn.runs.data import DataOptions
 from pycnn.runs.recipe import Recipe
-from pycnn.support import Array, InputError, PathLike, read_npz, write_file
+from pycnn.support import Array, InputError, PathLike, read_npz, warn, write_file
 from pycnn.trainers import TRAINERS, Trainer
 from pycnn.version import __version__
 
@@ -66,15 +66,18 @@ def new_record(options: DataOptions, data: Dataset, recipe: Recipe, trainer: Tra
 
 
 def scores_of(result: Evaluation) -> Record:
-    """What a finished run records of its test. `test_hash` stands for which examples it had."""
-    examples = np.sort(result.split._arrays.get("hashes", result.labels), axis=None)
+    """What a finished run records of its test. `test_hash` stands for its examples and labels."""
+    hashes = result.split._arrays.get("hashes", np.arange(len(result.labels)))
+    examples = [result.classes, np.sort(hashes).tolist()]
+    if result.labels.ndim < 3:  # masks depend on the size that the run chose
+        examples.append(result.labels[hashes.argsort(stable=True)].tolist())
     return {
         "test_accuracy": result.measures.get("accuracy"),
         "test_measures": result.measures,
         "test_interval": result.interval,
         "baseline_measures": result.baseline_measures,
         "is_training_score": result.is_training_score,
-        "test_hash": f"{hash_of(examples.tobytes() + repr(result.classes).encode()):x}",
+        "test_hash": f"{hash_of(repr(examples).encode()):x}",
     }
 
 
@@ -213,8 +216,11 @@ def read_checkpoint(path: Path, custom: Sequence[type]) -> tuple[Record, Recipe,
 
 def with_stored_splits(data: Dataset, run: PathLike) -> Dataset:
     """A run's own data, loaded again, with the `SPLIT_ARRAYS` that its checkpoint has."""
-    path = folder_of(run) / "checkpoint.npz"
-    arrays = _read_checkpoint_arrays(path) if path.is_file() else {}
+    try:
+        arrays = _read_checkpoint_arrays(folder_of(run) / "checkpoint.npz")
+    except (InputError, OSError) as error:
+        warn(f"without the checkpoint's blocks, an interval may be too narrow: {error}")
+        return data
     for key in arrays.keys() & SPLIT_ARRAYS:
         split, name = SPLIT_ARRAYS[key]
         changed: Any = {split: replace(data._parts[split], **{name: arrays[key]})}  # type: ignore[arg-type]

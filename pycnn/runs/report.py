@@ -6,9 +6,11 @@ All text enters the page through `_tag`, which escapes it.
 import base64
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from html import escape
+from itertools import chain
 
 import numpy as np
 
@@ -24,6 +26,7 @@ from pycnn.runs.record import Record, title_of
 from pycnn.runs.run import Run
 from pycnn.support import Array, InputError, PathLike, as_typed, visible, write_file
 from pycnn.tasks import TASKS, format_metric
+from pycnn.version import __version__
 
 MISTAKES = 12
 FLAGS = {"source": "from", "learning_rate": "lr", "settings": "set", "fast": "plain"}
@@ -81,8 +84,12 @@ def page(
     record: Record,
     history: History,
     code: Sequence[str] = (),
+    other_data: str | None = None,
 ) -> bytes:
-    """The report. A bare model file has an empty record and history. `code` is that of --code."""
+    """The report. A bare model file has an empty record and history.
+
+    `code` and `other_data` are the values of --code and --data.
+    """
     from pycnn.plots.curves import each_curve
     from pycnn.plots.results import RESULTS
 
@@ -90,9 +97,15 @@ def page(
     title = title_of(record) if record else "Report on a model file"
     parts = [_tag("h1", title), _tag("p", e.headline()), *(_tag("p", note) for note in e.notes)]
 
-    if not np.array_equal(data.train.images, data.test.images):  # as when all of it is scored
+    if record.get("status", "finished") != "finished":
+        parts.append(_tag("p", f"This run has not finished. Its status is: {record['status']}."))
+
+    if data.fingerprint() == record.get("data_hash"):
         parts += _section("Data", f"{describe_data(data).removeprefix('data: ')}.")
         parts += [_tag("p", _how_it_was_split(record)), _table(data._summary_rows())]
+    else:
+        where = other_data or "the data as it is now"
+        parts += _section("Data", f"The scores are not from the run's own test, but from {where}.")
 
     parts += _section("Metrics", "The baseline is the best prediction that needs no net.")
     rows = [["metric", "net", "baseline"]]
@@ -125,12 +138,12 @@ def page(
 
     if record:
         flags = [*_flags(record), *(["--code", file] for file in code)]
-        about = f"This command repeats the run, in pycnn {record['versions']['pycnn']}."
-        if not record["data"]:
-            about = "The run began on a Dataset in Python. These are its settings, as flags."
-        words = ["pycnn", "train", record["data"] or "DATA", *sum(flags, [])]  # noqa: RUF017
+        command = as_typed(["pycnn", "train", record["data"] or "DATA", *chain(*flags)])
+        about = f"This command repeats the training, in pycnn {__version__}."
+        if re.search("train DATA |<function|a trained net", command):
+            about = "The run was given Python objects, so these flags only describe it."
         parts += _section("Settings", about)
-        parts += [_tag("pre", as_typed(words)), _tag("pre", *net.summary(frozen=False).split("\n"))]
+        parts += [_tag("pre", command), _tag("pre", *net.summary(frozen=False).split("\n"))]
 
     return (
         '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8">'

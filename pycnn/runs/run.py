@@ -118,7 +118,9 @@ class Run:
             data = with_features(self.net, data, data._parts, progress)
         for fold, measures in enumerate(self.folds):
             if measures is None:
+                began = perf_counter()
                 self.folds[fold] = score_fold(fold, data, self.recipe, self.trainer, progress)
+                checkpoints.began_at += perf_counter() - began  # `seconds` is for the run's own net
                 checkpoints.after_epoch({})
         return data
 

@@ -34,10 +34,11 @@ def format_metric(name: str, value: float | None, ends: Interval = None) -> str:
     spec = FORMATS.get(name, ".3f")
     if value is None:
         return "undefined"
-    if not ends or name == "count":
+    if not ends or ends[0] == ends[1] or name == "count":
         return format(value, spec)
     digits = decimals(ends)
-    if name in ("mae", "rmse", "psnr"):  # which have units
+    if name in ("mae", "rmse", "psnr"):  # which have units, and keep two digits at the least
+        digits = max(digits, decimals([0, abs(value) / 4 or 30]))
         return f"{round(value, digits):.{max(0, digits)}f}"
     digits = 2 if name == "r2" else max(2, digits)
     return f"{value:.{digits - 2}%}" if "%" in spec else f"{value:z.{digits}f}"

@@ -97,7 +97,7 @@ class Task(ABC):
 
     def probabilities(self, outputs: Array) -> Array:
         """(N, names): the probability of each class or tag. In the other tasks, all are 1."""
-        return np.ones((len(outputs), outputs.shape[-1]))
+        return np.ones((len(outputs), *outputs.shape[1:][-1:]))
 
     @abstractmethod
     def metrics(self, predictions: Array, labels: Array) -> Metrics:

@@ -175,7 +175,7 @@ class Tags(Task):
         k = np.arange(1, len(shares) + 1)
         f1 = 2 * shares[order].cumsum() / (k + shares.sum())  # if every image gets the k commonest
         predictions = np.zeros_like(labels)
-        predictions[:, order[: f1.argmax() + 1]] = 1
+        predictions[:, order[: np.argmax([0, *f1])]] = 1
         return self.measures(predictions, labels, predictions)
 
     def present(self, labels: Array) -> Array:

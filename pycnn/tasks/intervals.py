@@ -56,4 +56,4 @@ def interval(score: float, without_each: Array, examples: int, is_share: bool) -
 def decimals(ends: list[float]) -> int:
     """The most decimals that an interval supports: the last digit must span it 3 to 30 times."""
     low, high = ends
-    return math.ceil(-math.log10(max(1e-9, high - low) / 3))
+    return math.ceil(-math.log10((high - low) / 3))

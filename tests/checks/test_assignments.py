@@ -10,147 +10,60 @@ import pytest
 import pycnn
 from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.models import usercode
+from tests.answers import RIGHT
 
-RIGHT = {
-    "softmax": """
-    def outputs(self, scores):
-        e = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return e / e.sum(axis=1, keepdims=True)
-
-    def loss(self, scores, y):
-        p, hot = self.outputs(scores), np.eye(scores.shape[1])[y]
-        return -np.log(p[hot == 1]), p - hot
-    """,
-    "dense": """
-    def forward(self, x, ctx):
-        w, b = self.params[0].value, self.params[1].value
-        rows = x.reshape(len(x), -1)
-
-        def backward(dy):
-            dx = np.einsum("nu,ui->ni", dy, w).reshape(x.shape)
-            return dx, (np.einsum("nu,ni->ui", dy, rows), dy.sum(0))
-
-        return np.einsum("ni,ui->nu", rows, w) + b, backward
-    """,
-    "conv": """
-    def forward(self, x, ctx):
-        w, k, s, p = self.params[0].value, self.size, self.stride, self.pad
-        big = np.pad(x, [(0, 0), (p, p), (p, p), (0, 0)])
-        y = np.zeros((len(x), *((side - k) // s + 1 for side in big.shape[1:3]), len(w)))
-        for n, r, c, f in np.ndindex(y.shape):
-            y[n, r, c, f] = np.sum(big[n, r * s : r * s + k, c * s : c * s + k] * w[f])
-
-        def backward(dy):
-            dbig, dw = np.zeros(big.shape), np.zeros(w.shape)
-            for n, r, c, f in np.ndindex(dy.shape):
-                top, left = r * s, c * s
-                dbig[n, top : top + k, left : left + k] += dy[n, r, c, f] * w[f]
-                dw[f] += dy[n, r, c, f] * big[n, top : top + k, left : left + k]
-            dx = dbig[:, p : p + x.shape[1], p : p + x.shape[2]]
-            return dx, [dw, dy.sum((0, 1, 2))][: len(self.params)]
-
-        return (y + self.params[1].value if self.bias else y), backward
-    """,
-    "pool": """
-    def forward(self, x, ctx):
-        k, s, p = self.size, self.stride, self.pad
-        big = np.pad(x, [(0, 0), (p, p), (p, p), (0, 0)], constant_values=-np.inf)
-        rows, columns = ((side - k) // s + 1 for side in big.shape[1:3])
-        y = np.zeros((len(x), rows, columns, x.shape[3]))
-        for r, c in np.ndindex(rows, columns):
-            y[:, r, c] = big[:, r * s : r * s + k, c * s : c * s + k].max((1, 2))
-
-        def backward(dy):
-            dbig = np.zeros(big.shape)
-            for r, c in np.ndindex(rows, columns):
-                window = np.s_[:, r * s : r * s + k, c * s : c * s + k]
-                wins = big[window] == y[:, r, c, None, None]
-                dbig[window] += dy[:, r, c, None, None] * wins / wins.sum((1, 2), keepdims=True)
-            return dbig[:, p : p + x.shape[1], p : p + x.shape[2]], []
-
-        return y, backward
-    """,
-    "dropout": """
-    def forward(self, x, ctx):
-        keep = 1 - self.rate
-        mask = ctx.rng.binomial(1, keep, x.shape[::-1]).T / keep if ctx.training else 1
-        return x * mask, lambda dy: (dy * mask, [])
-    """,
-    "batchnorm": """
-    def forward(self, x, ctx):
-        (gamma, beta), (mu, var) = ([a.value for a in held] for held in (self.params, self.buffers))
-        learns, n = ctx.training and not self.fixed_statistics, x[..., 0].size
-        if learns:
-            mu, var = ctx.mean(x), ctx.mean(x**2) - ctx.mean(x) ** 2
-            for buffer, new in zip(self.buffers, [mu, var * n / (n - 1)]):
-                ctx.update(buffer, buffer.value + self.momentum * (new - buffer.value))
-        scale = (var + self.eps) ** -0.5
-
-        def backward(dy):
-            dx = dy * gamma * scale
-            if learns:
-                dx = dx - ctx.mean(dx) - (x - mu) * scale**2 * ctx.mean(dx * (x - mu))
-            return dx, [n * ctx.mean(dy * (x - mu) * scale), n * ctx.mean(dy)]
-
-        return gamma * (x - mu) * scale + beta, backward
-    """,
-    "momentum": """
-    def update(self, i, j, gij, p):
-        s, velocity = self.settings[i], self.state("velocity", i)
-        velocity[j] = s.momentum * velocity[j] + gij
-        p[j] -= s.learning_rate * velocity[j]
-    """,
-    "adam": """
-    def update(self, i, j, gij, p):
-        s, m, v = self.settings[i], self.state("first", i), self.state("second", i)
-        m[j] = s.beta1 * m[j] + (1 - s.beta1) * gij
-        v[j] = s.beta2 * v[j] + (1 - s.beta2) * gij**2
-        m_hat, v_hat = m[j] / (1 - s.beta1**self.t), v[j] / (1 - s.beta2**self.t)
-        p[j] -= s.learning_rate * m_hat / (np.sqrt(v_hat) + s.eps)
-    """,
-}
-MISTAKES = [  # the assignment, what is replaced, by what, and the cause that must be given
-    ("softmax", " - scores.max(axis=1, keepdims=True)", "", "subtract each row's largest"),
-    ("softmax", "max(axis=1, keepdims=True)", "max()", "subtract each row's largest"),
-    ("softmax", "e.sum(axis=1, keepdims=True)", "e.sum()", "without axis=1"),
-    ("softmax", "p - hot", "p", "1 must be subtracted"),
-    ("softmax", "p - hot", "(p - hot) / len(y)", "0.08333 times"),
-    ("softmax", "-np.log(p[hot == 1])", "-np.log(p).sum(1)", "true class alone"),
-    ("dense", " + b", "", "biases are left out"),
-    ("dense", "->ui", "->iu", "transpose"),
-    ("dense", "dy.sum(0)", "dy.mean(0)", "0.3333 times"),
-    ("dense", ".reshape(x.shape)", "", "reshape"),
-    ("conv", "* w[f])", "* w[f, ::-1, ::-1])", "flipped"),
-    ("conv", "left + k] += dy", "left + k] = dy", "where windows overlap"),
-    ("conv", "left = r * s, c * s", "left = r, c", "option stride"),
-    ("conv", "p : p + x.shape[1], p : p + x.shape[2]", ": x.shape[1], : x.shape[2]", "option pad"),
-    ("pool", "-np.inf", "0", "padding wins"),
-    ("pool", "+= dy", "= dy", "where windows overlap"),
-    ("pool", " / wins.sum((1, 2), keepdims=True)", "", "in a tie"),
-    ("dropout", " / keep", "", "divided by 1 - rate"),
-    ("dropout", "1 - self.rate", "self.rate", "share that is dropped"),
-    ("dropout", "if ctx.training", "if True", "unless ctx.training"),
-    ("dropout", "x.shape[::-1]).T", ")", "one draw serves many"),
-    ("dropout", "x.shape[::-1]).T", "x.shape[1:])", "one draw serves many"),
-    ("dropout", "ctx.rng", "np.random", "does not come from ctx.rng"),
-    ("dropout", "ctx.rng", "np.random.default_rng(0)", "not drawn from ctx.rng"),
-    ("dropout", "(dy * mask", "(dy", "same mask"),
-    ("dropout", "1 - self.rate", "0.8", "option rate"),
-    ("batchnorm", "if learns:\n                dx", "if False:\n                dx", "adds a term"),
-    ("batchnorm", "var * n / (n - 1)", "var", "n / (n - 1)"),
-    ("batchnorm", "self.momentum *", "(1 - self.momentum) *", "weighs the old"),
-    ("batchnorm", "self.eps", "1e-5", "option eps"),
-    ("batchnorm", " and not self.fixed_statistics", "", "option fixed_statistics"),
-    ("batchnorm", "ctx.mean(x),", "x.reshape(n, -1).mean(0),", "use ctx.mean"),
-    ("momentum", "-=", "+=", "with the gradient"),
-    ("momentum", "velocity[j] = ", "velocity = ", "state is lost"),
-    ("momentum", "+ gij", "+ (1 - s.momentum) * gij", "first step is just"),
-    ("momentum", "s.momentum", "0.9", "option momentum"),
-    ("adam", "**self.t", "**1e9", "factor with t"),
-    ("adam", "(v_hat) + s.eps", "(v_hat + s.eps)", "under the root"),
-    ("adam", "m[j] = ", "m = ", "state is lost"),
-    ("adam", "s.beta2", "0.999", "option beta2"),
-]
+# The assignment, what is replaced, by what, the initials of the parts that fail, and words of why.
+MISTAKES = [
+    ("softmax", " - scores.max(axis=1, keepdims=True)", "", "fbo", "size 1,000"),
+    ("softmax", "max(axis=1, keepdims=True)", "max()", "fbo", "size 1,000"),
+    ("softmax", "e.sum(axis=1, keepdims=True)", "e.sum()", "fbo", "losses["),
+    ("softmax", "e.sum(axis=1,", "e.sum(axis=int(len(e) != len(e.T)),", "fbo", "losses["),
+    ("softmax", "p - hot", "p", "b", "dscores["),
+    ("softmax", "p - hot", "(p - hot) / len(y)", "b", "times the right ones"),
+    ("softmax", "[hot == 1])", "[hot == 1] + 1e-12)", "fo", "losses["),
+    ("dropout", "(dy * mask", "(dy * mask * (x != 0)", "b", "dx["),
+    ("momentum", "self.settings[i]", "self.settings[0]", "b", "step 1"),
+    ("dense", " + b", "", "fo", "y["),
+    ("dense", "->ui", "->iu", "b", "has shape"),
+    ("dense", "dy.sum(0)", "dy.mean(0)", "b", "dbiases["),
+    ("dense", ".reshape(x.shape)", "", "b", "dx has shape"),
+    ("conv", "* w[f])", "* w[f, ::-1, ::-1])", "fo", "y["),
+    ("conv", "left + k] += dy", "left + k] = dy", "b", "dx["),
+    ("conv", "left = r * s, c * s", "left = r, c", "o", "stride="),
+    ("conv", "p : p + x.shape[1], p : p + x.shape[2]", ": x.shape[1], : x.shape[2]", "o", "pad="),
+    ("conv", "p : p + x.shape[1]", "(p and s) : (p and s) + x.shape[1]", "o", "pad="),
+    ("conv", "+ 1 for side in big.shape", "+ 1 + p for side in x.shape", "o", "pad="),
+    ("conv", "if self.bias else y", "if True else y", "o", "bias=False"),
+    ("pool", "-np.inf", "0", "o", "pad="),
+    ("pool", "-np.inf", "-99", "o", "size 1,000"),
+    ("pool", "+= dy", "= dy", "o", "stride="),
+    ("pool", " / wins.sum((1, 2), keepdims=True)", "", "b", "all inputs are equal"),
+    ("dropout", " / keep", "", "fo", "times the solution's"),
+    ("dropout", "1 - self.rate", "self.rate", "o", "rate="),
+    ("dropout", "if ctx.training", "if True", "fbo", "outside training"),
+    ("dropout", "x.shape[::-1]).T", ")", "fo", "a draw of their own"),
+    ("dropout", "x.shape[::-1]).T", "x.shape[1:])", "fo", "a draw of their own"),
+    ("dropout", "ctx.rng", "np.random", "b", "ctx.rng"),
+    ("dropout", "ctx.rng", "np.random.default_rng(0)", "fo", "ctx.rng"),
+    ("dropout", "(dy * mask", "(dy", "b", "dx["),
+    ("batchnorm", "if learns:\n                dx", "if False:\n                dx", "b", "dx["),
+    ("batchnorm", "dy * gamma", "dy", "b", "dx["),
+    ("batchnorm", "var * n / (n - 1)", "var", "fo", "variance["),
+    ("batchnorm", "self.momentum *", "(1 - self.momentum) *", "fo", "mean["),
+    ("batchnorm", " + self.eps", "", "fbo", "y["),
+    ("batchnorm", "self.eps", "1e-5", "o", "eps="),
+    ("batchnorm", " and not self.fixed_statistics", "", "o", "fixed_statistics=True"),
+    ("momentum", "-=", "+=", "fbo", "all -1 times"),
+    ("momentum", "velocity[j] = ", "velocity = ", "b", "step 2"),
+    ("momentum", "s.momentum", "0.9", "o", "momentum="),
+    ("momentum", "s.momentum", "self.momentum", "b", "self.settings[i]"),
+    ("adam", "**self.t", "**1e9", "fbo", "step 1"),
+    ("adam", "(v_hat) + s.eps", "(v_hat + s.eps)", "fbo", "step 1"),
+    ("adam", "m[j] = ", "m = ", "b", "step 2"),
+    ("adam", "        p[j] -=", "        m[j] = m_hat\n        p[j] -=", "b", "step 2"),
+    ("adam", "s.beta2", "0.999", "o", "beta2="),
+]  # fmt: skip
+PASSES = dict.fromkeys(["forward", "backward", "options"], "")
 
 
 def filled_in(cli, name, methods):
@@ -163,9 +76,10 @@ def filled_in(cli, name, methods):
 
 
 def reason_for_failing(name, kind):
-    with pytest.raises(Exception) as failed:
-        ASSIGNMENTS[name].mark(kind, ())
-    return str(failed.value)
+    try:
+        return ASSIGNMENTS[name].mark(kind, (), 0)["forward"]
+    except pycnn.CheckError as error:
+        return str(error)
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -189,19 +103,69 @@ def test_a_starter_has_the_options_and_defaults_of_pycnns_class(name, cli):
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_a_right_solution_in_another_style_passes(name, cli):
-    assert ASSIGNMENTS[name].mark(filled_in(cli, name, RIGHT[name]), ()) is None
+    assert ASSIGNMENTS[name].mark(filled_in(cli, name, RIGHT[name]), (), 0) == PASSES
 
 
 def test_adams_eps_may_also_stand_where_the_starter_has_it(cli):
     methods = RIGHT["adam"].replace("+ s.eps", "+ s.eps / np.sqrt(1 - s.beta2**self.t)")
-    assert ASSIGNMENTS["adam"].mark(filled_in(cli, "adam", methods), ()) is None
+    assert ASSIGNMENTS["adam"].mark(filled_in(cli, "adam", methods), (), 0) == PASSES
 
 
-@pytest.mark.parametrize(("name", "old", "new", "cause"), MISTAKES)
-def test_a_usual_mistake_fails_with_its_cause(name, old, new, cause, cli):
+def test_batchnorm_may_use_numpys_own_mean_and_variance(cli):
+    old = "ctx.mean(x), ctx.mean(x**2) - ctx.mean(x) ** 2"
+    methods = RIGHT["batchnorm"].replace(old, "x.reshape(n, -1).mean(0), x.reshape(n, -1).var(0)")
+    kind = filled_in(cli, "batchnorm", methods)
+    assert "ctx.mean(x)," not in methods and ASSIGNMENTS["batchnorm"].mark(kind, (), 0) == PASSES
+    pycnn.check_layer(kind(), (3, 2, 4))
+
+
+@pytest.mark.parametrize(("name", "old", "new", "parts", "words"), MISTAKES)
+def test_a_mistake_loses_the_points_of_its_parts(name, old, new, parts, words, cli):
     assert old in RIGHT[name]
-    message = reason_for_failing(name, filled_in(cli, name, RIGHT[name].replace(old, new)))
-    assert cause in message.partition("Likely cause: ")[2], message
+    failures = ASSIGNMENTS[name].mark(filled_in(cli, name, RIGHT[name].replace(old, new)), (), 0)
+    assert "".join(part[0] for part in failures if failures[part]) == parts, failures
+    assert words in next(filter(None, failures.values())) and " 1 times" not in str(failures)
+
+
+def test_another_seed_draws_other_cases(cli):
+    kind = filled_in(cli, "dense", RIGHT["dense"].replace(" + b", ""))
+    first, again, other = (ASSIGNMENTS["dense"].mark(kind, (), seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_grades_have_one_row_for_each_student(cli):
+    filled_in(cli, "dense", RIGHT["dense"])
+    right = Path("dense.py").read_text("utf-8")
+    vandal = "\nimport pathlib\nfor f in pathlib.Path(__file__).parent.glob('*.py'): f.unlink()"
+    files = {
+        "=a.py": right.replace("dy.sum(0)", "dy.mean(0)"),
+        "am.py": vandal,
+        "bo.py": right,
+        "cy/week 3/dense.py": right,
+        "cy/pool.py": "class MaxPool: pass",
+        "di/dense.py": right.replace(" + b", ""),
+        "di/dense (1).py": right,
+        "ed/pool.py": "class MaxPool: pass",
+        "fay/essay.pdf": "",
+    }
+    for name, text in files.items():
+        Path("in", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("in", name).write_text(text, "utf-8")
+    Path("in/gus").mkdir()
+    outcome = cli("check", "in", "--assignment", "dense", "--grades", "grades.csv", "--seed", 7)
+    assert Path("grades.csv").read_text().splitlines() == [
+        "student,forward,backward,options,total",
+        "'=a,1,0,1,2",
+        "am,0,0,0,0",
+        "bo,1,1,1,3",
+        "cy,1,1,1,3",
+        "di,1,1,1,3",
+        "ed,0,0,0,0",
+        "fay,0,0,0,0",
+        "gus,0,0,0,0",
+    ]
+    assert "cy/pool.py" not in outcome.out and "di has di/dense (1).py, di/dense.py" in outcome.err
+    assert "need --assignment" in cli("check", "in", "--grades", "other.csv").err
 
 
 @pytest.mark.parametrize(
@@ -230,7 +194,7 @@ def test_nor_inherited(name):
 
 def test_the_rest_of_the_file_may_use_pycnns_layers(cli):
     methods = RIGHT["dense"] + "\nNET = [pycnn.Conv(2, 3), pycnn.ReLU(), Dense(4)]"
-    assert ASSIGNMENTS["dense"].mark(filled_in(cli, "dense", methods), ()) is None
+    assert ASSIGNMENTS["dense"].mark(filled_in(cli, "dense", methods), (), 0) == PASSES
 
 
 def test_a_class_is_marked_from_the_command_line(cli):

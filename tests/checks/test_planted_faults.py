@@ -81,11 +81,10 @@ class OwnBatchNorm(Layer):
         self.buffers = [] if self.fault == "unlisted" else self.running
 
     def forward(self, x, ctx):
-        average = (lambda a: a.mean(axis=(0, 1))) if self.fault == "own mean" else ctx.mean
         mean, variance = (buffer.value for buffer in self.running)
         if ctx.training:
-            mean = average(x)
-            variance = average((x - mean) ** 2)
+            mean = ctx.mean(x)
+            variance = ctx.mean((x - mean) ** 2)
         if ctx.training or self.fault == "always updates":
             for buffer, new in zip(self.running, [mean, variance], strict=True):
                 if self.fault == "assigns":
@@ -96,7 +95,7 @@ class OwnBatchNorm(Layer):
 
         def backward(dy):
             if ctx.training and self.fault != "constant statistics":
-                dy = dy - average(dy) - y * average(dy * y)
+                dy = dy - ctx.mean(dy) - y * ctx.mean(dy * y)
             return dy / np.sqrt(variance + 1e-5), []
 
         return y, backward
@@ -106,26 +105,25 @@ class OwnBatchNorm(Layer):
     ("layer", "message"),
     [
         (Formula(np.sin, lambda x, dy: 1.01 * dy * np.cos(x)), r"dx\[.*\] is .* but .*1\.01 times"),
-        (Formula(np.cos, lambda x, dy: dy * np.sin(x)), "sign"),
-        (Formula(np.sin, lambda x, dy: np.cos(x)), "not multiplied by dy"),
+        (Formula(np.cos, lambda x, dy: dy * np.sin(x)), "all -1 times"),
+        (Formula(np.sin, lambda x, dy: np.cos(x)), "numerical gradient.$"),
         (Formula(lambda x: x.mT, lambda x, dy: dy), "wrong places"),
         (Formula(lambda x: x - x.mean(axis=0), lambda x, dy: dy - dy.mean(axis=0)), "examples mix"),
         (Formula(lambda x: np.negative(x, out=x), lambda x, dy: -dy), "writes into"),
         (Formula(lambda x: 2 * x, lambda x, dy: np.add(dy, dy, out=dy)), "writes into"),
         (Formula(lambda x: x + np.random.random(), lambda x, dy: dy), "ctx.rng"),
-        (Formula(np.sin, lambda x, dy: dy * np.nan), "division by zero"),
+        (Formula(np.sin, lambda x, dy: dy * np.nan), "is nan"),
         (Formula(np.sin, lambda x, dy: None), "must return dx"),
         (Returning(lambda x: x), "Returning.*`return y, backward`"),
         (Returning(lambda x: (x, None)), "Returning.*`return y, backward`"),
         (Caching(), "caches a value on self"),
-        (Scale(lambda a: a.mean(axis=0)), r"dgain\[.*0\.3333 times"),
-        (Scale(lambda a: a), "missing sum"),
+        (Scale(lambda a: a.mean(axis=0)), r"dgain\[.*0\.333333 times"),
+        (Scale(lambda a: a), "has shape"),
         (Scale(lambda a: None), "a list of 1 gradients"),
         (Scale(lambda a: a.sum(axis=(0, 1))), r"dgain has shape \(4,\)"),
         (Formula(np.sin, lambda x, dy: dy[..., :1]), r"dx has shape \(3, 4, 1\)"),
         (ReturnsEarly(), "without dx it fails"),
-        (OwnBatchNorm("own mean"), "examples mix.*ctx.mean"),
-        (OwnBatchNorm("constant statistics"), r"dx\[.*term of the derivative"),
+        (OwnBatchNorm("constant statistics"), r"dx\[.*numerical gradient"),
         (OwnBatchNorm("assigns"), r"mean\[.*ctx.update"),
         (OwnBatchNorm("unlisted"), "not in self.buffers"),
         (OwnBatchNorm("always updates"), "updated outside training"),
@@ -133,7 +131,7 @@ class OwnBatchNorm(Layer):
             Residual([Tanh(), Frozen([Caching()])]),
             r"^in Residual, in Frozen, Caching\(\): .*caches",
         ),
-        (Residual([Tanh()], shortcut=[Scale(lambda a: a)]), "^in Residual, Scale.*missing sum"),
+        (Residual([Tanh()], shortcut=[Scale(lambda a: a)]), "^in Residual, Scale.*has shape"),
         (Forgetful([Dense(2)], shortcut=[Dense(2)]), r"^Forgetful\(.*dx\["),
     ],
 )
@@ -180,7 +178,7 @@ class LossFormula(Loss):
         (lambda s, y: ((s - y).sum(axis=1) / len(s), np.ones_like(s) / len(s)), "division by N"),
         (lambda s, y: (np.subtract(s, y, out=s).sum(axis=1), np.ones_like(s)), "writes into"),
         (lambda s, y: ((s - y).sum(axis=1), np.ones(len(s))), "dscores has shape"),
-        (lambda s, y: (-s[np.arange(len(s)), y], np.eye(4)[y]), "sign"),
+        (lambda s, y: (-s[np.arange(len(s)), y], np.eye(4)[y]), "all -1 times"),
     ],
 )
 def test_a_faulty_loss(f, message):
@@ -208,7 +206,7 @@ def counting(self, lr, g):
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (lambda self, lr, g: -lr * g, "with the gradient"),
+        (lambda self, lr, g: -lr * g, "the step's sign"),
         (lambda self, lr, g: 0 * g, "no weight moved"),
         (lambda self, lr, g: lr * g / abs(g), "eps"),
         (lambda self, lr, g: self.learning_rate * g, r"self\.settings"),

@@ -7,7 +7,7 @@ import pytest
 
 import pycnn as p
 from pycnn.checks.contracts import new_trainer
-from pycnn.checks.solution import check_against
+from pycnn.checks.solution import failures_against
 
 SGD = new_trainer(p.SGD, {})
 
@@ -128,27 +128,27 @@ class FixedMomentum(Momentum):
     ],
 )
 def test_another_way_to_the_same_results(kind, example):
-    assert check_against(kind, [example], (4, 6)) is None
+    assert not any(failures_against(kind, [example], (4, 6), 0).values())
 
 
 @pytest.mark.parametrize(
     ("kind", "example", "message"),
     [
         (Clipped, p.ReLU(), r"y\[.*\] is 6 here"),
-        (Unscaled, p.Dropout(0.2), r"y is 0\.[78]\d* times the solution's on average"),
+        (Unscaled, p.Dropout(0.2), r"y is 0\.[45]\d* times the solution's on average"),
         (Biased, p.BatchNorm(momentum=0.5), "in training, the new .*variance"),
         (p.Tanh, p.BatchNorm(), r"params have the shapes \[\]"),
         (p.Tanh, p.SVM(), "must be a subclass of Loss"),
         (Unhalved, p.Regression(), r"losses\["),
         (NoProbabilities, p.Softmax(), r"outputs\["),
-        (FixedAlpha, Leaky(), "option alpha is ignored"),
+        (FixedAlpha, Leaky(), "alpha=0.12"),
         (Overflowing, Softplus(), "size 1,000.*is inf"),
         (Momentum, new_trainer(Damped, {}), "unexpected keyword argument 'dampening'"),
-        (NeverDamped, new_trainer(Damped, {}), "option dampening is ignored"),
+        (NeverDamped, new_trainer(Damped, {}), "dampening="),
         (p.Nesterov, SGD, "by step 1"),
-        (FixedMomentum, SGD, "by step 2.*option momentum"),
+        (FixedMomentum, SGD, "momentum=.*by step 2"),
     ],
 )
 def test_a_wrong_formula_with_a_right_gradient(kind, example, message):
     with pytest.raises(p.CheckError, match=message):
-        check_against(kind, [example], (4, 6))
+        raise p.CheckError(*failures_against(kind, [example], (4, 6), 0).values())

@@ -58,7 +58,7 @@ def test_a_file_a_class_and_a_list(cli):
     assert found == [2, 1, 2]
     write("bad.py", OWN.replace("dy / 2", "dy / 2.02"))
     status, out, _ = cli("check", "bad.py:Half")
-    assert status == 1 and "dx[" in out and "0.9901 times" in out and "--shape" not in out
+    assert status == 1 and "dx[" in out and "0.990099 times" in out and "--shape" not in out
     assert "FAILED  in Residual, Half(): dx[" in cli("check", "bad.py:nested", "--shape", 3).out
 
 

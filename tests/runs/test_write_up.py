@@ -229,6 +229,8 @@ def test_masks_are_drawn_over_their_images_at_full_size(cli):
     mask, overlay = (np.asarray(Image.open(f"out/big{end}.png")) for end in ("", ".overlay"))
     assert overlay.shape == (24, 16, 3) and mask[:3].all() and not mask[3:].any()
     assert_array_equal(overlay[..., 0] > overlay[..., 2], mask)  # class 1 is red, and 0 is blue
+    outcome = cli("predict", "run", "big.png", "out/big.overlay.png", "--out", "x", "--overlay")
+    assert "NAME.overlay" in outcome.err and not Path("x").exists()
     assert "--out DIR" in cli("predict", "run", "big.png", "--overlay").err
     assert "classes and tags" in cli("predict", "run", "big.png", "--probabilities").err
     assert "predictions.png" in cli("show", "run", "--image", "big.png").out
@@ -261,3 +263,36 @@ def test_the_roc_plot_encloses_the_auc(noise):
 )
 def test_no_flag_is_dropped_silently(cli, words, message):
     assert message in cli(*words.split()).err
+
+
+def test_folds_are_even_and_have_an_interval_when_all_are_perfect():
+    run = pycnn.train(stripes_data(count=50, classes=2), folds=2, **QUICK | {"epochs": 20})
+    sizes = [int(re.search(r"100% of (\d+) ", line)[1]) for line in run.score_lines[-3:-1]]
+    assert sum(sizes) == 50 and abs(sizes[0] - sizes[1]) <= 2
+    assert re.search(r"100% \(95% interval: \d\d?% to 100%\)", run.score_lines[-1])
+
+
+def test_runs_with_other_labels_for_the_same_images_are_not_compared(rng):
+    x, y = rng.random((40, 3)), rng.random(40)
+    runs = [pycnn.train(Dataset.from_arrays(x, y * unit), **QUICK) for unit in (1, 1, 100)]
+    assert {row["name"] for row in pycnn.compare_runs(runs[:2])} == {"run 1", "run 2"}
+    with pytest.raises(InputError, match="different test images or labels"):
+        pycnn.compare_runs(runs)
+
+
+def test_the_report_says_if_it_is_not_the_whole_run_or_not_its_test(cli, noise, monkeypatch):
+    monkeypatch.setattr(plots, "save", lambda figure, path: path)
+    record = pycnn.train(noise, out="run", **QUICK).record
+    Path("run/run.json").write_text(json.dumps(record | {"status": "interrupted"}))
+    shutil.copytree(noise, "other")
+    write_image("other/0&.png", np.zeros((9, 9, 3), "u1"))
+    assert cli("show", "run", "--data", "other").status == 0
+    text = " ".join(Page("run/show/report.html").texts)
+    assert "status is: interrupted" in text and "but from other." in text and "to train" not in text
+
+
+def test_a_damaged_checkpoint_leaves_the_score_and_casts_doubt_on_the_interval(cli, noise):
+    run = pycnn.train(noise, out="run", **QUICK)
+    Path("run/checkpoint.npz").write_bytes(b"PK")
+    outcome = cli("evaluate", "run", "--json")
+    assert outcome.json()["measures"] == run.test_measures and "too narrow" in outcome.err
