@@ -102,6 +102,7 @@ METHODS = {
     "Layer": """\
 def forward(self, x, ctx):
 {}
+    # Each of self.params, if there are any, has its array in .value.
     # Write into no array that you are given, and keep what backward needs in local variables.
 
     def backward(dy):
@@ -142,10 +143,12 @@ ASSIGNMENTS = {
 units: int
 
 def build(self, input_shape, rng):
+    # Random weights, scaled so that the outputs start near a size of 1. l2_mul=0 keeps the
+    # biases out of weight decay (lab 5). You need not change this method.
     w = rng.normal(size=(self.units, np.prod(input_shape))) / np.sqrt(np.prod(input_shape))
     self.params = [Param("weights", w), Param("biases", np.zeros(self.units), l2_mul=0)]""",
         "x is (N, inputs), or an image, (N, H, W, C). y is (N, units), and dx has x's shape.",
-        "\n\nexample = Dense(7)\n",
+        "\n\nexample = Dense(7)  # for a check without --assignment\n",
     ),
     "conv": Assignment(
         [Conv(2, 3), Conv(1, 1, stride=2, pad=1), Conv(3, 2, stride=3, pad=2), Conv(4, 4, pad=3)],
@@ -157,12 +160,15 @@ pad: int = 0
 bias: bool = True
 
 def build(self, input_shape, rng):
+    # Random weights, scaled so that the outputs start near a size of 1. l2_mul=0 keeps the
+    # biases out of weight decay (lab 5). You need not change this method.
     w = rng.normal(size=(self.filters, self.size, self.size, input_shape[2]))
     self.params = [Param("weights", w / np.sqrt(w[0].size))]
     if self.bias:
         self.params.append(Param("biases", np.zeros(self.filters), l2_mul=0))""",
-        f"{WINDOW} Its channels are the filters. Without `bias` there is no b, and no db.",
-        "\n\nexample = Conv(2, 3)\n",
+        f"{WINDOW} Its channels are the filters. The x in the formula is the padded one. "
+        "Without `bias` there is no b, and no db.",
+        "\n\nexample = Conv(2, 3)  # for a check without --assignment\n",
     ),
     "pool": Assignment(
         [MaxPool(2), MaxPool(3, stride=1, pad=1), MaxPool(4, stride=3, pad=2)],
@@ -173,8 +179,8 @@ pad: int = 0
 
 def __post_init__(self):
     self.stride = self.stride or self.size""",
-        f"{WINDOW} In a tie, any one of the numbers may get dy, or all may share it.",
-        "\n\nexample = MaxPool(3)\n",
+        f"{WINDOW} Marking lets any one number in a tie get dy, or all of them share it.",
+        "\n\nexample = MaxPool(3)  # for a check without --assignment\n",
     ),
     "dropout": Assignment(
         [Dropout(0.2), Dropout(0.75), Dropout(0)],

@@ -1,10 +1,10 @@
 """Comparing a class with a teacher's solution, since a wrong formula can have a right gradient.
 
-The cases are drawn at random, because any list of them has gaps. Three parts are marked apart:
+The cases are drawn at random, because any list of them has gaps. Four parts are marked apart:
 
     forward    the outputs, with every option at its default. For a trainer, its first step.
     backward   the gradients and the rules of contracts.py, likewise. For a trainer, later steps.
-    options    those of the two that are right, now with random options
+    forward options, backward options    the same two, now with random options
 
 Here `own` is always the student's, and `right` the solution's.
 """
@@ -12,7 +12,6 @@ Here `own` is always the student's, and `right` the solution's.
 import re
 from collections.abc import Callable
 from inspect import signature
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +43,7 @@ from pycnn.trainers import Trainer
 Example = Layer | Loss | Trainer  # an instance of the solution's class
 Failures = dict[str, str]  # why each of the `PARTS` fails; "" if it passes
 
-PARTS = "forward", "backward", "options"
+PARTS = {"forward": 2, "forward options": 1, "backward": 2, "backward options": 1}  # and points
 HOW = "here", "in the solution"
 CASES = 80  # of which the first quarter have the default options
 DRAWS = 200  # of a random layer, for its statistics
@@ -67,8 +66,8 @@ def failures_against(kind: type, examples: list[Example], shape: Shape, seed: in
     if not issubclass(kind, base):
         raise CheckError(f"{kind.__name__} must be a subclass of {base.__name__}")
 
-    def first_failure(cases: list[Case], parts: list[str]) -> str:
-        for case, part in product(cases, parts):
+    def first_failure(cases: list[Case], part: str) -> str:
+        for case in cases:
             error = error_of(_compare, kind, solution, case, part)
             # A case that the solution refuses, such as a filter larger than its image, is void.
             if error and not error_of(_compare, solution, solution, case, part):
@@ -79,9 +78,11 @@ def failures_against(kind: type, examples: list[Example], shape: Shape, seed: in
 
     cases = _draw_cases(examples, shape, seed)
     plain = [case for case in cases if not case.options]
-    failures = {part: first_failure(plain, [part]) for part in ("forward", "backward")}
-    passed = [part for part in failures if not failures[part]]
-    return failures | {"options": failures["forward"] or first_failure(cases[len(plain) :], passed)}
+    failures = {}
+    for part in ("forward", "backward"):
+        failures[part] = first_failure(plain, part)
+        failures[f"{part} options"] = failures[part] or first_failure(cases[len(plain) :], part)
+    return failures
 
 
 def base_of(kind: type) -> type:
@@ -239,7 +240,7 @@ def _compare_ties(own: Net, right: Net, x: Array, training: bool) -> None:
     """Any of several equal inputs may win a maximum, but dx must add up as if only one had."""
     a, b = (run_layer(net, np.full_like(x, 0.37), training)["dx"].sum() for net in (own, right))
     if not abs(a - b) <= TOLERANCE * (1 + abs(b)):
-        raise failure(f"where all inputs are equal, dx adds up to {a:.7g}, and not to {b:.7g}")
+        raise failure(f"where all inputs tie, dx adds up to {a:.7g}, and not to {b:.7g}")
 
 
 def _compare_draws(own: Net, right: Net, x: Array, training: bool) -> None:

@@ -143,12 +143,13 @@ def _handed_in(target: Path, solution: Path | None) -> dict[str, dict[str, str]]
 def _show(marks: Iterable[marking.Mark], csv: Path | None, grades: Path | None) -> bool:
     """Print each mark as it comes, and then write the tables. Returns whether all files passed."""
     rows = []
-    points = defaultdict[str, defaultdict[str, Counter[str]]](lambda: defaultdict(Counter))
-    for student, file, name, failures, is_required in marks:
+    by_student = defaultdict[str, list[marking.Mark]](list)
+    for mark in marks:
+        student, file, name, failures, _ = mark
+        by_student[student].append(mark)
         reason = next(filter(None, failures.values()), "")[:1000]
         result = "fail" if reason else "pass"
         rows.append({"file": file, "name": name, "result": result, "reason": reason})
-        points[student][file].update(part for part in PARTS if is_required and not failures[part])
         label = "" if reason.startswith(name) else name  # say the name once
         line = visible(": ".join(filter(None, [file, label, reason])))
         console.result(_failure(line) if reason else f"ok      {line}")
@@ -159,17 +160,26 @@ def _show(marks: Iterable[marking.Mark], csv: Path | None, grades: Path | None) 
         console.write_table(csv, rows)
         console.result(f"marks: {csv}")
     if grades:
-        console.write_table(grades, [_grade(*item) for item in points.items()])
+        console.write_table(grades, [_grade(*item) for item in by_student.items()])
         console.result(f"grades: {grades}")
     return not failed
 
 
-def _grade(student: str, points_by_file: dict[str, Counter[str]]) -> dict[str, object]:
-    """A student's row. If several files have an answer, the best counts."""
-    if len(points_by_file) > 1:
-        console.notes(visible(f"{student} has {', '.join(points_by_file)}; the best one counts"))
-    points = max(points_by_file.values(), key=Counter.total)
-    return {"student": student, **{part: points[part] for part in PARTS}, "total": points.total()}
+def _grade(student: str, marks: list[marking.Mark]) -> dict[str, object]:
+    """A student's row. If several files have an answer, the best for each class counts."""
+    best = defaultdict[str, Counter[str]](Counter)
+    for _, _, name, failures, is_required in marks:
+        points = Counter[str]()
+        for part in PARTS:
+            if is_required and not failures[part]:
+                points[part.split()[-1]] += PARTS[part]
+        best[name] = max(best[name], points, key=Counter.total)
+    files = sorted({mark.file for mark in marks})
+    if len(files) > 1:
+        console.notes(visible(f"{student} has {', '.join(files)}; the best answers count"))
+    points = sum(best.values(), Counter())
+    columns = {name: points[name] for name in ("forward", "backward", "options")}
+    return {"student": student, **columns, "total": points.total()}
 
 
 def _failure(text: str) -> str:

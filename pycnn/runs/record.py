@@ -219,7 +219,8 @@ def with_stored_splits(data: Dataset, run: PathLike) -> Dataset:
     try:
         arrays = _read_checkpoint_arrays(folder_of(run) / "checkpoint.npz")
     except (InputError, OSError) as error:
-        warn(f"without the checkpoint's blocks, an interval may be too narrow: {error}")
+        if data.split == "blocks":
+            warn(f"without the checkpoint's blocks, an interval may be too narrow: {error}")
         return data
     for key in arrays.keys() & SPLIT_ARRAYS:
         split, name = SPLIT_ARRAYS[key]

@@ -12,22 +12,22 @@ from pycnn.checks.assignments import ASSIGNMENTS
 from pycnn.models import usercode
 from tests.answers import RIGHT
 
-# The assignment, what is replaced, by what, the initials of the parts that fail, and words of why.
+# The assignment, what is replaced, by what, which passes fail ("o": only with options), and why.
 MISTAKES = [
-    ("softmax", " - scores.max(axis=1, keepdims=True)", "", "fbo", "size 1,000"),
-    ("softmax", "max(axis=1, keepdims=True)", "max()", "fbo", "size 1,000"),
-    ("softmax", "e.sum(axis=1, keepdims=True)", "e.sum()", "fbo", "losses["),
-    ("softmax", "e.sum(axis=1,", "e.sum(axis=int(len(e) != len(e.T)),", "fbo", "losses["),
+    ("softmax", " - scores.max(axis=1, keepdims=True)", "", "fb", "size 1,000"),
+    ("softmax", "max(axis=1, keepdims=True)", "max()", "fb", "size 1,000"),
+    ("softmax", "e.sum(axis=1, keepdims=True)", "e.sum()", "fb", "losses["),
+    ("softmax", "e.sum(axis=1,", "e.sum(axis=int(len(e) != len(e.T)),", "fb", "losses["),
     ("softmax", "p - hot", "p", "b", "dscores["),
     ("softmax", "p - hot", "(p - hot) / len(y)", "b", "times the right ones"),
-    ("softmax", "[hot == 1])", "[hot == 1] + 1e-12)", "fo", "losses["),
+    ("softmax", "[hot == 1])", "[hot == 1] + 1e-12)", "f", "losses["),
     ("dropout", "(dy * mask", "(dy * mask * (x != 0)", "b", "dx["),
     ("momentum", "self.settings[i]", "self.settings[0]", "b", "step 1"),
-    ("dense", " + b", "", "fo", "y["),
+    ("dense", " + b", "", "f", "y["),
     ("dense", "->ui", "->iu", "b", "has shape"),
     ("dense", "dy.sum(0)", "dy.mean(0)", "b", "dbiases["),
     ("dense", ".reshape(x.shape)", "", "b", "dx has shape"),
-    ("conv", "* w[f])", "* w[f, ::-1, ::-1])", "fo", "y["),
+    ("conv", "* w[f])", "* w[f, ::-1, ::-1])", "f", "y["),
     ("conv", "left + k] += dy", "left + k] = dy", "b", "dx["),
     ("conv", "left = r * s, c * s", "left = r, c", "o", "stride="),
     ("conv", "p : p + x.shape[1], p : p + x.shape[2]", ": x.shape[1], : x.shape[2]", "o", "pad="),
@@ -37,33 +37,33 @@ MISTAKES = [
     ("pool", "-np.inf", "0", "o", "pad="),
     ("pool", "-np.inf", "-99", "o", "size 1,000"),
     ("pool", "+= dy", "= dy", "o", "stride="),
-    ("pool", " / wins.sum((1, 2), keepdims=True)", "", "b", "all inputs are equal"),
-    ("dropout", " / keep", "", "fo", "times the solution's"),
+    ("pool", " / wins.sum((1, 2), keepdims=True)", "", "b", "all inputs tie"),
+    ("dropout", " / keep", "", "f", "times the solution's"),
     ("dropout", "1 - self.rate", "self.rate", "o", "rate="),
-    ("dropout", "if ctx.training", "if True", "fbo", "outside training"),
-    ("dropout", "x.shape[::-1]).T", ")", "fo", "a draw of their own"),
-    ("dropout", "x.shape[::-1]).T", "x.shape[1:])", "fo", "a draw of their own"),
+    ("dropout", "if ctx.training", "if True", "fb", "outside training"),
+    ("dropout", "x.shape[::-1]).T", ")", "f", "a draw of their own"),
+    ("dropout", "x.shape[::-1]).T", "x.shape[1:])", "f", "a draw of their own"),
     ("dropout", "ctx.rng", "np.random", "b", "ctx.rng"),
-    ("dropout", "ctx.rng", "np.random.default_rng(0)", "fo", "ctx.rng"),
+    ("dropout", "ctx.rng", "np.random.default_rng(0)", "f", "ctx.rng"),
     ("dropout", "(dy * mask", "(dy", "b", "dx["),
     ("batchnorm", "if learns:\n                dx", "if False:\n                dx", "b", "dx["),
     ("batchnorm", "dy * gamma", "dy", "b", "dx["),
-    ("batchnorm", "var * n / (n - 1)", "var", "fo", "variance["),
-    ("batchnorm", "self.momentum *", "(1 - self.momentum) *", "fo", "mean["),
-    ("batchnorm", " + self.eps", "", "fbo", "y["),
+    ("batchnorm", "var * n / (n - 1)", "var", "f", "variance["),
+    ("batchnorm", "self.momentum *", "(1 - self.momentum) *", "f", "mean["),
+    ("batchnorm", " + self.eps", "", "fb", "y["),
     ("batchnorm", "self.eps", "1e-5", "o", "eps="),
     ("batchnorm", " and not self.fixed_statistics", "", "o", "fixed_statistics=True"),
-    ("momentum", "-=", "+=", "fbo", "all -1 times"),
+    ("momentum", "-=", "+=", "fb", "all -1 times"),
     ("momentum", "velocity[j] = ", "velocity = ", "b", "step 2"),
     ("momentum", "s.momentum", "0.9", "o", "momentum="),
     ("momentum", "s.momentum", "self.momentum", "b", "self.settings[i]"),
-    ("adam", "**self.t", "**1e9", "fbo", "step 1"),
-    ("adam", "(v_hat) + s.eps", "(v_hat + s.eps)", "fbo", "step 1"),
+    ("adam", "**self.t", "**1e9", "fb", "step 1"),
+    ("adam", "(v_hat) + s.eps", "(v_hat + s.eps)", "fb", "step 1"),
     ("adam", "m[j] = ", "m = ", "b", "step 2"),
     ("adam", "        p[j] -=", "        m[j] = m_hat\n        p[j] -=", "b", "step 2"),
     ("adam", "s.beta2", "0.999", "o", "beta2="),
 ]  # fmt: skip
-PASSES = dict.fromkeys(["forward", "backward", "options"], "")
+PASSES = dict.fromkeys(["forward", "forward options", "backward", "backward options"], "")
 
 
 def filled_in(cli, name, methods):
@@ -123,7 +123,8 @@ def test_batchnorm_may_use_numpys_own_mean_and_variance(cli):
 def test_a_mistake_loses_the_points_of_its_parts(name, old, new, parts, words, cli):
     assert old in RIGHT[name]
     failures = ASSIGNMENTS[name].mark(filled_in(cli, name, RIGHT[name].replace(old, new)), (), 0)
-    assert "".join(part[0] for part in failures if failures[part]) == parts, failures
+    failed = "".join(part[0] for part in ("forward", "backward") if failures[part])
+    assert (failed or "o") == parts, failures
     assert words in next(filter(None, failures.values())) and " 1 times" not in str(failures)
 
 
@@ -155,11 +156,11 @@ def test_grades_have_one_row_for_each_student(cli):
     outcome = cli("check", "in", "--assignment", "dense", "--grades", "grades.csv", "--seed", 7)
     assert Path("grades.csv").read_text().splitlines() == [
         "student,forward,backward,options,total",
-        "'=a,1,0,1,2",
+        "'=a,2,0,1,3",
         "am,0,0,0,0",
-        "bo,1,1,1,3",
-        "cy,1,1,1,3",
-        "di,1,1,1,3",
+        "bo,2,2,2,6",
+        "cy,2,2,2,6",
+        "di,2,2,2,6",
         "ed,0,0,0,0",
         "fay,0,0,0,0",
         "gus,0,0,0,0",
