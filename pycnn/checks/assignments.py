@@ -134,8 +134,8 @@ ASSIGNMENTS = {
     "softmax": Assignment(
         [Softmax()],
         "",
-        "The scores s are the logits, (N, classes), and may be as large as 1,000, though those of one "
-        "example differ by less than 300. Return p, of that shape.",
+        "The scores s are the logits, (N, classes). They may be as large as 1,000, but those of "
+        "one example differ by less than 300. Return p, of that shape.",
     ),
     "dense": Assignment(
         [Dense(1), Dense(4), Dense(7)],

@@ -90,7 +90,7 @@ def mark(
                 )
             required.append(name)
     for student, files in handed_in.items():
-        if not files:
+        if required and not files:
             yield Mark(student, student, "", _for_each_part("nothing was handed in"), False)
         for file in _answers(files, required):
             for name, failures in failures_in(files[file]).items():
@@ -116,9 +116,8 @@ def _run_worker(target: str, job: object, timeout: float) -> tuple[dict[str, Any
     # The code runs from a copy, in a folder that takes whatever it writes. No window opens.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         if target:
-            for file in Path(usercode.file_of(target)).parent.glob(
-                "*.[pP][yY]"
-            ):  # it may import them
+            neighbours = Path(usercode.file_of(target)).parent  # which it may import
+            for file in neighbours.glob("*.[pP][yY]"):
                 with suppress(OSError):
                     shutil.copy(file, folder)
             target = str(Path(folder, Path(target).name))
