@@ -1,7 +1,7 @@
 """Cross-validation: K more nets, each tested on one fold of the examples and trained on the rest.
 
 Every example is tested once, so the mean of the K scores is surer than the score of one split.
-The blocks of splitting.py are dealt to the folds one by one, which keeps groups and neighbours whole:
+The blocks of splitting.py are dealt to the folds, which keeps groups and neighbours whole:
 
     files in order   111122223333444455551111222233334444555511112222333344445555
 """
