@@ -56,10 +56,10 @@ figure img[alt="under Grad-CAM"] { grid-column: 2; filter: grayscale(1) }
 figure img[alt="Grad-CAM"] { grid-column: 2; height: 0; min-height: 100%; opacity: .65 }
 pre { white-space: pre-wrap; background: #f3f5f7; padding: .8rem; font-size: .85rem }
 pre + pre { white-space: pre; overflow-x: auto }
-figure, img, tr, pre { break-inside: avoid }
+figure, img, tr, pre, .table { break-inside: avoid }
 @media screen and (max-width: 34rem) {
   h1 { font-size: 1.2rem }
-  td { padding: .2rem .3rem; font-size: .75rem }
+  td { padding: .2rem; font-size: .72rem }
   .figures img { zoom: .55; max-width: none }
 }
 @media print {

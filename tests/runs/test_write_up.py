@@ -296,3 +296,15 @@ def test_a_damaged_checkpoint_leaves_the_score_and_casts_doubt_on_the_interval(c
     Path("run/checkpoint.npz").write_bytes(b"PK")
     outcome = cli("evaluate", "run", "--json")
     assert outcome.json()["measures"] == run.test_measures and "too narrow" in outcome.err
+
+
+def test_a_test_split_without_any_tag_is_scored_and_drawn():
+    images, labels = stripes()
+    data = Dataset.from_arrays(
+        images, np.eye(3)[labels], images // 9, np.zeros((60, 3)), task="tags"
+    )
+    e = pycnn.evaluate(pycnn.train(data, **QUICK | {"epochs": 9}))
+    assert e.measures["map"] is None and e.rows()[0][:2] == ["tag", "count"]
+    assert plots.answers(e).axes[0].tables
+    no_tags = np.zeros((5, 0))
+    assert TASKS["tags"].baseline(no_tags, images, no_tags)["f1"] == 0
