@@ -5,6 +5,7 @@ from collections import Counter
 
 import torch
 from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 
 class Residual(nn.Module):
@@ -19,6 +20,25 @@ class Residual(nn.Module):
 class Concat(nn.ModuleList):
     def forward(self, x):
         return torch.cat([branch(x) for branch in self], dim=1)
+
+
+class Frozen(nn.Sequential):
+    """Layers that do not learn, with each BatchNorm folded into the convolution before it."""
+
+    def __init__(self, modules):
+        super().__init__(*folded(modules))
+        self.requires_grad_(False)
+
+
+def folded(modules):
+    found = nn.Sequential()
+    for module in modules:
+        if isinstance(module, nn.BatchNorm2d):
+            module = fuse_conv_bn_eval(found.pop(-1).eval(), module.eval())
+        elif isinstance(module, Residual):
+            module = Residual(folded(module.body), folded(module.shortcut))
+        found.append(module)
+    return found
 
 
 class Normalize(nn.Module):
@@ -44,6 +64,8 @@ def translate(arrays):
                 new = [Residual(sequence(options["body"], x), sequence(options["shortcut"], x))]
             elif kind == "Concat":
                 new = [Concat([sequence(branch, x) for branch in options["branches"]])]
+            elif kind == "Frozen":
+                new = [Frozen(sequence(options["layers"], x))]
             else:
                 new = modules_for(kind, options, x)
                 load(
