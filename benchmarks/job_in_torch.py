@@ -154,7 +154,9 @@ def main(job, folder, model, out):
             for group in adam.param_groups:
                 group["lr"] = rate * min(progress / 0.05, (1 - progress) / 0.95)
             adam.zero_grad()
-            loss = cross_entropy(logits(net, train, batch), y[batch].long(), ignore_index=UNLABELLED)
+            loss = cross_entropy(
+                logits(net, train, batch), y[batch].long(), ignore_index=UNLABELLED
+            )
             loss.backward()
             adam.step()
             losses.append(loss.item())

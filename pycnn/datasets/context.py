@@ -1,19 +1,24 @@
 """What every step of loading shares: the options, the notes, doubts, and the limit on memory."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pycnn.fast.threads import Result, computing, each
 from pycnn.support import InputError, PathLike, Shape, visible
 from pycnn.tasks import MaskValues, Task
 
 MAX_PIXELS = 4 * 2**30
 PIXEL_LIMIT = "4 GiB of decoded pixels"
+CHUNK = 32  # images that are read between two reports of progress
+WORTH_A_THREAD = 0.0005  # seconds for an image; a quicker one is mostly Python, which holds a lock
 
 Progress = Callable[[str, float], None]  # what is under way, and the share of it that is done
 Entries = dict[str, "str | Entries"]  # by name: where a file's bytes are, or what a folder holds
@@ -92,6 +97,20 @@ class LoadContext:
     skipped: dict[str, str] = field(default_factory=dict)  # each file left out, and why
     archives: dict[Path, Entries] = field(default_factory=dict)  # those unpacked so far
     cleanup: ExitStack = field(default_factory=ExitStack)  # which removes what was unpacked
+
+    def map(self, task: str, read: Callable[[Any], Result], items: Any) -> Iterator[Result]:
+        """`map(read, items)` with progress, and on threads where the images are slow to read."""
+        for start in range(0, len(items), CHUNK):
+            self.progress(task, start / len(items))
+            first, *others = items[start : start + CHUNK]
+            # Each image is opened with warnings off. Threads that undid that out of turn would
+            # leave them off for good, so this block restores them last.
+            with computing(), warnings.catch_warnings(action="ignore"):
+                began = perf_counter()
+                results = [read(first)]
+                is_slow = perf_counter() - began > WORTH_A_THREAD
+                results += each(read, others) if is_slow else map(read, others)
+            yield from results
 
 
 def require_modest(source: object, shape: Shape) -> None:

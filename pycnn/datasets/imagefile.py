@@ -12,6 +12,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,11 +43,9 @@ def prepare(
 
 def prepare_all(sources: Sequence[Source] | Array, shape: Shape, context: LoadContext) -> Array:
     """Many images as one array of bytes."""
-    images = np.empty((len(sources), *shape), np.uint8)
-    for i, source in enumerate(sources):
-        context.progress("preparing images", i / len(sources))
-        images[i] = prepare(source, shape, context.preparation, context)
-    return images
+    read = partial(prepare, shape=shape, preparation=context.preparation, context=context)
+    images = context.map("preparing images", read, sources)
+    return np.fromiter(images, (np.uint8, shape), len(sources))
 
 
 def as_image(source: Source, shape: Shape, preparation: str, context: LoadContext) -> PILImage:

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL.Image import Resampling
@@ -78,21 +79,28 @@ class Survey:
         self.own_shapes = Counter[Shape]()
         self.extremes = []  # the darkest and the brightest value of each image of over 8 bits
 
-        for i, row in enumerate(rows):
-            context.progress("reading images", i / len(rows))
+        def read(row: Row) -> Any:
+            """What is kept of one file, or else why it cannot be read."""
             try:
                 with imagefile.opened(row.file) as stored:
                     content = stored.fp.getvalue()
                     own_shape, extremes = imagefile.inspect(stored, context)
                     image = imagefile.decoded(stored, shape, context.preparation, context)
             except InputError as error:
-                context.skipped[str(row.file)] = str(error)
-                continue
-            if keep:
-                self.images[len(self.rows)] = imagefile.fitted(image, shape, context.preparation)
-            self.rows.append(row)
-            self.hashes.append(copies.hash_of(content))
+                return str(error)
+            pixels = imagefile.fitted(image, shape, context.preparation) if keep else None
             thumbnail = image.convert("L").resize(copies.SIZE, Resampling.BILINEAR, reducing_gap=2)
+            return pixels, copies.hash_of(content), thumbnail, own_shape, extremes
+
+        for row, found in zip(rows, context.map("reading images", read, rows), strict=True):
+            if isinstance(found, str):
+                context.skipped[str(row.file)] = found
+                continue
+            pixels, file_hash, thumbnail, own_shape, extremes = found
+            if keep:
+                self.images[len(self.rows)] = pixels
+            self.rows.append(row)
+            self.hashes.append(file_hash)
             self.thumbnails += thumbnail.tobytes()
             if row.split != "val":
                 self.own_shapes[own_shape] += 1

@@ -64,10 +64,7 @@ def from_files(
     data: Dataset, pairs: list[tuple[File, File]], top: Folder, context: LoadContext
 ) -> Dataset:
     """The data with masks as its labels. `pairs` has each example's image file and mask file."""
-    stored = []
-    for i, pair in enumerate(pairs):
-        context.progress("reading masks", i / len(pairs))
-        stored.append(_read(*pair))
+    stored = list(context.map("reading masks", lambda pair: _read(*pair), pairs))
     first = stored[0].file
     ignore = context.options.ignore
     tables = [f for f in top.all_files if is_table(f) and first.folder.startswith(f.folder)]

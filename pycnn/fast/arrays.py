@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycnn.fast.threads import count_helpers, each, once, split
+from pycnn.fast.threads import count_helpers, each, split
 from pycnn.layers.base import Backward, Context, Gradients
 from pycnn.support import Array
 
@@ -24,7 +24,7 @@ Kernel = Callable[[Array, Context], Output]
 ROW_JOB = 80_000  # numbers in a job: more leave the cache, and fewer are not worth a thread
 PRODUCT_JOB = 4_000_000  # multiplications that are worth a thread
 MIN_ROWS = 128  # in a job of one product, since each job reads the whole of the other factor
-THIN = 8192  # a product is thin if its two short sides, multiplied, come to no more than this
+THIN = 10_000  # a product is thin if its two short sides, multiplied, come to no more than this
 SMALL_PRODUCT = 1_000_000  # multiplications that BLAS does without repacking the factors
 LONG_RUN = 64  # channels, from which weights are read where they lie, with no copy first
 MAX_TRANSPOSED = 20_000  # entries of a matrix worth transposing: BLAS is slow at a small a @ b.T
@@ -65,7 +65,9 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     rows, inner = a.shape[-2:]
     columns = b.shape[-1]
     work = rows * inner * columns
-    longest = max(rows, inner, columns)
+    longest = max(rows, columns)
+    if inner > 8 * longest:  # dividing this side leaves partial sums to add up
+        longest = inner
     count = 1
     while count * SMALL_PRODUCT < work <= longest * THIN and longest % (2 * count) == 0:
         count *= 2
@@ -121,11 +123,13 @@ class Filters(NamedTuple):
     b: Array | None
     stride: int
     pad: int
-    cache: dict[object, Callable[[], Array]]  # empty at first; see `cached`
+    cache: dict[object, Array]  # empty at first; see `cached`
 
     def cached(self, key: object, compute: Callable[[], Array]) -> Array:
-        """The weights in an algorithm's own form, computed once for all jobs and micro-batches."""
-        return self.cache.setdefault(key, once(compute))()
+        """The weights in an algorithm's own form, computed once for all jobs and shards."""
+        if key not in self.cache:  # two shards may both get here, and then compute the same
+            self.cache[key] = compute()
+        return self.cache[key]
 
     def transformed(self, T: Array, *, forward: bool) -> Array:
         """T @ each k * k window: an (F, C) matrix for each row of T, or a (C, F) if `forward`."""
@@ -152,13 +156,11 @@ class Filters(NamedTuple):
             return matmul(T.T, dU.reshape(len(T), -1)).reshape(k, k, F, C).transpose(2, 0, 1, 3)
         return matmul(T.T, dU.swapaxes(0, 1)).reshape(F, k, k, C)
 
-
-# A convolution algorithm takes x, the Filters and needs_dx. It returns y and a backward function,
-# with all arrays in the HWNC layout. That function returns dx, and two functions that compute dw
-# and db. So another thread can call them, and nothing calls the second if there are no biases.
-Algorithm = Callable[[Array, Filters, bool], Output]
+    def bias_gradient(self, dy: Array) -> Gradients:
+        """[db], from dy in the HWNC layout; or [] if there are no biases."""
+        return [] if self.b is None else [dy.sum(axis=(0, 1)).sum(axis=0)]
 
 
-def bias_gradient(dy: Array) -> Array:
-    """db, from dy in the HWNC layout."""
-    return np.asarray(dy.sum(axis=(0, 1)).sum(axis=0))
+# A convolution algorithm is called as `convolve(x, filters, ctx)`. It returns y and a backward
+# function as a layer does, but with all the images in the HWNC layout.
+Algorithm = Callable[[Array, Filters, Context], Output]

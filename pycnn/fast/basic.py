@@ -76,21 +76,6 @@ def residual(body: Layer, shortcut: Layer, relu: Layer | None, x: Array, ctx: Co
     return y, backward
 
 
-def concat(branches: list[Layer], x: Array, ctx: Context) -> Output:
-    """Concat."""
-    ys, backwards = zip(*(branch.forward(x, ctx) for branch in branches), strict=True)
-    ends = np.cumsum([y.shape[-1] for y in ys])
-    join = partial(_elementwise, lambda *arrays, out: np.concatenate(arrays, axis=-1, out=out))
-
-    def backward(dy: Array) -> InputGradients:
-        dys = map(join, np.split(dy, ends[:-1], axis=-1))  # a contiguous copy for each branch
-        dxs, dparams = zip(*map(call, backwards, dys), strict=True)
-        dx = reduce(partial(_elementwise, np.add), dxs) if ctx.needs_dx else None
-        return dx, reduce(add, dparams)
-
-    return join(*ys, channels=ends[-1]), backward
-
-
 def upsample(f: int, x: Array, ctx: Context) -> Output:
     """Upsample, by a factor of f."""
     x = to_hwnc(x)
@@ -99,7 +84,7 @@ def upsample(f: int, x: Array, ctx: Context) -> Output:
     by_rows(np.copyto, y, x[:, None, :, None])
 
     def backward(dy: Array) -> InputGradients:
-        dy = to_hwnc(dy).reshape(y.shape)
+        dy = to_hwnc(dy, copy=False).reshape(y.shape)
         dx = np.empty((H, W, N, C), dy.dtype)
         by_rows(lambda dy, dx: dy.sum(axis=1).sum(axis=2, out=dx), dy, dx)
         return to_nhwc(dx), []

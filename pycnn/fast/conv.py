@@ -8,7 +8,6 @@ import numpy as np
 
 from pycnn.fast import fourier, im2col, winograd
 from pycnn.fast.arrays import (
-    PRODUCT_JOB,
     ROW_JOB,
     Algorithm,
     Filters,
@@ -20,13 +19,10 @@ from pycnn.fast.arrays import (
     to_hwnc,
     to_nhwc,
 )
-from pycnn.fast.basic import pool_hwnc
-from pycnn.fast.threads import later
+from pycnn.fast.basic import SMALL_LAYER, pool_hwnc
 from pycnn.layers import BatchNorm, Context, Conv, MaxPool
 from pycnn.support import Array
 
-FEW_OUTPUTS = 500_000  # below this, threads gain little by sharing each step of a layer
-MAX_KEPT = 1_000_000  # weights whose transforms are kept for all jobs and micro-batches of a pass
 FEW_FILTERS = 12  # with more, fused pooling loses more by its zeros than it gains by its width
 
 
@@ -45,7 +41,8 @@ def conv_kernel(conv: Conv, norm: BatchNorm | None) -> Kernel:
             b = shift + factor * ((0 if b is None else b) - mean)
         return Filters(w, b, conv.stride, conv.pad, {})
 
-    kept = make_filters() if weights.size <= MAX_KEPT else None
+    # Shards share a small layer's filters. A large layer's are freed as soon as it is done.
+    kept = make_filters() if weights.size <= SMALL_LAYER else None
 
     def forward(x: Array, ctx: Context) -> Output:
         filters = kept or make_filters()
@@ -53,15 +50,11 @@ def conv_kernel(conv: Conv, norm: BatchNorm | None) -> Kernel:
         convolve = choose_algorithm(x, filters)
         # Row im2col copies x into a layout of its own.
         x = to_hwnc(x, dtype, copy=convolve is not im2col.convolve_rows)
-        y, conv_backward = convolve(x, filters, ctx.needs_dx)
+        y, conv_backward = convolve(x, filters, ctx)
 
         def backward(dy: Array) -> InputGradients:
-            dx, gradients = conv_backward(to_hwnc(dy, dtype))
-            wanted = gradients[: len(conv.params)] if ctx.needs_dparams else []
-            # The layers before this one need only dx, so another thread can compute dw meanwhile.
-            on_the_side = dy.size < FEW_OUTPUTS and dy.size * weights[0].size > PRODUCT_JOB
-            dparams = [later(compute) if on_the_side else compute() for compute in wanted]
-            return to_nhwc(dx) if ctx.needs_dx else None, dparams
+            dx, dparams = conv_backward(to_hwnc(dy, dtype))
+            return to_nhwc(dx) if ctx.needs_dx else None, dparams[: len(conv.params)]
 
         return to_nhwc(y), backward
 

@@ -24,10 +24,11 @@ from functools import lru_cache
 import numpy as np
 
 from pycnn.fast.arrays import Filters, InputGradients, Output, matmul, output_size
+from pycnn.layers import Context
 from pycnn.support import Array
 
 
-def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
+def convolve(x: Array, filters: Filters, ctx: Context) -> Output:
     """Return y and its backward function."""
     w, b, stride, pad, _ = filters
     H, W, _, _ = x.shape
@@ -42,10 +43,10 @@ def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
     def backward(dy: Array) -> InputGradients:
         dY = _to_spectrum(rows_back.T, columns_back.T, dy)
         dx = None
-        if needs_dx:
+        if ctx.needs_dx:
             dX = matmul(dY, filters.transformed(taps, forward=False))
             dx = _from_spectrum(rows.T, columns.T, dX)
-        return dx, [lambda: filters.weight_gradient(taps, dY, X), lambda: area * dY[0].sum(axis=0)]
+        return dx, [filters.weight_gradient(taps, dY, X), area * dY[0].sum(axis=0)]
 
     return _from_spectrum(rows_back, columns_back, Y), backward
 

@@ -25,18 +25,18 @@ from pycnn.fast.arrays import (
     Filters,
     InputGradients,
     Output,
-    bias_gradient,
     by_rows,
     matmul,
     output_size,
 )
-from pycnn.fast.threads import each, once, split
+from pycnn.fast.threads import each, split
+from pycnn.layers import Context
 from pycnn.support import Array
 
 GAP = 16  # after each line: lines a power of two apart would compete for one place in the cache
 
 
-def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
+def convolve(x: Array, filters: Filters, ctx: Context) -> Output:
     """Return y and its backward function, by im2col."""
     w, b, stride, pad, _ = filters
     H, W, N, C = x.shape
@@ -70,27 +70,24 @@ def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
         def dw_of(rows: slice) -> Array:
             return matmul(dy[rows].reshape(-1, F).T, windows[rows].reshape(-1, k * k * C))
 
-        dx = col2im(dy, filters, H, W) if needs_dx else None
-        return dx, [
-            lambda: reduce(np.add, each(dw_of, jobs)).reshape(F, k, k, C),
-            lambda: bias_gradient(dy),
-        ]
+        dx = col2im(dy, filters, H, W) if ctx.needs_dx else None
+        dw = reduce(np.add, each(dw_of, jobs)).reshape(F, k, k, C)
+        return dx, [dw, *filters.bias_gradient(dy)]
 
     each(forward, jobs)
     return y, backward
 
 
-def convolve_rows(x: Array, filters: Filters, needs_dx: bool) -> Output:
+def convolve_rows(x: Array, filters: Filters, ctx: Context) -> Output:
     """Return y and its backward function, by row im2col."""
     w, b, *_ = filters
     H, W, N, C = x.shape
     F, k, _, _ = w.shape
     columns = row_im2col(x, filters)
-    length = columns.shape[1]  # of a window; the cached function must not keep `columns` alive
 
     def weights_and_biases() -> Array:
         """A column for each filter, with an entry for each line of a window."""
-        matrix = np.zeros((k, length // k, F), w.dtype)
+        matrix = np.zeros((k, columns.shape[1] // k, F), w.dtype)
         matrix[:, : k * C] = w.reshape(F, k, -1).transpose(1, 2, 0)
         if b is not None:
             matrix[0, -1] = b
@@ -99,14 +96,9 @@ def convolve_rows(x: Array, filters: Filters, needs_dx: bool) -> Output:
     y = matmul(columns.mT, filters.cached("row im2col", weights_and_biases))
 
     def backward(dy: Array) -> InputGradients:
-        @once  # one product gives both dw and db
-        def dmatrix() -> Array:
-            by_row = matmul(columns, dy.reshape(y.shape))
-            summed: Array = by_row.sum(axis=0)
-            return summed.T.reshape(F, k, -1)
-
-        dx = col2im(dy, filters, H, W) if needs_dx else None
-        return dx, [lambda: dmatrix()[..., : k * C].reshape(w.shape), lambda: dmatrix()[:, 0, -1]]
+        dmatrix = matmul(columns, dy.reshape(y.shape)).sum(axis=0).T.reshape(F, k, -1)
+        dx = col2im(dy, filters, H, W) if ctx.needs_dx else None
+        return dx, [dmatrix[..., : k * C].reshape(w.shape), dmatrix[:, 0, -1]]
 
     return y.reshape(len(y), -1, N, F), backward
 

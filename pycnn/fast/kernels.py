@@ -4,6 +4,7 @@ The choice is made anew for each pass, so it follows any change to a net's layer
 and micro-batches of the pass then share it.
 """
 
+import copy
 import math
 from dataclasses import replace
 from functools import partial
@@ -12,12 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.fast.arrays import InputGradients, Kernel, Output, to_hwnc, to_nhwc
-from pycnn.fast.basic import SMALL_LAYER, concat, dense, max_pool, relu, residual, upsample
+from pycnn.fast.arrays import InputGradients, Kernel, Output, by_rows, to_hwnc, to_nhwc
+from pycnn.fast.basic import SMALL_LAYER, dense, max_pool, relu, residual, upsample
 from pycnn.fast.batchnorm import batch_norm
 from pycnn.fast.conv import conv_kernel, conv_pool_kernel, fuses_with_pool
+from pycnn.fast.features import Stored
 from pycnn.fast.threads import each, split
-from pycnn.layers import LAYERS, BatchNorm, Context, Dropout, Frozen, Layer, MaxPool, ReLU
+from pycnn.layers import (
+    LAYERS,
+    BatchNorm,
+    Concat,
+    Context,
+    Conv,
+    Dropout,
+    Frozen,
+    Layer,
+    MaxPool,
+    Param,
+    ReLU,
+)
 from pycnn.layers.chain import checked_forward, learns, params_of, past_the_first
 from pycnn.support import Array
 
@@ -45,9 +59,8 @@ def _take_kernel(layers: list[Any], ctx: Context) -> Kernel:
 
     layer = layers.pop(0)
     following = list(map(type, layers[:2]))
-    branch = partial(Chain, ctx=ctx, waits=False)
     # Only the exact built-in types count, since a subclass may compute something else.
-    if type(layer) not in (*LAYERS, DataParallel):
+    if type(layer) not in (*LAYERS, DataParallel, Stored):
         return partial(checked_forward, layer)
     match type(layer).__name__:
         case "Conv" if following == [ReLU, MaxPool] and fuses_with_pool(layer, layers[1]):
@@ -68,29 +81,55 @@ def _take_kernel(layers: list[Any], ctx: Context) -> Kernel:
             return partial(max_pool, layer)
         case "Dense":
             return partial(dense, layer)
+        case "Upsample" if Conv in following[:1] and _is_pointwise(layers[0]):
+            layers.insert(1, layer)  # the convolution gives the same before, on fewer pixels
+            return _take_kernel(layers, ctx)
         case "Upsample":
             return partial(upsample, layer.factor)
         case "Residual":
-            return partial(residual, branch(layer.body), branch(layer.shortcut), take(ReLU))
+            return partial(residual, Chain(layer.body, ctx), Chain(layer.shortcut, ctx), take(ReLU))
+        case "Concat" if Conv in following[:1] and not layers[0].bias and _is_skip(layer):
+            return partial(_skip_connection, layer.branches[1], layers.pop(0))
         case "Concat":
-            return partial(concat, list(map(branch, layer.branches)))
+            return Concat([[Chain(branch, ctx)] for branch in layer.branches]).forward
         case "Frozen":
             ctx = replace(ctx, training=False, needs_dparams=False)
             return Frozen([kernel_for(layer.layers, ctx)]).forward
     return layer.forward  # type: ignore[no-any-return]
 
 
-class Chain(Layer):
-    """`chain` for kernels. The backward pass stops at the first layer that learns.
+def _is_pointwise(conv: Conv) -> bool:
+    return (conv.size, conv.stride, conv.pad) == (1, 1, 0)
 
-    In place of a gradient, a kernel may return a function that waits for another thread to finish
-    that gradient. A Chain that `waits` calls those functions at the end of its backward pass. A
-    branch inside a container passes them on.
+
+def _is_skip(concat: Concat) -> bool:
+    return len(concat.branches) == 2 and not concat.branches[0]
+
+
+def _skip_connection(deeper: list[Layer], conv: Conv, x: Array, ctx: Context) -> Output:
+    """Concat([[], deeper]) and the Conv after it, as at each level of a U-Net.
+
+    A convolution sums over the channels. So convolve x and deeper's output apart, each with its own
+    channels of the weights, and add the two. Nothing is joined, and a frozen x gets no gradient.
     """
+    halves = [copy.copy(conv), copy.copy(conv)]
+    for half, w in zip(halves, np.split(conv.params[0].value, [x.shape[-1]], -1), strict=True):
+        half.params = [Param("weights", w.copy())]
+    y, backward = residual(Chain(halves[:1], ctx), Chain([*deeper, halves[1]], ctx), None, x, ctx)
 
-    def __init__(self, layers: list[Layer], ctx: Context, waits: bool = True) -> None:
+    def joining_backward(dy: Array) -> InputGradients:
+        dx, (dw_skip, *gradients, dw_deeper) = backward(dy)
+        dw = np.concatenate([dw_skip, dw_deeper], -1) if ctx.needs_dparams else None
+        return dx, [*gradients, dw]
+
+    return y, joining_backward
+
+
+class Chain(Layer):
+    """`chain` for kernels. The backward pass stops at the first layer that learns."""
+
+    def __init__(self, layers: list[Layer], ctx: Context) -> None:
         self.params = params_of(layers)
-        self.waits = waits
         self.steps = []  # each kernel, with the first of the layers that it stands in for
         layers = list(layers)
         while layers:
@@ -115,8 +154,6 @@ class Chain(Layer):
                 dy, dparams = kernel_backward(dy.astype(dtype, copy=False))
                 if ctx.needs_dparams:
                     gradients = dparams + gradients
-            if self.waits:
-                gradients = [g() if callable(g) else g for g in gradients]
             return dy, [None] * (len(self.params) - len(gradients)) + gradients
 
         return x, backward
@@ -153,7 +190,10 @@ class DataParallel(Chain):
 def _join_shards(shards: tuple[Array, ...]) -> Array:
     if shards[0].ndim != 4:
         return np.concatenate(shards)
-    return to_nhwc(np.concatenate(list(map(to_hwnc, shards)), axis=2))
+    _, H, W, C = shards[0].shape
+    joined = np.empty((H, W, sum(map(len, shards)), C), shards[0].dtype)
+    by_rows(lambda out, *rows: np.concatenate(rows, 2, out), joined, *map(to_hwnc, shards))
+    return to_nhwc(joined)
 
 
 def _can_shard(ctx: Context, layer: Layer) -> bool:

@@ -108,34 +108,6 @@ def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
-def once(job: Callable[[], Result]) -> Callable[[], Result]:
-    """A function that returns the job's result. The first thread to call it does the job."""
-    lock = Lock()
-    results: list[Result] = []
-
-    def result() -> Result:
-        with lock:
-            if not results:
-                results.append(job())
-        return results[0]
-
-    return result
-
-
-def later(job: Callable[[], Result]) -> Callable[[], Result]:
-    """Offer a job to a helper thread, and go on. Call what this returns to get the result."""
-    result = once(job)
-
-    def help_out() -> None:
-        _this_thread.helpers = range(0)
-        with suppress(Exception):  # whoever asks for the result will meet the error again
-            result()
-
-    if _this_thread.helpers:
-        _inbox(_this_thread.helpers[-1]).put(partial(copy_context().run, help_out))
-    return result
-
-
 def count_helpers() -> int:
     """How many other threads `each` may use from here."""
     return len(_this_thread.helpers or ())

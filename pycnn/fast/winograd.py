@@ -15,13 +15,13 @@ mirrored. And the sum of dx * x is linear in the weights, with dw as its gradien
 transformed dy gives dw as well, and the forward pass need keep nothing but x.
 """
 
-from collections.abc import Callable
-from functools import cache, partial, reduce
+from functools import cache, reduce
 
 import numpy as np
 
-from pycnn.fast.arrays import ROW_JOB, Filters, InputGradients, Output, bias_gradient, matmul
+from pycnn.fast.arrays import ROW_JOB, Filters, InputGradients, Output, matmul
 from pycnn.fast.threads import each, split
+from pycnn.layers import Context
 from pycnn.support import Array
 
 POINTS = [0, 1, -1, 2, -0.5]  # and infinity; these round less than 0, 1, -1, 2, -2
@@ -30,7 +30,7 @@ POINTS = [0, 1, -1, 2, -0.5]  # and infinity; these round less than 0, 1, -1, 2,
 Job = tuple[int, slice, Array]  # its first row, its examples, and its view of the tiles
 
 
-def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
+def convolve(x: Array, filters: Filters, ctx: Context) -> Output:
     """Return y and its backward function."""
     w, b, _, pad, _ = filters
     H, W, _, C = x.shape
@@ -48,19 +48,14 @@ def convolve(x: Array, filters: Filters, needs_dx: bool) -> Output:
         dx, jobs = _tiled(H, W, C, dy)
         U = filters.transformed(GG, forward=False)
 
-        def fill_dx(job: Job) -> Callable[[], Array]:
-            """Fill a job's tiles of dx. Return a function that computes its term of dw."""
+        def fill_dx(job: Job) -> Array:
+            """Fill a job's tiles of dx, and return its term of dw."""
             V = _to_points(Bt_mirrored, dy, job, 2 - pad)
-            if needs_dx:
+            if ctx.needs_dx:
                 _from_points(At_mirrored, matmul(V, U), job)
-            return lambda: filters.weight_gradient(GG, V, _to_points(At_mirrored.T, x, job, 0))
+            return filters.weight_gradient(GG, V, _to_points(At_mirrored.T, x, job, 0))
 
-        if len(jobs) == 1:
-            weight_gradient = fill_dx(jobs[0])
-        else:  # each job computes its dw at once, while its V is in the cache
-            dws = each(lambda job: fill_dx(job)(), jobs)
-            weight_gradient = partial(reduce, np.add, dws)
-        return dx, [weight_gradient, lambda: bias_gradient(dy)]
+        return dx, [reduce(np.add, each(fill_dx, jobs)), *filters.bias_gradient(dy)]
 
     each(forward, jobs)
     return y, backward
@@ -73,7 +68,9 @@ def _tiled(H: int, W: int, F: int, x: Array) -> tuple[Array, list[Job]]:
     pixels = tiles.size // F
     channels = max(C, F)
     # Every job reads all the weights, so it should have more tiles than there are channels.
-    count = min(pixels * channels // ROW_JOB, pixels // (16 * channels))
+    # But even a few tiles are worth a second thread.
+    most = max(pixels // (16 * channels), min(2, pixels // (2 * channels)))
+    count = min(pixels * channels // ROW_JOB, most)
     row_jobs = split(len(tiles), count)
     jobs = [
         (rows.start, examples, tiles[rows, ..., examples, :])

@@ -78,9 +78,8 @@ def predict(
         first = len(results)
         notes: list[str] = []
         images = _images_in(given, shape, replace(context, notes=notes))
-        for i, (name, image) in enumerate(images):
-            context.progress("preparing images", i / len(images))
-            results.append(_prepare(name or f"image {first + i + 1}", image, shape, context))
+        named = [(name or f"image {i}", x) for i, (name, x) in enumerate(images, first + 1)]
+        results += context.map("preparing images", lambda p: _prepare(*p, shape, context), named)
         if notes:  # they are about a whole table or array, so only its first image gets them
             results[first] = replace(results[first], note="; ".join(notes))
 

@@ -1,6 +1,5 @@
 """What `fit` does before its first epoch: check the options, and get the data ready."""
 
-import copy
 import math
 from collections.abc import Container
 from dataclasses import replace
@@ -11,12 +10,13 @@ from pycnn.datasets import Dataset, Part
 from pycnn.datasets.arrays import white_for
 from pycnn.datasets.augmentation import Augment, warn_if_labels_stay
 from pycnn.datasets.splitting import TOO_FEW, hold_out
-from pycnn.layers import Frozen
+from pycnn.fast.features import Features, stages
+from pycnn.fast.threads import computing
+from pycnn.layers import Context
 from pycnn.loops.evaluation import leave_out_seen
 from pycnn.loops.prediction import output_count
-from pycnn.losses import Regression
 from pycnn.net import Net
-from pycnn.net.net import Features
+from pycnn.net.tracing import survey
 from pycnn.support import Array, InputError, require_whole, warn
 from pycnn.support.progress import progress_bar
 from pycnn.tasks import TASKS
@@ -132,31 +132,41 @@ def split_off_validation(data: Dataset) -> tuple[Array, Part]:
 
 
 def with_features(net: Net, data: Dataset, splits: Container[str], progress: bool) -> Dataset:
-    """The data. If the net begins with Frozen, these splits have its outputs in place of images.
+    """The data. If the net begins with Frozen, these splits have Features in place of images.
 
-    Frozen layers give the same outputs in every epoch, so it saves time to compute those once.
-    They must take 1 GiB at most, or no more than the images do.
+    The training split's must take 1 GiB at most, or no more than its images do. If the outputs of
+    all the frozen stages would take more, the first ones are left out, and run in every epoch.
     """
+    frozen = stages(net.layers)
+    if not frozen or len(net.layers) == 1:
+        return data
     images = data.train.images
-    size = len(images) * math.prod(net.shapes[0]) * net.dtype.itemsize
-    is_frozen = type(net.layers[0]).forward is Frozen.forward
-    if is_frozen and len(net.layers) > 1 and size <= max(MAX_FEATURE_BYTES, images.nbytes):
-        for name, split in data._parts.items():
-            if name in splits:
-                data = replace(data, **{name: _frozen_features(net, split, progress)})  # type: ignore[arg-type]
+    shapes = [visit.y.shape[1:] for visit in survey(frozen, net.input_shape) if visit.depth == 0]
+    fields = [(str(i), net.dtype, shape) for i, shape in enumerate(shapes, 1)]
+    while len(images) * np.dtype(fields).itemsize > max(MAX_FEATURE_BYTES, images.nbytes):
+        del fields[0]
+    if not fields:
+        return data
+    if len(fields) < len(frozen):
+        fields.insert(0, ("0", images.dtype, net.input_shape))
+    for name, split in data._parts.items():
+        if name in splits:
+            features = _features(net, split.images, np.dtype(fields), progress)
+            data = replace(data, **{name: replace(split, images=features)})  # type: ignore[arg-type]
     return data
 
 
-def _frozen_features(net: Net, split: Part, progress: bool) -> Part:
-    """The split, with the outputs of the net's first layer in place of its images."""
-    front = copy.copy(net)
-    front.layers = net.layers[:1]
-    front.loss = Regression()  # which takes outputs of any shape
-    features = Features((len(split), *net.shapes[0]), net.dtype)
-    size = net.capacity
-    with progress_bar(progress, "frozen layers", total=len(split)) as bar:
-        for start in range(0, len(split), size):
-            outputs = front.scores(split.images[start : start + size])
-            features[start : start + size] = outputs.reshape(-1, *net.shapes[0])
-            bar.update(len(outputs))
-    return replace(split, images=features)
+def _features(net: Net, images: Array, record: np.dtype, progress: bool) -> Features:
+    """Take the images through the net's frozen stages, and keep what the record has fields for."""
+    features = Features(len(images), record)
+    ctx = Context(False, np.random.default_rng(net.seed), False, False, updates={})
+    with progress_bar(progress, "frozen layers", total=len(images)) as bar, computing():
+        for start in range(0, len(images), net.capacity):
+            some = slice(start, start + net.capacity)
+            outputs = [images[some]]
+            for stage in stages(net.layers):
+                outputs.append(net._chain([stage], outputs[-1], ctx)[0])
+            for name in record.names:
+                features[name][some] = outputs[int(name)]
+            bar.update(len(outputs[0]))
+    return features

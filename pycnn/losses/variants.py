@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pycnn.fast.pixels import ForPixels, in_pixel_jobs, on_pixels
 from pycnn.losses.base import Loss, Regression, Softmax, as_rows, log_probabilities
 from pycnn.support import Array, InputError, require_number
 
@@ -119,14 +120,15 @@ class PerPixel(Loss):
         self._task = "masks" if loss._task == "classes" else "pictures"
 
     def outputs(self, scores: Array) -> Array:
-        return self.inner.outputs(self._pixels(scores)).reshape(*scores.shape[:3], -1)
+        (outputs,) = self._on_pixels(lambda rows: [self.inner.outputs(rows)], scores)
+        return outputs.reshape(*scores.shape[:3], -1)
 
     def targets(self, y: Array, outputs: int) -> Array:
         """`outputs` is H * W * C. The targets are only checked, so that bytes stay small."""
         area = math.prod(y.shape[1:3])
         if y.ndim not in (3, 4) or not y.size or outputs % area:
             raise InputError(f"expected targets as high and wide as the outputs, found {y.shape}")
-        self.inner.targets(self._labelled(y)[0], outputs // area)
+        self.inner.targets(self._filled(y).reshape(-1, *y.shape[3:]), outputs // area)
         return y
 
     def loss(self, scores: Array, y: Array) -> tuple[Array, Array]:
@@ -135,33 +137,32 @@ class PerPixel(Loss):
             raise InputError(f"expected a target for each of {(N, H, W)} pixels, found {y.shape}")
         if y.dtype == np.uint8 and isinstance(self.inner, Regression):
             y = np.divide(y, 255, dtype=scores.dtype)
-        y, is_labelled = self._labelled(y)
-        y = self.inner.targets(y, C)
-        losses, dscores = self.inner.loss(self._pixels(scores), y)  # (N H W,) and (N H W, C)
-        losses = losses.reshape(N, H * W)
-        dscores = dscores.reshape(scores.shape)
-        if is_labelled is None:
-            return losses.mean(axis=1), dscores / (H * W)
-        counts = is_labelled.sum(axis=(1, 2), keepdims=True)
-        shares = (is_labelled / np.maximum(counts, 1)).astype(scores.dtype)  # (N, H, W)
-        return (losses * shares.reshape(N, H * W)).sum(axis=1), dscores * shares[..., None]
+        filled = self._filled(y)
+        is_labelled = filled == y if y.ndim == 3 else np.ones((N, H, W), bool)
+        counts = is_labelled.sum(axis=(1, 2), keepdims=True).clip(1)
+        shares = np.divide(is_labelled, counts, dtype=scores.dtype)  # of each pixel in its image
 
-    def _labelled(self, y: Array) -> tuple[Array, Array | None]:
-        """A target for each pixel, 0 if it is unlabelled; and which are labelled, if not all."""
-        pixels = y.reshape(-1, *y.shape[3:])
-        if self._task != "masks" or y.ndim > 3 or y.min() != -1:
-            return pixels, None
-        return np.maximum(pixels, 0), y >= 0
+        def weighted(scores: Array, y: Array, shares: Array) -> tuple[Array, Array]:
+            losses, dscores = self.inner.loss(scores, self.inner.targets(y, C))
+            return losses * shares, dscores * shares[:, None]
 
-    def _pixels(self, scores: Array) -> Array:
-        """A row for each pixel. NumPy sums short rows far faster if they are stored by column."""
-        rows = scores.reshape(-1, scores.shape[-1])
-        return np.asfortranarray(rows) if type(self.inner) in (Softmax, CrossEntropy) else rows
+        losses, dscores = self._on_pixels(weighted, scores, filled, shares)
+        return losses.sum(axis=(1, 2)), dscores
+
+    def _filled(self, y: Array) -> Array:
+        """The targets, with 0 for each unlabelled pixel."""
+        has_gaps = self._task == "masks" and y.ndim == 3 and y.min() == -1
+        return y.clip(0) if has_gaps else y
+
+    def _on_pixels(self, function: ForPixels, *images: Array) -> list[Array]:
+        """Call a function with a row for each pixel. A user's loss gets all of them at once."""
+        is_built_in = self.inner.__module__.startswith("pycnn.losses.")
+        return (in_pixel_jobs if is_built_in else on_pixels)(function, *images)
 
     def _as_logits(self, last: Array) -> Array:
         if last.ndim != 4:
             raise InputError(f"{self} needs a net that ends in an image: a Conv, and no Dense")
-        return super()._as_logits(last).reshape(last.shape)
+        return np.asarray(last, np.result_type(last, np.float32))
 
     def __repr__(self) -> str:
         return f"PerPixel({self.inner})"

@@ -6,13 +6,13 @@ and the checks on what a user passes in.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from pycnn.fast.features import Features, with_stored
 from pycnn.fast.kernels import kernel_for
 from pycnn.fast.threads import computing
 from pycnn.layers import nesting
@@ -109,8 +109,7 @@ class Net:
         rng = np.random.default_rng([self.seed, self.passes])
         ctx = Context(training, rng, needs_dx=False, updates=self._updates)
         with computing():  # sets up the threads
-            run_layers = self._chain(batch, ctx)  # in effect, `chain` for self.layers
-            last, backward = run_layers(self.as_numbers(batch), ctx)
+            last, backward = self._chain(self.layers, batch, ctx)
         self._update_buffers()
         self._pending = last, backward
         logits = self.loss._as_logits(last)
@@ -141,21 +140,19 @@ class Net:
         self._pending = None
         with computing():
             _, gradients = backward(dy)
-        # Usually these are all the Params. A Frozen first layer is left out if the batch was its
-        # stored output; see `Features`.
-        params = params_of(self.layers)[-len(gradients) :]
-        for param, gradient in zip(params, gradients, strict=False):
+        for param, gradient in zip(params_of(self.layers), gradients, strict=True):
             if gradient is not None and not param.frozen:
                 param.grad += np.reshape(gradient, param.grad.shape)
         self._examples += len(dy)
         self._update_buffers()  # a layer may have asked for an update in its backward
 
-    def _chain(
-        self, batch: Array, ctx: Context
-    ) -> Callable[[Array, Context], tuple[Array, Backward]]:
-        """The function that runs the layers: `chain`, or the same with fast kernels."""
-        layers = self.layers[1:] if isinstance(batch, Features) else self.layers
-        return kernel_for(layers, ctx).forward if self.fast else partial(chain, layers)
+    def _chain(self, layers: list[Layer], batch: Array, ctx: Context) -> tuple[Array, Backward]:
+        """`chain`, or the same with fast kernels."""
+        if isinstance(batch, Features):  # frozen layers have done their work on it already
+            layers = with_stored(layers, batch)
+            batch = batch[batch.dtype.names[0]]
+        x = self.as_numbers(batch)
+        return kernel_for(layers, ctx).forward(x, ctx) if self.fast else chain(layers, x, ctx)
 
     def zero_grad(self) -> None:
         """Clear the gradients. A trainer does so after each step; `backward` only adds."""
@@ -200,11 +197,10 @@ class Net:
         """Run the layers outside training. Yields which examples, their output, and `backward`."""
         rng = np.random.default_rng(self.seed)
         ctx = Context(False, rng, needs_dx, needs_dparams=False, updates={})
-        run_layers = self._chain(batch, ctx)
         size = self.footprint.micro_batch_size(len(batch), training=False)
         for start in range(0, len(batch), size):
             some = slice(start, start + size)
-            yield some, *run_layers(self.as_numbers(batch[some]), ctx)
+            yield some, *self._chain(self.layers, batch[some], ctx)
 
     # Looking inside
 
@@ -432,12 +428,6 @@ class Net:
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_pending": None}  # a function cannot be pickled
-
-
-class Features(np.ndarray):
-    """What a net's Frozen first layer puts out. Given these, the net starts at its second layer."""
-
-    __array_priority__ = 1  # so that np.concatenate gives Features too
 
 
 class HasNet(Protocol):

@@ -139,7 +139,7 @@ def test_too_many_pixels_are_refused_unread():
 
 def test_progress_is_reported():
     shares = []
-    load(write_folders(), progress=lambda task, share: shares.append(share))
+    load(write_folders(each=40), progress=lambda task, share: shares.append(share))
     assert min(shares) == 0 and 0.5 < max(shares) <= 1
 
 

@@ -110,19 +110,6 @@ def test_each_job_is_done_once():
     assert sorted(done) == list(range(5000))
 
 
-@pytest.mark.parametrize("count", [1, 2])
-def test_a_job_left_for_later_is_done_once_and_its_error_reaches_the_caller(count):
-    set_threads(count)
-    done = []
-    with threads.computing():
-        failing = threads.later(lambda: 1 / 0)
-        results = [threads.later(lambda n=n: done.append(n) or -n) for n in range(500)]
-        assert [result() for result in results[::-1]] == [*range(-499, 1)]
-        with pytest.raises(ZeroDivisionError):
-            failing()
-    assert sorted(done) == list(range(500))
-
-
 def test_one_example_a_call_is_handed_to_no_thread(mnist, monkeypatch):
     set_threads(4)
     monkeypatch.setattr(threads, "_inbox", lambda i: pytest.fail("a thread was used"))

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 
 import pycnn
 from pycnn.models.modelfile import FORMAT
-from tests.helpers import TESTS, weights
+from tests.helpers import TESTS
 
 
 @pytest.fixture(autouse=True, params=range(1, FORMAT + 1))
@@ -44,7 +44,11 @@ def test_its_checkpoint_leads_to_the_same_end(cli, sample, monkeypatch):
         forward = pycnn.Dropout.forward
         monkeypatch.setattr(pycnn.Dropout, "forward", with_the_axes_reversed)
     assert cli("resume", "stopped", "--json").json()["status"] == "finished"
-    assert_allclose(weights(pycnn.load("stopped")), weights(pycnn.load("finished")), atol=1e-4)
+    resumed, finished = pycnn.load("stopped"), pycnn.load("finished")
+    for param, expected in zip(resumed.params, finished.params, strict=True):
+        # In format 3's net this bias comes before BatchNorm, so its gradient is only rounding.
+        if (sample, param.name) != (3, "conv1.biases"):
+            assert_allclose(param.value, expected.value, atol=1e-4)
 
 
 def test_from_format_4_a_model_knows_its_training_files(sample):

@@ -1,0 +1,55 @@
+"""Frozen layers give the same outputs in every epoch, so training can compute those once.
+
+A *stage* is a Frozen layer whose input depends on nothing that learns. A classifier may begin with
+one. A U-Net has one at each level, and each takes the output of the one before.
+"""
+
+import copy
+
+import numpy as np
+
+from pycnn.fast.arrays import Output
+from pycnn.layers import Concat, Context, Frozen, Layer
+from pycnn.support import Array
+
+
+class Features(np.ndarray):
+    """A record for each example, which a net takes in place of the example itself.
+
+    The field "1" has the output of the first stage, "2" that of the second, and so on. Early stages
+    may be left out, since their outputs are large. The record then starts with "0", the example.
+    """
+
+    __array_priority__ = 1  # so that np.concatenate gives Features too
+
+
+def stages(layers: list[Layer]) -> list[Layer]:
+    """The stages of these layers. A subclass does not count, since it may do anything."""
+    if not layers or type(layers[0]) is not Frozen:
+        return []
+    match layers[1:]:
+        case [Concat(branches=[[], deeper]) as join, *_] if type(join) is Concat:
+            return [layers[0], *stages(deeper)]
+    return layers[:1]
+
+
+def with_stored(layers: list[Layer], batch: Array, stage: int = 1) -> list[Layer]:
+    """The layers, with a stand-in for each stage whose output this batch of Features has."""
+    first, *rest = layers
+    if str(stage) in batch.dtype.fields:
+        first = Stored(first, np.asarray(batch[str(stage)]))
+    if stages(layers)[1:]:
+        join = rest[0] = copy.copy(rest[0])
+        join.branches = [[], with_stored(join.branches[1], batch, stage + 1)]
+    return [first, *rest]
+
+
+class Stored(Layer):
+    """Stands in for a stage, and puts out y."""
+
+    def __init__(self, stage: Layer, y: Array) -> None:
+        self.params = stage.params
+        self.y = y
+
+    def forward(self, x: Array, ctx: Context) -> Output:
+        return self.y, lambda dy: (np.zeros_like(x), [None] * len(self.params))

@@ -1,0 +1,36 @@
+"""A loss for each pixel, in jobs.
+
+A batch of masks has far more logits than the cache holds, and only a few for each pixel. So a job
+takes some rows of the images, and stores its logits class by class: NumPy then sums long runs.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pycnn.fast.arrays import by_rows
+from pycnn.fast.threads import computing
+from pycnn.support import Array
+
+ForPixels = Callable[..., Sequence[Array]]  # takes and returns arrays with a row for each pixel
+
+
+def on_pixels(function: ForPixels, *images: Array, order: str = "C") -> list[Array]:
+    """Apply the function to all the pixels of (N, H, W, ...) arrays at once."""
+    rows = (np.array(a.reshape(-1, *a.shape[3:]), order=order) for a in images)
+    return [a.reshape(images[0].shape[:3] + a.shape[1:]) for a in function(*rows)]
+
+
+def in_pixel_jobs(function: ForPixels, *images: Array) -> list[Array]:
+    """The same as `on_pixels`, for a function that treats each pixel on its own."""
+    samples = on_pixels(function, *(a[:1, :1, :1] for a in images))  # for their shapes and types
+    results = [np.empty(images[0].shape[:3] + a.shape[3:], a.dtype) for a in samples]
+
+    def job(*blocks: Array) -> None:
+        found = on_pixels(function, *blocks[: len(images)], order="F")
+        for block, values in zip(blocks[len(images) :], found, strict=True):
+            block[...] = values
+
+    with computing():
+        by_rows(job, *(a.swapaxes(0, 1) for a in (*images, *results)))
+    return results
