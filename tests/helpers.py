@@ -16,6 +16,7 @@ from PIL import Image
 
 import pycnn
 from pycnn import Dataset
+from pycnn.fast import kernels
 
 TESTS = Path(__file__).parent
 
@@ -145,7 +146,6 @@ def small_jobs():
         "UPDATE_JOB": 8,
         "SMALL_LAYER": 200,
         "SMALL_PRODUCT": 200,
-        "LONG_RUN": 3,
         "MAX_TRANSPOSED": 6,
     }
     modules = [module for name, module in sys.modules.items() if name.startswith("pycnn.fast.")]
@@ -156,6 +156,18 @@ def small_jobs():
             for module in users:
                 patch.setattr(module, constant, size)
         yield
+
+
+def count_frozen_examples(monkeypatch):
+    """A list that gets the size of each batch that a fast net takes through a Frozen layer."""
+    counts, real = [], kernels.run_kernels  # only Frozen's kernel calls it by this name
+
+    def counting(layers, x, ctx):
+        counts.append(len(x))
+        return real(layers, x, ctx)
+
+    monkeypatch.setattr(kernels, "run_kernels", counting)
+    return counts
 
 
 @st.composite

@@ -16,7 +16,7 @@ from pycnn import (
     Softmax,
 )
 from pycnn.losses import LOSSES
-from tests.helpers import TESTS, numeric_gradient
+from tests.helpers import TESTS, numeric_gradient, small_jobs
 
 TORCH = json.loads((TESTS / "reference/pytorch_tasks.json").read_text())["losses"]
 LABELS, ROWS = np.array([0, 4, 2, 2]), np.random.default_rng(1).dirichlet(np.ones(5), 4)
@@ -113,3 +113,38 @@ def test_binary_cross_entropy_takes_huge_logits():
 def test_what_cannot_be_meant_is_refused(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("inner", [Softmax(), SVM(), CrossEntropy(weights=[1, 2, 3])], ids=repr)
+def test_a_loss_for_each_pixel_in_jobs_is_a_loop_over_the_labelled_pixels(inner, rng):
+    scores = rng.normal(size=(5, 4, 3, 3)).transpose(2, 0, 1, 3)  # as the fast kernels lay it out
+    y = rng.integers(-1, 3, scores.shape[:3])
+    y[1] = -1
+    with small_jobs():
+        losses, dscores = PerPixel(inner).loss(scores, y)
+        outputs = PerPixel(inner).outputs(scores)
+    expected, expected_dscores = np.zeros(3), np.zeros(scores.shape)
+    for pixel in np.ndindex(y.shape):
+        assert_allclose(outputs[pixel], inner.outputs(scores[pixel][None])[0], atol=1e-12)
+        if y[pixel] >= 0:
+            loss, gradient = inner.loss(scores[pixel][None], y[pixel][None])
+            labelled = np.sum(y[pixel[0]] >= 0)
+            expected[pixel[0]] += loss[0] / labelled
+            expected_dscores[pixel] = gradient[0] / labelled
+    assert_allclose(losses, expected, atol=1e-12)
+    assert_allclose(dscores, expected_dscores, atol=1e-12)
+
+
+def test_a_users_loss_gets_all_the_pixels_at_once_in_an_array_of_its_own(rng):
+    seen = []
+
+    class Careless(Softmax):
+        def loss(self, scores, y):
+            seen.append((scores.shape, scores.flags.c_contiguous))
+            scores -= 1
+            return super().loss(scores, y)
+
+    scores = np.zeros((2, 5, 4, 3))
+    with small_jobs():
+        PerPixel(Careless()).loss(scores, rng.integers(3, size=(2, 5, 4)))
+    assert seen == [((40, 3), True)] and not scores.any()

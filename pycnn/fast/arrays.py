@@ -8,11 +8,11 @@ NumPy is quick at.
 
 from collections.abc import Callable
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pycnn.fast.threads import count_helpers, each, split
+from pycnn.fast.threads import Result, count_helpers, each, split
 from pycnn.layers.base import Backward, Context, Gradients
 from pycnn.support import Array
 
@@ -23,10 +23,9 @@ Kernel = Callable[[Array, Context], Output]
 
 ROW_JOB = 80_000  # numbers in a job: more leave the cache, and fewer are not worth a thread
 PRODUCT_JOB = 4_000_000  # multiplications that are worth a thread
-MIN_ROWS = 128  # in a job of one product, since each job reads the whole of the other factor
-THIN = 10_000  # a product is thin if its two short sides, multiplied, come to no more than this
+JOB_ROWS = 128  # about so many in a job of one product, as each job reads all of the other factor
+THIN = 10_000  # a product is thin if one of its factors has no more entries than this
 SMALL_PRODUCT = 1_000_000  # multiplications that BLAS does without repacking the factors
-LONG_RUN = 64  # channels, from which weights are read where they lie, with no copy first
 MAX_TRANSPOSED = 20_000  # entries of a matrix worth transposing: BLAS is slow at a small a @ b.T
 
 
@@ -45,8 +44,10 @@ def to_nhwc(x: Array) -> Array:
     return x.transpose(2, 0, 1, 3)
 
 
-def by_rows(function: Callable[..., Any], *arrays: Array) -> list[Array]:
+def by_rows(function: Callable[..., Result], *arrays: Array) -> list[Result]:
     """Call `function(*arrays)` in jobs that each get some rows of the arrays."""
+    if arrays[0].size < 2 * ROW_JOB:
+        return [function(*arrays)]
     jobs = split(len(arrays[0]), arrays[0].size // ROW_JOB)
     return each(lambda rows: function(*map(itemgetter(rows), arrays)), jobs)
 
@@ -57,7 +58,7 @@ def output_size(H: int, W: int, size: int, stride: int, pad: int) -> list[int]:
 
 
 def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
-    """`a @ b`, as a stack of smaller products if two of its three sides are short.
+    """`a @ b`, as a stack of smaller products if one of its factors is small.
 
     BLAS first copies a large product's factors into a layout of its own. A thin product has so
     little arithmetic that this doubles its time. With AVX-512, BLAS skips the copy for small ones.
@@ -65,9 +66,9 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     rows, inner = a.shape[-2:]
     columns = b.shape[-1]
     work = rows * inner * columns
+    if work <= SMALL_PRODUCT and a.size * columns + b.size * rows < 2 * PRODUCT_JOB:
+        return np.matmul(a, b, out=out)
     longest = max(rows, columns)
-    if inner > 8 * longest:  # dividing this side leaves partial sums to add up
-        longest = inner
     count = 1
     while count * SMALL_PRODUCT < work <= longest * THIN and longest % (2 * count) == 0:
         count *= 2
@@ -80,8 +81,6 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     def whole(m: Array) -> Array:  # the same matrix for every block
         return m[..., None, :, :] if m.ndim > 2 else m
 
-    if inner == longest:
-        return _threaded_matmul(blocks(a.mT).mT, blocks(b)).sum(axis=-3, out=out)
     out = _empty_product(a, b) if out is None else out
     if rows == longest:
         _threaded_matmul(blocks(a), whole(b), blocks(out))
@@ -97,7 +96,7 @@ def _threaded_matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     so there the number of jobs follows from the shape alone.
     """
     is_stack = max(a.ndim, b.ndim) > 2
-    most = 2 * count_helpers() if is_stack else min(8, len(a) // MIN_ROWS)
+    most = 2 * count_helpers() if is_stack else min(8, 1 + len(a) // JOB_ROWS)
     if most < 2:
         return np.matmul(a, b, out=out)
     out = _empty_product(a, b) if out is None else out
@@ -138,12 +137,8 @@ class Filters(NamedTuple):
         transpose = forward and F * C <= MAX_TRANSPOSED
 
         def transform() -> Array:
-            if transpose or C < LONG_RUN:
-                taps = w.transpose((1, 2, 3, 0) if transpose else (1, 2, 0, 3))
-                return matmul(T, taps.reshape(k * k, -1)).reshape(-1, *taps.shape[2:])
-            out = np.empty((len(T), F, C), T.dtype)
-            matmul(T, w.reshape(F, -1, C), out.swapaxes(0, 1))
-            return out
+            taps = w.transpose((1, 2, 3, 0) if transpose else (1, 2, 0, 3))
+            return matmul(T, taps.reshape(k * k, -1)).reshape(-1, *taps.shape[2:])
 
         U = self.cached((id(T), transpose), transform)  # each algorithm has its own T
         return U.mT if forward and not transpose else U
@@ -152,9 +147,7 @@ class Filters(NamedTuple):
         """dw, from the transforms of dy and x."""
         F, k, _, C = self.w.shape
         dU = matmul(dY.mT, X)  # the gradient of the (F, C) matrices that `transformed` returns
-        if C < LONG_RUN:
-            return matmul(T.T, dU.reshape(len(T), -1)).reshape(k, k, F, C).transpose(2, 0, 1, 3)
-        return matmul(T.T, dU.swapaxes(0, 1)).reshape(F, k, k, C)
+        return matmul(T.T, dU.reshape(len(T), -1)).reshape(k, k, F, C).transpose(2, 0, 1, 3)
 
     def bias_gradient(self, dy: Array) -> Gradients:
         """[db], from dy in the HWNC layout; or [] if there are no biases."""

@@ -1,7 +1,7 @@
 """Kernels that do just what their layers do, with the work divided into jobs."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from operator import add, call
 
 import numpy as np
@@ -24,14 +24,16 @@ SMALL_LAYER = 60_000  # weights at most, if each shard of a batch is to read the
 
 
 def dense(layer: Layer, x: Array, ctx: Context) -> Output:
-    """Dense. Threads share a large layer by dividing the weights, which are the largest factor."""
+    """Dense. Threads share a large layer by dividing its weights, or else a large batch."""
     weights, biases = layer.params
     w = weights.value
     flat = x.reshape(len(x), -1).astype(w.dtype, copy=False)
     is_small = w.size <= SMALL_LAYER
 
     def times(batch: Array, matrix: Array) -> Array:
-        return batch @ matrix if is_small else matmul(matrix.T, batch.T).T
+        if is_small or len(x) > len(w):
+            return matmul(batch, matrix)
+        return matmul(matrix.T, batch.T).T  # threads divide the first factor
 
     def backward(dy: Array) -> InputGradients:
         dy = dy.astype(w.dtype, copy=False)
@@ -47,7 +49,8 @@ def dense(layer: Layer, x: Array, ctx: Context) -> Output:
         def accumulate(rows: slice) -> None:
             weights.grad[rows] += dy.T[rows] @ flat
 
-        each(accumulate, split(len(w), w.size // max(ROW_JOB, flat.size) if len(x) > 1 else 1))
+        most = 1 + w.size // max(ROW_JOB, flat.size)
+        each(accumulate, split(len(w), most if len(x) > 1 else 1))
         return dx, [None, db]
 
     return np.add(times(flat, w.T), biases.value, order="C"), backward
@@ -76,6 +79,18 @@ def residual(body: Layer, shortcut: Layer, relu: Layer | None, x: Array, ctx: Co
     return y, backward
 
 
+def concat(branches: list[Layer], x: Array, ctx: Context) -> Output:
+    """Concat."""
+    ys, backwards = zip(*(branch.forward(x, ctx) for branch in branches), strict=True)
+    ends = np.cumsum([y.shape[-1] for y in ys])
+
+    def backward(dy: Array) -> InputGradients:
+        dxs, dparams = zip(*map(call, backwards, np.split(dy, ends[:-1], axis=-1)), strict=True)
+        return reduce(add, dxs) if ctx.needs_dx else None, reduce(add, dparams)
+
+    return np.concatenate(ys, axis=-1), backward
+
+
 def upsample(f: int, x: Array, ctx: Context) -> Output:
     """Upsample, by a factor of f."""
     x = to_hwnc(x)
@@ -83,10 +98,13 @@ def upsample(f: int, x: Array, ctx: Context) -> Output:
     y = np.empty((H, f, W, f, N, C), x.dtype)
     by_rows(np.copyto, y, x[:, None, :, None])
 
+    def add_copies(dy: Array, dx: Array) -> None:  # `sum` is slow along an axis this short
+        rows = reduce(np.add, dy.swapaxes(0, 1))  # (H, W, f, N, C)
+        dx[...] = reduce(np.add, np.moveaxis(rows, 2, 0))
+
     def backward(dy: Array) -> InputGradients:
-        dy = to_hwnc(dy, copy=False).reshape(y.shape)
         dx = np.empty((H, W, N, C), dy.dtype)
-        by_rows(lambda dy, dx: dy.sum(axis=1).sum(axis=2, out=dx), dy, dx)
+        by_rows(add_copies, to_hwnc(dy, copy=False).reshape(H, f, W, f, N, C), dx)
         return to_nhwc(dx), []
 
     return to_nhwc(y.reshape(H * f, W * f, N, C)), backward
@@ -107,15 +125,14 @@ def _rectified_sum(a: Array, b: Array, out: Array | None) -> Array:
     return rectify(total, total)
 
 
-def _elementwise(function: Callable[..., Array], *arrays: Array, channels: int = 0) -> Array:
-    """`function(*arrays)` in jobs. The result is like the first array, but for its `channels`."""
+def _elementwise(function: Callable[..., Array], *arrays: Array) -> Array:
+    """`function(*arrays)` in jobs."""
     first = arrays[0]
     if first.ndim != 4 or first.size < 2 * ROW_JOB:
-        return function(*arrays, out=None)
-    N, H, W, C = first.shape
-    out = np.empty((H, W, N, channels or C), first.dtype)
+        return function(*arrays, None)
     views = [to_hwnc(a, copy=False) for a in arrays]
-    by_rows(lambda out, *views: function(*views, out=out), out, *views)
+    out = np.empty(views[0].shape, first.dtype)
+    by_rows(function, *views, out)
     return to_nhwc(out)
 
 

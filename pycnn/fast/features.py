@@ -5,6 +5,8 @@ one. A U-Net has one at each level, and each takes the output of the one before.
 """
 
 import copy
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,20 +25,23 @@ class Features(np.ndarray):
     __array_priority__ = 1  # so that np.concatenate gives Features too
 
 
-def stages(layers: list[Layer]) -> list[Layer]:
+def stages(layers: Sequence[Any]) -> list[Layer]:
     """The stages of these layers. A subclass does not count, since it may do anything."""
-    if not layers or type(layers[0]) is not Frozen:
-        return []
-    match layers[1:]:
-        case [Concat(branches=[[], deeper]) as join, *_] if type(join) is Concat:
-            return [layers[0], *stages(deeper)]
-    return layers[:1]
+    kinds = list(map(type, layers[:2]))
+    if kinds == [Frozen, Concat] and is_skip(layers[1]):
+        return [layers[0], *stages(layers[1].branches[1])]
+    return [layers[0]] if Frozen in kinds[:1] else []
 
 
-def with_stored(layers: list[Layer], batch: Array, stage: int = 1) -> list[Layer]:
+def is_skip(concat: Concat) -> bool:
+    """Whether it is Concat([[], deeper]): a skip connection, which passes x on beside `deeper`."""
+    return len(concat.branches) == 2 and not concat.branches[0]
+
+
+def with_stored(layers: list[Any], batch: Any, stage: int = 1) -> list[Layer]:
     """The layers, with a stand-in for each stage whose output this batch of Features has."""
     first, *rest = layers
-    if str(stage) in batch.dtype.fields:
+    if str(stage) in batch.dtype.names:
         first = Stored(first, np.asarray(batch[str(stage)]))
     if stages(layers)[1:]:
         join = rest[0] = copy.copy(rest[0])

@@ -5,6 +5,7 @@ takes some rows of the images, and stores its logits class by class: NumPy then 
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from pycnn.support import Array
 ForPixels = Callable[..., Sequence[Array]]  # takes and returns arrays with a row for each pixel
 
 
-def on_pixels(function: ForPixels, *images: Array, order: str = "C") -> list[Array]:
+def on_pixels(function: ForPixels, *images: Array, order: Any = "C") -> list[Array]:
     """Apply the function to all the pixels of (N, H, W, ...) arrays at once."""
     rows = (np.array(a.reshape(-1, *a.shape[3:]), order=order) for a in images)
     return [a.reshape(images[0].shape[:3] + a.shape[1:]) for a in function(*rows)]

@@ -17,7 +17,7 @@ ELEMENTWISE = {  # by module, which leaves out their subclasses
     for name in ("sgd", "nesterov", "adagrad", "windowgrad", "adadelta", "rmsprop", "adam")
 }
 MUON = "pycnn.trainers.muon"  # it needs whole parameters, but threads may take one each
-UPDATE_JOB = 131_072  # numbers in a slice
+UPDATE_JOB = 51_200  # numbers in a slice
 # The weights of a dead unit, and the optimizer's memory of them, shrink by a factor at each step.
 # Below 1e-38 a float32 is "subnormal", and many processors take a hundred times longer over it.
 TINY = 1e-30

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -79,7 +80,7 @@ def predict(
         notes: list[str] = []
         images = _images_in(given, shape, replace(context, notes=notes))
         named = [(name or f"image {i}", x) for i, (name, x) in enumerate(images, first + 1)]
-        results += context.map("preparing images", lambda p: _prepare(*p, shape, context), named)
+        results += context.map("preparing images", partial(_prepare, shape, context), named)
         if notes:  # they are about a whole table or array, so only its first image gets them
             results[first] = replace(results[first], note="; ".join(notes))
 
@@ -179,10 +180,11 @@ def _as_batch(x: Array, shape: Shape, context: LoadContext) -> Array:
     return as_bytes([batch], context)[0]
 
 
-def _prepare(name: str, source: Source, shape: Shape, context: LoadContext) -> Prediction:
+def _prepare(shape: Shape, context: LoadContext, named: tuple[str, Source]) -> Prediction:
     """A Prediction that has the image in the net's shape, and no label yet."""
     from pycnn.datasets import digits, imagefile
 
+    name, source = named
     if isinstance(source, np.ndarray) and source.dtype.kind == "f":
         return Prediction(name, picture=source, size=source.shape[:2])
     try:

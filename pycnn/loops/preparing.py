@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -151,22 +152,23 @@ def with_features(net: Net, data: Dataset, splits: Container[str], progress: boo
         fields.insert(0, ("0", images.dtype, net.input_shape))
     for name, split in data._parts.items():
         if name in splits:
-            features = _features(net, split.images, np.dtype(fields), progress)
+            features = _features(net, split.images, fields, progress)
             data = replace(data, **{name: replace(split, images=features)})  # type: ignore[arg-type]
     return data
 
 
-def _features(net: Net, images: Array, record: np.dtype, progress: bool) -> Features:
-    """Take the images through the net's frozen stages, and keep what the record has fields for."""
-    features = Features(len(images), record)
+def _features(net: Net, images: Array, fields: list[Any], progress: bool) -> Features:
+    """Take the images through the net's frozen stages, and keep the outputs that have fields."""
+    features = Features(len(images), fields)
     ctx = Context(False, np.random.default_rng(net.seed), False, False, updates={})
+    size = 2 * net.capacity  # nothing is kept for a backward pass, so more examples fit
     with progress_bar(progress, "frozen layers", total=len(images)) as bar, computing():
-        for start in range(0, len(images), net.capacity):
-            some = slice(start, start + net.capacity)
+        for start in range(0, len(images), size):
+            some = slice(start, start + size)
             outputs = [images[some]]
             for stage in stages(net.layers):
                 outputs.append(net._chain([stage], outputs[-1], ctx)[0])
-            for name in record.names:
+            for name, _, _ in fields:
                 features[name][some] = outputs[int(name)]
             bar.update(len(outputs[0]))
     return features

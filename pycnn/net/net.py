@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pycnn.fast.features import Features, with_stored
-from pycnn.fast.kernels import kernel_for
+from pycnn.fast.kernels import run_kernels
 from pycnn.fast.threads import computing
 from pycnn.layers import nesting
 from pycnn.layers.base import INIT, INITS, Backward, Buffer, Context, Layer, Param
@@ -142,7 +142,7 @@ class Net:
             _, gradients = backward(dy)
         for param, gradient in zip(params_of(self.layers), gradients, strict=True):
             if gradient is not None and not param.frozen:
-                param.grad += np.reshape(gradient, param.grad.shape)
+                param.grad += np.asarray(gradient).reshape(param.grad.shape)
         self._examples += len(dy)
         self._update_buffers()  # a layer may have asked for an update in its backward
 
@@ -150,9 +150,9 @@ class Net:
         """`chain`, or the same with fast kernels."""
         if isinstance(batch, Features):  # frozen layers have done their work on it already
             layers = with_stored(layers, batch)
-            batch = batch[batch.dtype.names[0]]
-        x = self.as_numbers(batch)
-        return kernel_for(layers, ctx).forward(x, ctx) if self.fast else chain(layers, x, ctx)
+            batch = batch[batch.dtype.names[0]]  # type: ignore[index]
+        run = run_kernels if self.fast else chain
+        return run(layers, self.as_numbers(batch), ctx)
 
     def zero_grad(self) -> None:
         """Clear the gradients. A trainer does so after each step; `backward` only adds."""
@@ -180,7 +180,8 @@ class Net:
     def predict(self, x: ArrayLike) -> Array:
         """The number of the largest output of each example, or under PerPixel of each pixel."""
         logits = self.scores(x)
-        outputs = self.loss.outputs(logits)
+        keeps_order = type(getattr(self.loss, "inner", self.loss)) is Softmax
+        outputs = logits if keeps_order else self.loss.outputs(logits)
         if np.ndim(outputs) == 1:  # a user's loss may give one number for each example
             outputs = logits
         return np.asarray(outputs.argmax(axis=-1))

@@ -1,4 +1,6 @@
+import math
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
+import pycnn
 from pycnn import InputError
-from pycnn.datasets import imagefile, load
+from pycnn.datasets import context, imagefile, load
 from tests.helpers import TESTS, stripes, write_folders, write_image
 
 GREY = np.full((12, 12), 100, np.uint8)
@@ -221,3 +224,16 @@ def test_one_image_that_a_sample_misses_still_decides_colour_and_scale(odd):
     images = {f: x for p in (data.train, data.test) for f, x in zip(p.files, p.images, strict=True)}
     assert images["ant/10.png"][0, 0].tolist() in ([200, 0, 0], [249])
     assert_array_equal(images["bee/1.png"][..., 0], read("images/bee/1.png"))
+
+
+def test_threads_read_the_same_data_in_the_same_order_and_leave_warnings_on(monkeypatch):
+    root = write_folders(each=40)
+    Path(root, "ant", "17.png").write_bytes(b"no image")
+    filters, found = list(warnings.filters), []
+    pycnn.set_threads(4)
+    for seconds in (math.inf, -1):  # never threads, and always
+        monkeypatch.setattr(context, "WORTH_A_THREAD", seconds)
+        data = load(root)
+        found.append((data.fingerprint(), data.train.files, data.skipped))
+    assert found[0] == found[1] and len(data.skipped) == 1
+    assert warnings.filters == filters

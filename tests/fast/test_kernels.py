@@ -13,8 +13,10 @@ from pycnn import (
     Context,
     Conv,
     Dense,
+    Frozen,
     MaxPool,
     Net,
+    Regression,
     ReLU,
     Tanh,
     Upsample,
@@ -22,8 +24,9 @@ from pycnn import (
     presets,
 )
 from pycnn.fast import arrays, conv, fourier, im2col, updates, winograd
-from pycnn.fast.kernels import kernel_for
+from pycnn.fast.kernels import run_kernels
 from pycnn.fast.threads import computing
+from pycnn.layers.chain import params_of
 from tests import nested_loops
 from tests.helpers import nested_layers, randomise, small_jobs, weights
 
@@ -50,10 +53,10 @@ def fast_and_plain(layers, x, training=True):
     for fast in (True, False):
         ctx = Context(training, np.random.default_rng(0), updates={})
         with computing():
-            y, backward = (
-                kernel_for(net.layers, ctx).forward(x, ctx) if fast else chain(net.layers, x, ctx)
-            )
+            y, backward = (run_kernels if fast else chain)(net.layers, x, ctx)
             dx, gradients = backward(np.cos(np.arange(y.size)).reshape(y.shape))
+        pairs = zip(params_of(net.layers), gradients, strict=True)
+        gradients = [gradient for param, gradient in pairs if not param.frozen]
         yield [y, dx, *gradients, *ctx.updates.values()]
 
 
@@ -138,6 +141,43 @@ def test_branches_that_are_joined(fine, coarse, factor, training):
     assert_kernels_agree([Concat([[Dense(2)], []])], np.arange(6.0).reshape(2, 3))
 
 
+@given(
+    deeper=st.sampled_from([[], [Conv(2, 1)], [Frozen([Conv(2, 1)])]]) | nested_layers(depth=2),
+    window=windows(lambda k: k - 1, most_stride=2),
+    bias=st.booleans(),
+    training=st.booleans(),
+)
+@settings(max_examples=40)
+def test_a_skip_connection_and_its_convolution(deeper, window, bias, training):
+    _, size, stride, pad = window
+    join = Concat([[], [MaxPool(2), *deeper, Upsample()]])
+    layers = [join, Conv(4, size, stride=stride, pad=pad, bias=bias), BatchNorm()]
+    assert_kernels_agree(layers, np.random.default_rng(0).normal(size=(3, 6, 8, 3)), training, 1e-9)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        [Upsample(3), Conv(2, 1)],
+        [Upsample(), Conv(2, 1, pad=1)],
+        [Upsample(), Conv(2, 1, stride=3)],
+        [Concat([[], [Tanh()]]), Conv(2, 1)],
+        [Frozen([Conv(2, 1)]), Concat([[], [Frozen([MaxPool(2)]), Upsample()]]), Conv(2, 1)],
+        [Concat([[Dense(90)], [Dense(2)]])],
+    ],
+    ids=str,
+)
+def test_the_first_layer_that_learns_gets_its_gradient_whatever_it_is_fused_with(layers, rng):
+    x, found = rng.normal(size=(3, 4, 6, 3)), []
+    for fast in (True, False):
+        net = Net(x.shape[1:], layers, loss=Regression(), dtype=np.float64, fast=fast)
+        with small_jobs():
+            net.backward(np.ones_like(net.forward(x, training=True)))
+        found.append(np.concatenate([gradient.ravel() for gradient in net.gradients]))
+    assert found[1].any()
+    assert_allclose(*found, atol=1e-10)
+
+
 @given(nested_layers(), st.integers(2, 9), st.booleans())
 @settings(max_examples=60)
 def test_random_nets_learn_and_predict_as_the_plain_ones(layers, count, negative_scales):
@@ -179,9 +219,7 @@ def test_float32_error_at_full_size(algorithm, size, channels, rng, monkeypatch)
         layers = Net(x.shape[1:], [Conv(64, size, pad=size // 2)], dtype=dtype).layers
         ctx = Context(True, rng)
         with computing():
-            y, backward = (kernel_for(layers, ctx) if fast else layers[0]).forward(
-                x.astype(dtype), ctx
-            )
+            y, backward = (run_kernels if fast else chain)(layers, x.astype(dtype), ctx)
             dx, gradients = backward(np.random.default_rng(1).normal(size=y.shape).astype(dtype))
         found.append([y, dx, *gradients])
     for single, double in zip(*found, strict=True):

@@ -11,6 +11,7 @@ from pycnn.loops import preparing
 from pycnn.models.pretrained import WEIGHTS
 from tests.helpers import (
     TESTS,
+    count_frozen_examples,
     stripes_data,
     weights,
     why_no_pretrained_net,
@@ -72,8 +73,7 @@ def test_another_size_needs_a_net_that_pools_it_away(trained):
 
 
 def test_frozen_layers_see_each_image_once_and_that_changes_nothing(trained, monkeypatch):
-    seen, real, found = [], Frozen.forward, []
-    monkeypatch.setattr(Frozen, "forward", lambda s, x, ctx: seen.append(len(x)) or real(s, x, ctx))
+    seen, found = count_frozen_examples(monkeypatch), []
     for max_bytes, passes in [(2**30, 1), (0, 4)]:
         monkeypatch.setattr(preparing, "MAX_FEATURE_BYTES", max_bytes)
         seen.clear()

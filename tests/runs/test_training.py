@@ -44,7 +44,7 @@ def test_the_call_gives_the_commands_weights_and_writes_nothing(cli, capsys):
 def test_plain_gives_the_same_up_to_rounding_and_uses_no_fast_kernel(cli, monkeypatch):
     flags = ["train", write_npz(), "--net", "keras", "--trainer", "sgd", "--epochs", 1, "--out"]
     assert cli(*flags, "fast").status == 0
-    monkeypatch.setattr("pycnn.net.net.kernel_for", None)
+    monkeypatch.setattr("pycnn.net.net.run_kernels", None)
     assert cli(*flags, "plain", "--plain").status == cli("resume", "plain").status == 0
     assert_allclose(weights(pycnn.load("fast")), weights(pycnn.load("plain")), atol=1e-5)
 

@@ -14,11 +14,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import pycnn
-from pycnn import Conv, Dataset, Frozen, InputError, ReLU, plots
+from pycnn import Conv, Dataset, InputError, ReLU, plots
 from pycnn.runs import folds
 from pycnn.runs.comparison import Candidate, Comparison
 from pycnn.tasks import TASKS
-from tests.helpers import TESTS, stripes, stripes_data, weights, write_image
+from tests.helpers import TESTS, count_frozen_examples, stripes, stripes_data, weights, write_image
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 
@@ -78,8 +78,7 @@ def test_folds_compute_frozen_features_once_and_test_only_what_the_source_has_no
     images, labels = stripes(120)
     old = Dataset.from_arrays(images[:45], labels[:45])
     source = pycnn.train(old, **QUICK | {"net": [Conv(2, 3), ReLU()]}).net
-    counts, real = [], Frozen.forward
-    monkeypatch.setattr(Frozen, "forward", lambda s, x, c: counts.append(len(x)) or real(s, x, c))
+    counts = count_frozen_examples(monkeypatch)
     pycnn.train(Dataset.from_arrays(images, labels), source=source, folds=3, progress=False)
     tested = np.concatenate([data.test.hashes for data in fold_data])
     assert sum(counts) == 120 and len(tested) == 120 - len(source.trained_on)
