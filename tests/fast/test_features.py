@@ -43,8 +43,8 @@ def test_the_last_stages_that_fit_are_stored_and_that_changes_nothing(
 
     found = pycnn.fit(pycnn.SGD(net, batch_size=7), DATA, epochs=2)
     plain = small_unet(fast=False)
-    # An augmentation, even one that does nothing, has every stage run in every epoch.
-    expected = pycnn.fit(pycnn.SGD(plain, batch_size=7), DATA, epochs=2, augment=lambda x, rng: x)
+    monkeypatch.setattr(preparing, "stages", lambda layers: [])  # so that nothing is stored
+    expected = pycnn.fit(pycnn.SGD(plain, batch_size=7), DATA, epochs=2)
     assert_allclose(weights(net), weights(plain), atol=1e-10)
     assert_allclose(found.curve("val_loss"), expected.curve("val_loss"), atol=1e-10)
 
