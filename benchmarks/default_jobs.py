@@ -20,10 +20,12 @@ FLAGS = {"photos": [], "masks": ["--task", "masks", "--ignore", "11"]}
 # In a process of its own, since a child's peak memory is at least its parent's.
 SAVE_UNTRAINED = """
 import sys, pycnn
-job, folder, file = sys.argv[1:]
-options = {"task": "masks", "ignore": 11, "size": (192, 256)} if job == "masks" else {"size": 224}
-data = pycnn.datasets.load(folder, **options)
-pycnn.save(pycnn.transfer(pycnn.pretrained("resnet18"), data), file)
+run, file = sys.argv[1:]
+net = pycnn.load(run)
+untrained = pycnn.Net(net.input_shape, net.layers, loss=net.loss)  # only Frozen keeps its weights
+if net.task == "classes":  # as `transfer` does
+    untrained.layers[-1].params[0].value[...] = 0
+pycnn.save(untrained, file)
 """
 
 
@@ -40,18 +42,26 @@ def timed(command, env):
     return perf_counter() - began, megabytes, output
 
 
-def ours(job, folder, model, out):
+def ours(job, folder, out):
     """The seconds, the megabytes, the steps and the test score."""
-    command = ["-m", "pycnn", "train", folder, *FLAGS[job], "--out", Path(out, "run")]
+    command = ["-m", "pycnn", "train", folder, *FLAGS[job], "--out", out / "run"]
     seconds, megabytes, _ = timed(command, {"PYTHONPATH": str(ROOT)})
-    record = json.loads(Path(out, "run", "run.json").read_text())
+    record = json.loads((out / "run/run.json").read_text())
     return seconds, megabytes, record["steps"], next(iter(record["test_measures"].values()))
 
 
-def theirs(job, folder, model, out):
-    command = [ROOT / "benchmarks/job_in_torch.py", job, folder, model, out]
+def theirs(job, folder, out):
+    """The same for PyTorch, with the net and the settings of the run that `ours` has just made."""
+    model = out / "untrained.npz"
+    timed(["-c", SAVE_UNTRAINED, out / "run", model], {"PYTHONPATH": str(ROOT)})
+    command = [ROOT / "benchmarks/job_in_torch.py", job, folder, model, out / "run/run.json", out]
     seconds, megabytes, output = timed(command, KEEP_FREED_MEMORY)
     return seconds, megabytes, *map(float, output.split())
+
+
+def one_round(job, folder):
+    with tempfile.TemporaryDirectory() as out:
+        return [side(job, folder, Path(out)) for side in (ours, theirs)]
 
 
 def main():
@@ -70,13 +80,7 @@ def main():
         folder = getattr(flags, job)
         if not folder:
             continue
-        with tempfile.TemporaryDirectory() as scratch:
-            model = Path(scratch, "untrained.npz")
-            timed(["-c", SAVE_UNTRAINED, job, folder, model], {"PYTHONPATH": str(ROOT)})
-            rounds = np.array([
-                [side(job, folder, model, tempfile.mkdtemp(dir=scratch)) for side in (ours, theirs)]
-                for _ in range(flags.rounds)
-            ])  # fmt: skip
+        rounds = np.array([one_round(job, folder) for _ in range(flags.rounds)])
         ratio = np.median(rounds[:, 1, 0] / rounds[:, 0, 0])
         pairs = zip(np.median(rounds, axis=0).T, [".1f", ",.0f", ",.0f", ".3f"], strict=True)
         cells = [f"{a:{form}} / {b:{form}}" for (a, b), form in pairs]

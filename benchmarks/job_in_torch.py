@@ -1,13 +1,15 @@
 """What the plain `pycnn train` does with photos or masks, as a tuned PyTorch script.
 
-    python benchmarks/job_in_torch.py photos|masks FOLDER MODEL.npz OUT
+    python benchmarks/job_in_torch.py photos|masks FOLDER MODEL.npz RUN.json OUT
 
 FOLDER has a folder of JPEG files for each class, or is CamVid. MODEL.npz is pycnn's own net before
-training. The script decodes on every core, keeps the channels last, folds BatchNorm into the frozen
-convolutions, and computes the frozen features once. Like pycnn, it validates after each epoch,
-scores the test split, saves the net and draws the loss. Unlike pycnn, it looks for no copies.
+training, and RUN.json has the settings that pycnn chose. The script decodes on every core, keeps
+the channels last, folds BatchNorm into the frozen convolutions, and computes the frozen features
+once. Like pycnn, it validates after each epoch, scores the test split, saves the net and draws the
+loss. Unlike pycnn, it splits photos at random, and looks for no copies.
 """
 
+import json
 import math
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +23,7 @@ from PIL import Image
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-UNLABELLED = 11  # in CamVid
+UNLABELLED = 11  # in CamVid's masks
 FROZEN_BATCH = 8  # the fastest of 4, 8, 16 and 32
 
 
@@ -39,25 +41,25 @@ def read_images(files, size):
     return read_all(read, files).permute(0, 3, 1, 2)
 
 
-def photos(folder):
+def photos(folder, size):
     """The images and labels of the training, validation and test splits."""
     files = sorted(folder.glob("*/*"))
     classes = sorted({file.parent for file in files})
-    x = read_images(files, (224, 224))
+    x = read_images(files, size)
     y = torch.tensor([classes.index(file.parent) for file in files])
     shares = [round(share * len(files)) for share in (0.72, 0.08)]
     splits = torch.randperm(len(files)).split([*shares, len(files) - sum(shares)])
     return [(x[chosen], y[chosen]) for chosen in splits]
 
 
-def masks(folder):
+def masks(folder, size):
     """The same, with the masks at their own size."""
     splits = []
     for split in ("train", "val", "test"):
         files = sorted((folder / split).glob("*.png"))
         labels = [folder / f"{split}annot" / file.name for file in files]
         y = read_all(lambda file: np.asarray(Image.open(file)), labels)
-        splits.append((read_images(files, (256, 192)), y))
+        splits.append((read_images(files, size), y))
     return splits
 
 
@@ -104,6 +106,10 @@ def resized(labels, size):
     return nn.functional.interpolate(labels[:, None], size, mode="nearest-exact")[:, 0]
 
 
+def loss_of(out, labels):
+    return cross_entropy(out, labels.long(), ignore_index=UNLABELLED if labels.ndim > 1 else -1)
+
+
 @torch.no_grad()
 def score(net, stored, labels):
     """The loss; and the accuracy, or for masks the mean IoU at their own size."""
@@ -112,8 +118,7 @@ def score(net, stored, labels):
     for batch in torch.arange(len(labels)).split(64 if labels.ndim == 1 else 8):
         out, y = logits(net, stored, batch), labels[batch]
         count = out.shape[1]
-        small = resized(y, out.shape[2:]).long()
-        loss += cross_entropy(out, small, ignore_index=UNLABELLED).item() * len(batch)
+        loss += loss_of(out, resized(y, out.shape[2:])).item() * len(batch)
         predicted = resized(out.argmax(1).to(y.dtype), y.shape[1:])
         pairs = torch.bincount((y * count + predicted).ravel(), minlength=count**2)
         confusion += pairs[: count**2].reshape(count, count)
@@ -123,26 +128,24 @@ def score(net, stored, labels):
     return loss / len(labels), (right / (confusion.sum(0) + confusion.sum(1) - right)).mean()
 
 
-JOBS = {  # how to load, and pycnn's batch size, least steps, learning rate and weight decay
-    "photos": (photos, 16, 1000, 0.011, 0),
-    "masks": (masks, 4, 700, 0.039, 0.1),
-}
-
-
-def main(job, folder, model, out):
+def main(job, folder, model, record, out):
     torch.manual_seed(0)
-    load, batch_size, least_steps, rate, decay = JOBS[job]
-    (x, y), (val_x, val_y), (test_x, test_y) = load(Path(folder))
+    run = json.loads(Path(record).read_text())
+    batch_size, epochs, rate = run["batch_size"], run["epochs"], run["learning_rate"]
+    height, width = run["size"]
+    load = {"photos": photos, "masks": masks}[job]
+    (x, y), (val_x, val_y), (test_x, test_y) = load(Path(folder), (width, height))
     net = translate(np.load(model)).to(memory_format=torch.channels_last)
     train, val = features(net, x), features(net, val_x)
     y = resized(y, x.shape[2:])
 
-    given = len(x) + len(val_x) * (job == "photos")  # pycnn counts what it holds out, too
-    epochs = math.ceil(least_steps * batch_size / given)
     steps = epochs * math.ceil(len(x) / batch_size)
     learned = [param for param in net.parameters() if param.requires_grad]
     groups = [
-        {"params": [param for param in learned if param.ndim > 1], "weight_decay": decay},
+        {
+            "params": [param for param in learned if param.ndim > 1],
+            "weight_decay": run["weight_decay"],
+        },
         {"params": [param for param in learned if param.ndim == 1], "weight_decay": 0},
     ]
     adam = torch.optim.AdamW(groups, rate, eps=1e-7, fused=True)
@@ -154,9 +157,7 @@ def main(job, folder, model, out):
             for group in adam.param_groups:
                 group["lr"] = rate * min(progress / 0.05, (1 - progress) / 0.95)
             adam.zero_grad()
-            loss = cross_entropy(
-                logits(net, train, batch), y[batch].long(), ignore_index=UNLABELLED
-            )
+            loss = loss_of(logits(net, train, batch), y[batch])
             loss.backward()
             adam.step()
             losses.append(loss.item())

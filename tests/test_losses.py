@@ -8,8 +8,10 @@ import pycnn
 from pycnn import (
     SVM,
     BinaryCrossEntropy,
+    Conv,
     CrossEntropy,
     InputError,
+    Net,
     PerPixel,
     Regression,
     ScaledRegression,
@@ -148,3 +150,21 @@ def test_a_users_loss_gets_all_the_pixels_at_once_in_an_array_of_its_own(rng):
     with small_jobs():
         PerPixel(Careless()).loss(scores, rng.integers(3, size=(2, 5, 4)))
     assert seen == [((40, 3), True)] and not scores.any()
+
+
+def test_integer_logits_have_a_loss_for_each_pixel():
+    losses, _ = PerPixel(Softmax()).loss(np.ones((1, 2, 2, 4), int), np.zeros((1, 2, 2), int))
+    assert_allclose(losses, np.log(4))
+
+
+def test_a_subclass_of_per_pixel_gets_c_order_and_its_outputs_decide_the_prediction(rng):
+    class Reversed(PerPixel):
+        def outputs(self, scores):
+            assert scores.flags.c_contiguous
+            return -scores
+
+    x = rng.normal(size=(3, 4, 5, 2))
+    usual, own = (Net(x.shape[1:], [Conv(3, 1)], loss=k(Softmax())) for k in (PerPixel, Reversed))
+    own.forward(x)
+    assert usual.scores(x).flags.c_contiguous
+    assert np.array_equal(own.predict(x), usual.outputs(x).argmin(axis=-1))

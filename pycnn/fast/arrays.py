@@ -30,7 +30,7 @@ MAX_TRANSPOSED = 20_000  # entries of a matrix worth transposing: BLAS is slow a
 
 
 def to_hwnc(x: Array, dtype: np.dtype | None = None, *, copy: bool = True) -> Array:
-    """A batch in the HWNC layout. Features count as a single pixel.
+    """A batch in the HWNC layout. A row of features counts as a single pixel.
 
     The result is a view if each pixel is contiguous already, or without `copy`.
     """
@@ -42,6 +42,11 @@ def to_hwnc(x: Array, dtype: np.dtype | None = None, *, copy: bool = True) -> Ar
 def to_nhwc(x: Array) -> Array:
     """The (N, H, W, C) view of an HWNC array."""
     return x.transpose(2, 0, 1, 3)
+
+
+def by_channel(x: Array) -> Array:
+    """x, with each channel of a row of an image in one run. A pixel's three are too short a run."""
+    return x.mT.copy().mT if x.ndim == 4 else x
 
 
 def by_rows(function: Callable[..., Result], *arrays: Array) -> list[Result]:

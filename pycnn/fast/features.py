@@ -30,7 +30,7 @@ def stages(layers: Sequence[Any]) -> list[Layer]:
     kinds = list(map(type, layers[:2]))
     if kinds == [Frozen, Concat] and is_skip(layers[1]):
         return [layers[0], *stages(layers[1].branches[1])]
-    return [layers[0]] if Frozen in kinds[:1] else []
+    return [layers[0]] if kinds[:1] == [Frozen] else []
 
 
 def is_skip(concat: Concat) -> bool:
@@ -43,9 +43,10 @@ def with_stored(layers: list[Any], batch: Any, stage: int = 1) -> list[Layer]:
     first, *rest = layers
     if str(stage) in batch.dtype.names:
         first = Stored(first, np.asarray(batch[str(stage)]))
-    if stages(layers)[1:]:
-        join = rest[0] = copy.copy(rest[0])
-        join.branches = [[], with_stored(join.branches[1], batch, stage + 1)]
+    if len(stages(layers)) > 1:  # the others are in the skip connection that follows
+        _, deeper = rest[0].branches
+        rest[0] = copy.copy(rest[0])
+        rest[0].branches = [[], with_stored(deeper, batch, stage + 1)]
     return [first, *rest]
 
 

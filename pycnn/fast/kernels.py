@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.fast.arrays import InputGradients, Kernel, Output
+from pycnn.fast.arrays import InputGradients, Kernel, Output, by_channel
 from pycnn.fast.basic import concat, dense, max_pool, relu, residual, upsample
 from pycnn.fast.batchnorm import batch_norm
 from pycnn.fast.conv import conv_kernel, conv_pool_kernel, fuses_with_pool
@@ -68,8 +68,8 @@ def _take_kernel(layers: list[Any], ctx: Context) -> Kernel:
             return relu
         case "MaxPool":
             return partial(max_pool, layer)
-        case "Normalize":  # with each channel stored apart, NumPy works on long runs
-            return lambda x, ctx: layer.forward(x.mT.copy().mT, ctx)
+        case "Normalize":
+            return lambda x, ctx: layer.forward(by_channel(x), ctx)
         case "Dense":
             return partial(dense, layer)
         case "Upsample":
@@ -77,8 +77,9 @@ def _take_kernel(layers: list[Any], ctx: Context) -> Kernel:
         case "Residual":
             return partial(residual, Chain(layer.body, ctx), Chain(layer.shortcut, ctx), take(ReLU))
         case "Concat":
-            # `Chain` asks only the Concat whether this kernel learns, so the Conv must agree.
-            if Conv in following[:1] and is_skip(layer) and learns(layer, ctx) == ctx.needs_dparams:
+            # `Chain` asks only a kernel's first layer whether it learns, and would miss the Conv.
+            hides_conv = ctx.needs_dparams and not learns(layer, ctx)
+            if Conv in following[:1] and is_skip(layer) and not hides_conv:
                 return partial(skip_connection, layer.branches[1], layers.pop(0))
             return partial(concat, [Chain(branch, ctx) for branch in layer.branches])
         case "Frozen":
@@ -112,7 +113,7 @@ def skip_connection(deeper: list[Layer], conv: Conv, x: Array, ctx: Context) -> 
     def joining_backward(dy: Array) -> InputGradients:
         dx, (dw_skip, *gradients) = backward(dy)
         if ctx.needs_dparams:
-            place = -len(conv.params)  # of the other part of dw
+            place = -1 - len(biases)  # the list ends with dw_deeper, and then any db
             gradients[place] = np.concatenate([dw_skip, gradients[place]], axis=-1)
         return dx, gradients
 

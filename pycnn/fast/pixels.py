@@ -27,11 +27,12 @@ def in_pixel_jobs(function: ForPixels, *images: Array) -> list[Array]:
     samples = on_pixels(function, *(a[:1, :1, :1] for a in images))  # for their shapes and types
     results = [np.empty(images[0].shape[:3] + a.shape[3:], a.dtype) for a in samples]
 
-    def job(*blocks: Array) -> None:
-        found = on_pixels(function, *blocks[: len(images)], order="F")
-        for block, values in zip(blocks[len(images) :], found, strict=True):
-            block[...] = values
+    def job(*blocks: Array) -> None:  # the same rows of each of the images, and of each result
+        inputs = blocks[: len(images)]
+        outputs = blocks[len(images) :]
+        for output, values in zip(outputs, on_pixels(function, *inputs, order="F"), strict=True):
+            output[...] = values
 
-    with computing():
+    with computing():  # jobs divide the first axis, and there are more rows than examples
         by_rows(job, *(a.swapaxes(0, 1) for a in (*images, *results)))
     return results

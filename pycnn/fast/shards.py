@@ -23,9 +23,10 @@ MAX_SHARD_EXAMPLES = 128
 
 def shards_of(x: Array, params: list[Param]) -> list[slice]:
     """Few shards, as each costs the same Python calls. Spare threads help within a shard."""
-    filters = math.prod(params[0].value.shape[:1]) if params else 1
+    filters = len(params[0].value) if params and params[0].value.ndim else 1
     outputs = x.size // x.shape[-1] * filters
     needed = math.ceil(max(outputs / MAX_SHARD, len(x) / MAX_SHARD_EXAMPLES))
+    # `split` rounds down to a power of two, so this gives the first one that is enough.
     return split(len(x), max(2 * needed - 1, min(2, outputs // MIN_SHARD)))
 
 

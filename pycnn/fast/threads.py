@@ -81,16 +81,17 @@ def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     stops = [None] * count  # a worker stops when it takes one of these
     waiting = deque([*range(len(items)), *stops])  # a deque is safe to share between threads
     results: list[Any] = [None] * len(items)
-    failures = []
+    failures = {}
 
     def work(worker: int) -> None:
         with at_work[worker]:
             _this_thread.helpers = spare[worker::count]
+            i = -1
             try:
                 for i in iter(waiting.popleft, None):
                     results[i] = job(items[i])
             except BaseException as error:  # Ctrl-C too: the others then start nothing new
-                failures.append(error)
+                failures[i] = error
                 waiting.extendleft(stops)
 
     try:
@@ -104,7 +105,7 @@ def each(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
             with lock:
                 pass
     if failures:
-        raise failures[0]
+        raise failures[min(failures)]  # the one that a single thread would have met
     return results
 
 

@@ -135,8 +135,9 @@ def split_off_validation(data: Dataset) -> tuple[Array, Part]:
 def with_features(net: Net, data: Dataset, splits: Container[str], progress: bool) -> Dataset:
     """The data. If the net begins with Frozen, these splits have Features in place of images.
 
-    The training split's must take 1 GiB at most, or no more than its images do. If the outputs of
-    all the frozen stages would take more, the first ones are left out, and run in every epoch.
+    The stored outputs for the training split take 1 GiB at most, or no more than its images do. If
+    those of all the frozen stages would take more, the first stages are left out. They then run in
+    every epoch, on a copy of the images that the Features hold.
     """
     frozen = stages(net.layers)
     if not frozen or len(net.layers) == 1:

@@ -138,9 +138,10 @@ class PerPixel(Loss):
         if y.dtype == np.uint8 and isinstance(self.inner, Regression):
             y = np.divide(y, 255, dtype=scores.dtype)
         filled = self._filled(y)
-        is_labelled = filled == y if y.ndim == 3 else np.ones((N, H, W), bool)
+        is_labelled = np.ones((N, H, W), bool) if filled is y else y >= 0
         counts = is_labelled.sum(axis=(1, 2), keepdims=True).clip(1)
-        shares = np.divide(is_labelled, counts, dtype=scores.dtype)  # of each pixel in its image
+        # Each pixel's share of its image's loss
+        shares = np.divide(is_labelled, counts, dtype=np.result_type(scores, np.float32))
 
         def weighted(scores: Array, y: Array, shares: Array) -> tuple[Array, Array]:
             losses, dscores = self.inner.loss(scores, self.inner.targets(y, C))
@@ -150,7 +151,7 @@ class PerPixel(Loss):
         return losses.sum(axis=(1, 2)), dscores
 
     def _filled(self, y: Array) -> Array:
-        """The targets, with 0 for each unlabelled pixel."""
+        """A copy of the targets with 0 for each unlabelled pixel; y itself if there is none."""
         has_gaps = self._task == "masks" and y.ndim == 3 and y.min() == -1
         return y.clip(0) if has_gaps else y
 
@@ -162,7 +163,9 @@ class PerPixel(Loss):
     def _as_logits(self, last: Array) -> Array:
         if last.ndim != 4:
             raise InputError(f"{self} needs a net that ends in an image: a Conv, and no Dense")
-        return np.asarray(last, np.result_type(last, np.float32))
+        if type(self) is PerPixel:  # it takes any layout and writes to nothing, so needs no copy
+            return np.asarray(last, np.result_type(last, np.float32))
+        return super()._as_logits(last).reshape(last.shape)
 
     def __repr__(self) -> str:
         return f"PerPixel({self.inner})"

@@ -150,6 +150,7 @@ class Net:
         """`chain`, or the same with fast kernels."""
         if isinstance(batch, Features):  # frozen layers have done their work on it already
             layers = with_stored(layers, batch)
+            # The examples themselves, if any stage still needs them. A stand-in ignores its x.
             batch = batch[batch.dtype.names[0]]  # type: ignore[index]
         run = run_kernels if self.fast else chain
         return run(layers, self.as_numbers(batch), ctx)
@@ -171,7 +172,8 @@ class Net:
         """The logits: what the last layer puts out."""
         with computing():
             passes = self._in_micro_batches(self.as_batch(x), needs_dx=False)
-            return np.concatenate([self.loss._as_logits(last) for _, last, _ in passes])
+            logits = np.concatenate([self.loss._as_logits(last) for _, last, _ in passes])
+        return np.ascontiguousarray(logits)
 
     def outputs(self, x: ArrayLike) -> Array:
         """What the loss makes of the logits: under Softmax, probabilities."""
@@ -180,8 +182,9 @@ class Net:
     def predict(self, x: ArrayLike) -> Array:
         """The number of the largest output of each example, or under PerPixel of each pixel."""
         logits = self.scores(x)
-        keeps_order = type(getattr(self.loss, "inner", self.loss)) is Softmax
-        outputs = logits if keeps_order else self.loss.outputs(logits)
+        loss = self.loss.inner if type(self.loss) is PerPixel else self.loss
+        # Softmax keeps the order of the logits, so it need not be computed.
+        outputs = logits if type(loss) is Softmax else self.loss.outputs(logits)
         if np.ndim(outputs) == 1:  # a user's loss may give one number for each example
             outputs = logits
         return np.asarray(outputs.argmax(axis=-1))

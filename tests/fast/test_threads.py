@@ -110,6 +110,19 @@ def test_each_job_is_done_once():
     assert sorted(done) == list(range(5000))
 
 
+def test_of_several_errors_the_first_jobs_is_raised():
+    def job(n):
+        if n == 0:
+            failed.wait(30)
+        failed.set()
+        raise ValueError(n)
+
+    set_threads(2)
+    failed = threading.Event()
+    with pytest.raises(ValueError, match="0"), threads.computing():
+        threads.each(job, range(2))
+
+
 def test_one_example_a_call_is_handed_to_no_thread(mnist, monkeypatch):
     set_threads(4)
     monkeypatch.setattr(threads, "_inbox", lambda i: pytest.fail("a thread was used"))
