@@ -127,7 +127,7 @@ class Evaluation:
         """A line for each class, tag or column."""
         return format_table(self.rows())
 
-    def headline(self) -> str:
+    def main_score_line(self) -> str:
         """The main metric, with its interval."""
         name = TASKS[self.task].main_metric
         split = "training" if self.is_training_score else "test"
@@ -139,7 +139,7 @@ class Evaluation:
     def score_lines(self) -> list[str]:
         """The net's metrics, and the baseline's."""
         return [
-            self.headline(),
+            self.main_score_line(),
             f"all metrics: {spell(self.measures, self.interval)}",
             f"baseline, with no net: {spell(self.baseline_measures, self.interval)}",
         ]

@@ -125,7 +125,7 @@ def _download(repository: str, name: str, revision: str, sha256: str) -> Path:
         with warnings.catch_warnings():  # in a notebook it asks for widgets, which it does not need
             warnings.filterwarnings("ignore", "IProgress not found")
             if not hub.try_to_load_from_cache(repository, name, revision=revision):
-                _require_answer(hub.hf_hub_url(repository, name, revision=revision))
+                _require_response(hub.hf_hub_url(repository, name, revision=revision))
             path = Path(hub.hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # its own errors, its HTTP client's, and the disk's
         raise InputError(
@@ -138,7 +138,7 @@ def _download(repository: str, name: str, revision: str, sha256: str) -> Path:
     return path
 
 
-def _require_answer(url: str) -> None:
+def _require_response(url: str) -> None:
     """Ask for a file's first byte. A download would try again and again, for minutes."""
     from huggingface_hub import get_session
     from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]

@@ -168,4 +168,4 @@ def _as_evaluation(given: Evaluation | HasNet) -> Evaluation:
 def _metrics_title(e: Evaluation) -> str:
     name = TASKS[e.task].main_metric
     baseline = format_metric(name, e.baseline_measures[name], e.interval)
-    return f"{e.headline().capitalize()}; baseline: {baseline}"
+    return f"{e.main_score_line().capitalize()}; baseline: {baseline}"

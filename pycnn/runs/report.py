@@ -95,7 +95,7 @@ def page(
 
     task = TASKS[e.task]
     title = title_of(record) if record else "Report on a model file"
-    parts = [_tag("h1", title), _tag("p", e.headline()), *(_tag("p", note) for note in e.notes)]
+    parts = [_tag("h1", title), *(_tag("p", line) for line in [e.main_score_line(), *e.notes])]
 
     if record.get("status", "finished") != "finished":
         parts.append(_tag("p", f"This run has not finished. Its status is: {record['status']}."))
