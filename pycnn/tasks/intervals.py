@@ -40,8 +40,11 @@ def interval(score: float, without_each: Array, examples: int, is_share: bool) -
     error = margin(without_each)
     if math.isnan(error):
         return None
-    if not is_share:  # symmetric in the logarithm, so that it stays above 0
-        return sorted(score * math.exp(sign * error / (score or 1)) for sign in (-1, 1))
+    if not is_share:
+        if error >= 20 * abs(score):  # so close to 0, the logarithm gives absurd ends
+            return [score - error, score + error]
+        # Symmetric in the logarithm, so that it stays above 0.
+        return sorted(score * math.exp(sign * error / score) for sign in (-1, 1))
 
     # Wilson's interval stays within 0..1. Its k is t^2 over the number of independent examples.
     variance = score * (1 - score)

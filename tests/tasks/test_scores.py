@@ -119,6 +119,13 @@ def test_an_interval_is_not_empty_at_100_percent_and_is_wider_for_fewer_blocks()
     assert format_interval("accuracy", intervals.interval(1, one_block, 5, True)) == "undefined"
 
 
+@pytest.mark.parametrize("psnr", [1e-6, 0, -1e-6])
+def test_a_score_near_0_with_a_large_error_has_a_plain_interval(psnr):
+    without_each = np.array([-300.0, 0, 300])
+    error = intervals.margin(without_each)
+    assert intervals.interval(psnr, without_each, 3, False) == [psnr - error, psnr + error]
+
+
 @pytest.mark.parametrize(
     ("name", "value", "ends", "text"),
     [
