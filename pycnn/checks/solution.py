@@ -77,7 +77,8 @@ def failures_against(kind: type, examples: list[Example], shape: Shape, seed: in
         return ""
 
     cases = _draw_cases(examples, shape, seed)
-    plain = [case for case in cases if not case.options]
+    required = cases[0].options.keys()  # the keyword-only arguments that have no default
+    plain = [case for case in cases if case.options.keys() == required]
     failures = {}
     for part in ("forward", "backward"):
         failures[part] = first_failure(plain, part)

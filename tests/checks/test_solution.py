@@ -1,6 +1,6 @@
 """Classes that pass the checks alone, compared with pycnn's own as the solution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -152,3 +152,19 @@ def test_another_way_to_the_same_results(kind, example):
 def test_a_wrong_formula_with_a_right_gradient(kind, example, message):
     with pytest.raises(p.CheckError, match=message):
         raise p.CheckError(*failures_against(kind, [example], (4, 6), 0).values())
+
+
+@dataclass(kw_only=True)
+class RequiredAlpha(Leaky):
+    alpha: float = field()
+
+
+class WrongSide(RequiredAlpha):
+    def factor(self, x):
+        return super().factor(-x)
+
+
+def test_a_required_keyword_gives_no_points_for_free():
+    examples = [RequiredAlpha(alpha=0.3)]
+    assert all(failures_against(WrongSide, examples, (4, 6), 0).values())
+    assert not any(failures_against(RequiredAlpha, examples, (4, 6), 0).values())
