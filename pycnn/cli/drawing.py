@@ -164,7 +164,7 @@ def show(
             f"the report and some figures need data, and are left out (see --data): {error}"
         )
     else:
-        figures |= {name: RESULTS[name](result) for name in TASKS[result.task].figures}
+        figures |= {name: RESULTS[name](result) for name in result.task.figures}
         folder.mkdir(parents=True, exist_ok=True)
         write_file(page, report.page(result, net, loaded, record, history, code, data))
         console.result(page)

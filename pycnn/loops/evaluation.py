@@ -10,10 +10,9 @@ import numpy as np
 from pycnn.datasets import Dataset, Part, read
 from pycnn.datasets.context import LoadOptions, Progress
 from pycnn.loops.prediction import MAX_NUMBERS, load_context_for, output_names
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.support import Array, DivergedError, InputError, PathLike, format_table, visible
-from pycnn.tasks import TASKS, Metrics, format_interval, format_metric, intervals, spell
+from pycnn.tasks import TASKS, Metrics, Task, format_interval, format_metric, intervals, spell
 from pycnn.tasks.base import defined
 from pycnn.trainers import Trainer
 
@@ -22,7 +21,7 @@ from pycnn.trainers import Trainer
 class Evaluation:
     """A net's predictions for some examples, beside their labels."""
 
-    task: str
+    task: Task
     classes: list[str]  # the net's classes, tags or columns; labels and predictions count in these
     images: Array
     files: list[str] | None
@@ -37,14 +36,12 @@ class Evaluation:
     @cached_property
     def measures(self) -> Metrics:
         """The task's metrics by name, the main one first."""
-        truth = self.split.ground_truth
-        return TASKS[self.task].measures(self.predicted, truth, self.probabilities)
+        return self.task.measures(self.predicted, self.split.ground_truth, self.probabilities)
 
     @cached_property
     def by_class(self) -> dict[str, Metrics]:
         """The metrics of each class, tag or column. One that is undefined is None."""
-        truth = self.split.ground_truth
-        columns = TASKS[self.task].by_class(self.predicted, truth, self.probabilities)
+        columns = self.task.by_class(self.predicted, self.split.ground_truth, self.probabilities)
         return {
             name: {metric: defined(values[i]) for metric, values in columns.items()}
             for i, name in enumerate(self.classes)
@@ -54,7 +51,7 @@ class Evaluation:
     @cached_property
     def without_each_block(self) -> Array:
         """The main metric, with one block or group of the examples left out at a time."""
-        fractions = TASKS[self.task].fractions(self.predicted, self.split.ground_truth)
+        fractions = self.task.fractions(self.predicted, self.split.ground_truth)
         blocks = self.split.blocks
         return intervals.jackknife(
             fractions, np.arange(len(fractions)) if blocks is None else blocks
@@ -63,15 +60,9 @@ class Evaluation:
     @cached_property
     def interval(self) -> intervals.Interval:
         """The two ends of the main metric's 95% interval. None if the examples are one group."""
-        task = TASKS[self.task]
-        score = self.measures[task.main_metric]
-        return intervals.interval(score, self.without_each_block, len(self.labels), task.is_share)
-
-    @property
-    def confidence(self) -> Array:
-        """The probability of each predicted class; 1 in the other tasks."""
-        return (
-            self.probabilities.max(axis=1) if self.task == "classes" else np.ones(len(self.labels))
+        score = self.measures[self.task.main_metric]
+        return intervals.interval(
+            score, self.without_each_block, len(self.labels), self.task.is_share
         )
 
     @property
@@ -82,9 +73,7 @@ class Evaluation:
     @property
     def confusion(self) -> Array:
         """Counts by [true class, predicted class]."""
-        return TASKS[self.task].confusion(
-            self.predicted, self.split.ground_truth, len(self.classes)
-        )
+        return self.task.confusion(self.predicted, self.split.ground_truth, len(self.classes))
 
     @property
     def per_class(self) -> Metrics:
@@ -100,28 +89,30 @@ class Evaluation:
 
     def mistakes(self) -> Array:
         """The indices of the wrong predictions: the worst first, and then the most confident."""
-        errors = TASKS[self.task].errors(self.predicted, self.labels)
-        return np.lexsort([-self.confidence, -errors])[: np.count_nonzero(errors)]
+        errors = self.task.errors(self.predicted, self.labels)
+        tie_breakers = [-self.probabilities.max(axis=1)] if self.task.name == "classes" else []
+        return np.lexsort([*tie_breakers, -errors])[: np.count_nonzero(errors)]
 
     def captions(self, i: int) -> list[str]:
         """Lines on example i: its file; and its label and prediction, unless they are images."""
-        task = TASKS[self.task]
-        label = task.caption(self.labels[i], self.classes) or "nothing"
-        predicted = task.caption(self.predicted[i], self.classes) or "nothing"
-        if self.task == "classes":
-            predicted += f" ({self.confidence[i]:.0%})"
+        label = self.task.caption(self.labels[i], self.classes) or "nothing"
+        predicted = self.task.caption(self.predicted[i], self.classes) or "nothing"
+        if self.task.name == "classes":
+            predicted += f" ({self.probabilities[i].max():.0%})"
         name = self.files[i] if self.files else f"example {i}"
-        return [name] if task.is_per_pixel else [name, f"label: {label}", f"predicted: {predicted}"]
+        if self.task.is_per_pixel:
+            return [name]
+        return [name, f"label: {label}", f"predicted: {predicted}"]
 
     def rows(self) -> list[list[str]]:
         """`by_class` as text, under a header. It omits names that are never true or predicted."""
-        task = TASKS[self.task]
-        ends = self.interval if task.is_share else None  # each column of numbers has its own scale
+        # Each column of numbers has its own scale, so one interval cannot give their digits.
+        ends = self.interval if self.task.is_share else None
         rows = []
         for name, metrics in self.by_class.items():
             if metrics.get("count") != 0 or metrics["precision"] is not None:
                 rows.append([name, *(format_metric(*item, ends) for item in metrics.items())])
-        return [[task.unit, *metrics], *rows] if self.by_class else []
+        return [[self.task.unit, *metrics], *rows] if self.by_class else []
 
     def table(self) -> str:
         """A line for each class, tag or column."""
@@ -129,7 +120,7 @@ class Evaluation:
 
     def main_score_line(self) -> str:
         """The main metric, with its interval."""
-        name = TASKS[self.task].main_metric
+        name = self.task.main_metric
         split = "training" if self.is_training_score else "test"
         return (
             f"{split} {name}: {format_metric(name, self.measures[name], self.interval)} of "
@@ -166,6 +157,7 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
     if data.task != net.task and (net.classes or net.columns):
         raise InputError(f"the net learned {net.task}, but this data's labels are {data.task}")
 
+    task = TASKS[data.task]
     test, note = leave_out_seen(net, data, data.test, "test")
     is_training_score = bool(note) and test is data.test
     baseline_metrics = baseline(data, test)
@@ -176,8 +168,8 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
     probabilities = []
     for _, logits in _logits_in_batches(net, test.images):
         outputs = net.loss.outputs(logits)
-        predictions.append(TASKS[data.task].predictions(outputs))
-        probabilities.append(TASKS[data.task].probabilities(outputs))
+        predictions.append(task.predictions(outputs))
+        probabilities.append(task.probabilities(outputs))
     predicted = np.concatenate(predictions)
     if predicted.size != test.labels.size:
         raise InputError(
@@ -192,11 +184,11 @@ def evaluate(net: Net | HasNet, data: Dataset | Part | PathLike | None = None) -
     elif np.ptp(test.labels, axis=0).any() and not np.ptp(predicted, axis=0).any():
         what = "class" if "accuracy" in baseline_metrics else "label"
         notes.append(
-            f"the net predicts one {what}, {TASKS[data.task].caption(predicted[0], names)!r}, for "
+            f"the net predicts one {what}, {task.caption(predicted[0], names)!r}, for "
             "everything; 'pycnn show' draws vitals.png, to see if its steps are huge or vanish"
         )
     return Evaluation(
-        data.task,
+        task,
         names,
         test.images,
         test.files,

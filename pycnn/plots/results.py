@@ -19,7 +19,7 @@ from pycnn.plots.style import (
     styled,
 )
 from pycnn.support import InputError
-from pycnn.tasks import TASKS, format_metric
+from pycnn.tasks import format_metric
 from pycnn.tasks.metrics import positives
 
 MAX_NAMES = 26  # a slide has room for no more
@@ -28,7 +28,7 @@ MAX_NAMES = 26  # a slide has room for no more
 def answers(evaluation: Evaluation | HasNet) -> Figure:
     """The figure that suits the task: a confusion matrix, scatter plots, a table, or images."""
     e = _as_evaluation(evaluation)
-    return RESULTS[TASKS[e.task].figures[0]](e)
+    return RESULTS[e.task.figures[0]](e)
 
 
 @styled()
@@ -80,9 +80,11 @@ def mistakes(evaluation: Evaluation | HasNet, *, count: int = 24) -> Figure:
 def roc(evaluation: Evaluation | HasNet) -> Figure:
     """The ROC curve of each class or tag against the rest. Of many, the eight commonest."""
     e = _as_evaluation(evaluation)
-    if "roc" not in TASKS[e.task].figures:
-        raise InputError(f"ROC curves are for classes and tags, and these labels are {e.task}")
-    is_true = e.labels > 0 if e.task == "tags" else np.equal.outer(e.labels, range(len(e.classes)))
+    if "roc" not in e.task.figures:
+        raise InputError(f"ROC curves are for classes and tags, and these labels are {e.task.name}")
+    is_true = e.labels > 0  # for tags: (N, tags)
+    if e.task.name == "classes":
+        is_true = np.equal.outer(e.labels, range(len(e.classes)))
     fig = figure(5, 4.4, "ROC curves")
     ax = fig.add_subplot(xlabel="false positive rate", ylabel="true positive rate (recall)")
     names = []
@@ -131,11 +133,10 @@ def table(e: Evaluation) -> Figure:
 @styled()
 def side_by_side(e: Evaluation) -> Figure:
     """Six images from the best prediction to the worst, over their ground truth and prediction."""
-    task = TASKS[e.task]
-    some = evenly_spaced(list(task.errors(e.predicted, e.labels).argsort()), 6)
+    some = evenly_spaced(list(e.task.errors(e.predicted, e.labels).argsort()), 6)
     labels = {"ground truth": e.labels[some], "prediction": e.predicted[some]}
     title = f"From best to worst. {_metrics_title(e)}"
-    return images_over_labels(task, e.classes, title, e.images[some], labels)
+    return images_over_labels(e.task, e.classes, title, e.images[some], labels)
 
 
 @styled()
@@ -166,6 +167,6 @@ def _as_evaluation(given: Evaluation | HasNet) -> Evaluation:
 
 
 def _metrics_title(e: Evaluation) -> str:
-    name = TASKS[e.task].main_metric
+    name = e.task.main_metric
     baseline = format_metric(name, e.baseline_measures[name], e.interval)
     return f"{e.main_score_line().capitalize()}; baseline: {baseline}"

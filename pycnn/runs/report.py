@@ -25,7 +25,7 @@ from pycnn.runs.recipe import Recipe
 from pycnn.runs.record import Record, title_of
 from pycnn.runs.run import Run
 from pycnn.support import Array, InputError, PathLike, as_typed, visible, write_file
-from pycnn.tasks import TASKS, format_metric
+from pycnn.tasks import format_metric
 from pycnn.version import __version__
 
 MISTAKES = 12
@@ -93,7 +93,6 @@ def page(
     from pycnn.plots.curves import each_curve
     from pycnn.plots.results import RESULTS
 
-    task = TASKS[e.task]
     title = title_of(record) if record else "Report on a model file"
     parts = [_tag("h1", title), *(_tag("p", line) for line in [e.main_score_line(), *e.notes])]
 
@@ -113,7 +112,7 @@ def page(
         values = score, e.baseline_measures[name]
         rows.append([name, *(format_metric(name, value, e.interval) for value in values)])
     parts += [_table(rows), _table(e.rows())]
-    drawn = [name for name in task.figures if name not in ("table", "mistakes")]
+    drawn = [name for name in e.task.figures if name not in ("table", "mistakes")]
     parts.append(_figures({name: RESULTS[name](e)._repr_png_() for name in drawn}))
 
     folds = record.get("folds") or [None]
@@ -126,7 +125,7 @@ def page(
         parts.append(_figures({name: fig._repr_png_() for name, fig in each_curve(history)}))
 
     if e.mistakes().size and data.shape[2:] in [(1,), (3,)]:
-        if task.is_per_pixel:
+        if e.task.is_per_pixel:
             about = "Each image, its ground truth, and the prediction."
         elif data.classes:
             about = "In Grad-CAM, bright regions hold the evidence for the likeliest class or tag."
@@ -149,7 +148,7 @@ def page(
         '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"{_tag('title', title)}<style>{STYLE}</style>"
-        f'<body class="{"per-pixel" if task.is_per_pixel else ""}">{"".join(parts)}</body></html>'
+        f'<body class="{"per-pixel" if e.task.is_per_pixel else ""}">{"".join(parts)}</body></html>'
     ).encode(errors="backslashreplace")
 
 
@@ -188,12 +187,11 @@ def _card(e: Evaluation, net: Net, i: int) -> str:
     """One example: its image beside its masks or its Grad-CAM, over its file name and labels."""
     from pycnn.plots.heatmaps import class_activation_map
 
-    task = TASKS[e.task]
     image = e.images[i]
     pixels = {"image": image}
-    if task.is_per_pixel:
-        pixels["ground truth"] = task.as_image(e.labels[i], image, e.classes)
-        pixels["prediction"] = task.as_image(e.predicted[i], image, e.classes)
+    if e.task.is_per_pixel:
+        pixels["ground truth"] = e.task.as_image(e.labels[i], image, e.classes)
+        pixels["prediction"] = e.task.as_image(e.predicted[i], image, e.classes)
     elif net.classes:
         with suppress(InputError):  # a net of dense layers has no regions
             pixels |= {"under Grad-CAM": image, "Grad-CAM": class_activation_map(net, image)}
