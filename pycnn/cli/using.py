@@ -17,7 +17,7 @@ from pycnn.models.usercode import classes_in
 from pycnn.net import Net
 from pycnn.runs.reloading import data_to_score
 from pycnn.support import InputError, PathLike, atomic_write, format_table
-from pycnn.tasks import TASKS, Description, resized
+from pycnn.tasks import TASKS, resized
 
 MANY_CLASSES = 20  # with more, the five likeliest are shown
 
@@ -132,9 +132,12 @@ def predict(
 def _as_row(net: Net, result: Prediction, probabilities: bool) -> dict[str, object]:
     """The cells for --csv and --json, by the names of their columns. A blank image's are empty."""
     names = output_names(net)
-    predicted = np.zeros(len(names)) if result.answer is None else result.answer
-    description = Description(result.label or "", result.confidence, result.top)
-    cells = TASKS[net.task].row(description, predicted, names)
+    cells: dict[str, object] = {"label": result.label}
+    if net.task == "classes":
+        cells["confidence"] = result.confidence
+    elif net.task == "numbers":
+        values = np.zeros(len(names)) if result.answer is None else result.answer
+        cells = {name: float(f"{value:.7g}") for name, value in zip(names, values, strict=True)}
     for name in names if probabilities else []:
         header = f"{name} (probability)" if name in ("file", "label", "confidence") else name
         cells[header] = result.probabilities.get(name)
@@ -196,7 +199,7 @@ def _write_masks(net: Net, results: list[Prediction], out: Path, overlay: bool) 
         pixels = {file: resized(task.file_pixels(predicted, values), size)}
         if overlay:
             source = Path(result.file) if Path(result.file).is_file() else as_bytes(picture)
-            image = prepare(source, (*size, 1), context=load_context_for(net, None))
+            image = prepare(source, (*size, 1), load_context_for(net, None))
             pixels[_overlay_file(file)] = as_bytes(
                 task.as_image(resized(predicted, size), image, output_names(net))
             )

@@ -12,7 +12,6 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,37 +33,34 @@ Source = AnyFile | PILImage | Array
 Tag = ExifTags.Base
 
 
-def prepare(
-    source: Source, shape: Shape, preparation: str = "resize", context: LoadContext = ALONE
-) -> Array:
-    """Any image as bytes of `shape`."""
-    return fitted(as_image(source, shape, preparation, context), shape, preparation)
+def prepare(source: Source, shape: Shape, context: LoadContext = ALONE) -> Array:
+    """Any image as bytes of `shape`, by the context's preparation."""
+    return fitted(as_image(source, shape, context), shape, context.preparation)
 
 
 def prepare_all(sources: Sequence[Source] | Array, shape: Shape, context: LoadContext) -> Array:
     """Many images as one array of bytes."""
-    read = partial(prepare, shape=shape, preparation=context.preparation, context=context)
-    images = context.map("preparing images", read, sources)
+    images = context.map("preparing images", lambda each: prepare(each, shape, context), sources)
     return np.fromiter(images, (np.uint8, shape), len(sources))
 
 
-def as_image(source: Source, shape: Shape, preparation: str, context: LoadContext) -> PILImage:
+def as_image(source: Source, shape: Shape, context: LoadContext) -> PILImage:
     """The image as `displayed`, with the channels of `shape` but not yet its size."""
     if isinstance(source, AnyFile):
         with opened(source) as stored:
-            return decoded(stored, shape, preparation, context)
+            return decoded(stored, shape, context)
     if isinstance(source, np.ndarray):
         source = Image.fromarray(source[..., 0] if source.shape[2:] == (1,) else source)
     return _with_channels(displayed(source, context), shape[2])
 
 
-def decoded(stored: PILImage, shape: Shape, preparation: str, context: LoadContext) -> PILImage:
+def decoded(stored: PILImage, shape: Shape, context: LoadContext) -> PILImage:
     """`as_image` for an open file. A large JPEG can shrink as it decodes, which is quicker."""
-    if preparation == "crop":
+    if context.preparation == "crop":
         stored.draft(None, (2 * max(shape),) * 2)
     elif context.draft:  # alike for all the usual sizes, so that they find the same copies
         stored.draft(None, (2 * max(256, *shape),) * 2)
-    return as_image(stored, shape, preparation, context)
+    return as_image(stored, shape, context)
 
 
 @contextmanager
@@ -117,11 +113,6 @@ def upright_shape(image: PILImage) -> Shape:
     if orientation(image) > 4 and image.format != "TIFF":
         return width, height, _channels(image)
     return height, width, _channels(image)
-
-
-def inspect(image: PILImage, context: LoadContext) -> tuple[Shape, list[float]]:
-    """Its `upright_shape`; and if it is deep, its darkest and brightest value."""
-    return upright_shape(image), deep_values(image, context)[1] if is_deep(image) else []
 
 
 def displayed(image: PILImage, context: LoadContext = ALONE) -> PILImage:

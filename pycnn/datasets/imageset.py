@@ -29,7 +29,7 @@ from pycnn.tasks import TASKS, Task
 
 def decode(top: Folder, found: Labelling, context: LoadContext) -> Dataset:
     """Every image that can be read and is within the limit, in one shape."""
-    task = TASKS[str(found.options.task)]
+    task = TASKS[found.task]
     rows = [row for row in found.rows if str(row.file) not in context.skipped]
     rows.sort(key=lambda row: (row.split != "train", row.split, in_order(row.file)))
 
@@ -84,8 +84,10 @@ class Survey:
             try:
                 with imagefile.opened(row.file) as stored:
                     content = stored.fp.getvalue()
-                    own_shape, extremes = imagefile.inspect(stored, context)
-                    image = imagefile.decoded(stored, shape, context.preparation, context)
+                    own_shape = imagefile.upright_shape(stored)
+                    is_deep = imagefile.is_deep(stored)
+                    extremes = imagefile.deep_values(stored, context)[1] if is_deep else []
+                    image = imagefile.decoded(stored, shape, context)
             except InputError as error:
                 return str(error)
             pixels = imagefile.fitted(image, shape, context.preparation) if keep else None

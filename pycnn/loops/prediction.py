@@ -15,8 +15,7 @@ from pycnn.datasets.arrays import as_bytes
 from pycnn.datasets.context import LoadContext, Progress
 from pycnn.datasets.listing import expanded, images_in
 from pycnn.datasets.table import is_table
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.support import Array, InputError, PathLike, Shape, visible
 from pycnn.tasks import TASKS, Description
 
@@ -188,7 +187,7 @@ def _prepare(shape: Shape, context: LoadContext, named: tuple[str, Source]) -> P
     if isinstance(source, np.ndarray) and source.dtype.kind == "f":
         return Prediction(name, picture=source, size=source.shape[:2])
     try:
-        image = imagefile.as_image(source, shape, context.preparation, context)
+        image = imagefile.as_image(source, shape, context)
     except InputError as error:
         return Prediction(name, problem=str(error))
     if context.preparation == "digit":

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 
 from pycnn.datasets.imagefile import prepare
 from pycnn.loops.callbacks import Step
-from pycnn.loops.prediction import image_shape
+from pycnn.loops.prediction import image_shape, load_context_for
 from pycnn.net import Net
 from pycnn.plots.curves import draw_curves
 from pycnn.plots.images import draw_image
@@ -136,7 +136,7 @@ def sketchpad(fig: Figure, net: Net) -> TimerBase:
         if not has_changed:
             return
         has_changed = False
-        x = prepare(paper, shape, net.preparation)
+        x = prepare(paper, shape, load_context_for(net, None))
         draw_image(pad, np.asarray(paper), "Draw here. Right-click or C clears.")
         draw_image(seen, x, "what the net sees")
         for ax, panel in zip(layers, activation_panels(net, x), strict=True):

@@ -49,6 +49,6 @@ def format_interval(name: str, ends: Interval) -> str:
     return " to ".join(format_metric(name, end, ends) for end in ends or []) or "undefined"
 
 
-def spell(metrics: Metrics, ends: Interval = None) -> str:
+def spell(metrics: Metrics, ends: Interval) -> str:
     """Metrics as text: "iou 0.39, accuracy 80%"."""
     return ", ".join(f"{name} {format_metric(name, metrics[name], ends)}" for name in metrics)

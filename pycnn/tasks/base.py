@@ -110,8 +110,10 @@ class Task(ABC):
     def measures(self, predictions: Array, labels: Array, probabilities: Array) -> Metrics:
         """All the metrics. An average leaves out the names for which its metric is undefined."""
         by_class = self.by_class(predictions, labels, probabilities)
-        means = {name: mean_of_defined(by_class[each]) for name, each in self.averages.items()}
-        return self.metrics(predictions, labels) | {name: defined(means[name]) for name in means}
+        metrics = self.metrics(predictions, labels)
+        for name, each in self.averages.items():
+            metrics[name] = defined(mean_of_defined(by_class[each]))
+        return metrics
 
     def fractions(self, predictions: Array, labels: Array) -> Array:
         """(N, 2, k): what each example adds to the numerators and the denominators of k fractions.
@@ -166,10 +168,6 @@ class Task(ABC):
     def describe(self, outputs: Array, names: list[str]) -> Description:
         """One example's outputs, in words."""
         return Description(self.caption(self.predictions(outputs), names), None, [])
-
-    def row(self, words: Description, prediction: Array, names: list[str]) -> dict[str, object]:
-        """The cells that `predict` writes for one image, by the names of their columns."""
-        return {"label": words.label}
 
     def file_pixels(self, prediction: Array, values: list[str]) -> Array:
         """What `predict --out` writes for one image, given each class's value in mask files."""

@@ -92,9 +92,6 @@ class Classes(Task):
         top = _likeliest(self.probabilities(outputs), names)
         return Description(*top[0], top)
 
-    def row(self, words: Description, prediction: Array, names: list[str]) -> dict[str, object]:
-        return {"label": words.label, "confidence": words.confidence}
-
 
 class Tags(Task):
     """Multi-label classification. A tag is predicted if its probability is over a half.

@@ -13,7 +13,7 @@ import numpy as np
 
 from pycnn.losses import Loss, PerPixel, Regression, ScaledRegression
 from pycnn.support import Array, InputError, Shape
-from pycnn.tasks.base import Description, Label, Metrics, Names, Splits, Task, Where
+from pycnn.tasks.base import Label, Metrics, Names, Splits, Task, Where
 from pycnn.tasks.metrics import ByClass
 
 
@@ -93,9 +93,6 @@ class Numbers(Task):
 
     def caption(self, label: Array, names: list[str]) -> str:
         return ", ".join(f"{value:.4g}" for value in label.flat)
-
-    def row(self, words: Description, prediction: Array, names: list[str]) -> dict[str, object]:
-        return {name: float(f"{value:.7g}") for name, value in zip(names, prediction, strict=True)}
 
 
 class Pictures(Task):

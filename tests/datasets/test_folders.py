@@ -156,7 +156,8 @@ def test_progress_is_reported():
 def test_a_crop_is_the_middle_of_the_scaled_image(rng, size, shape, scaled, box):
     photo = Image.fromarray(rng.integers(0, 256, (30, 30, 3), np.uint8)).resize(size)
     expected = np.asarray(photo.resize(scaled, Image.Resampling.BICUBIC).crop(box), int)
-    assert_allclose(imagefile.prepare(photo, (*shape, 3), "crop"), expected, atol=1)
+    cropped = imagefile.prepare(photo, (*shape, 3), context.LoadContext(preparation="crop"))
+    assert_allclose(cropped, expected, atol=1)
 
 
 def test_grey_images_can_be_cropped_for_a_colour_net():
@@ -188,7 +189,7 @@ def test_a_rotated_tiff_is_upright(compression, dtype, scale):
         "a.tif", np.rot90(upright) * scale, tiffinfo={274: 6}, compression=compression
     )
     with imagefile.opened(path) as stored:
-        assert imagefile.inspect(stored, imagefile.ALONE)[0] == (4, 3, 1)
+        assert imagefile.upright_shape(stored) == (4, 3, 1)
     assert_array_equal(read(path), upright)
 
 
