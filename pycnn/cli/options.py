@@ -12,7 +12,7 @@ from click import option
 from pycnn.datasets.splitting import SPLITS
 from pycnn.fast.threads import set_threads
 from pycnn.layers.base import INITS
-from pycnn.runs.outputs import guarded
+from pycnn.runs.outputs import listed, require_free
 from pycnn.runs.recipe import AUGMENTS, LOSSES, SCHEDULES
 from pycnn.runs.record import folder_of
 from pycnn.tasks import FILE_TASKS
@@ -83,8 +83,9 @@ def guard(
     files: Iterable[Path | None], force: bool, run: Path | None = None, own: str = ""
 ) -> None:
     """Guard the files that the command writes, from now until it ends. See `require_free`."""
-    outputs = guarded([*filter(None, files)], force, run and folder_of(run), own)
-    click.get_current_context().with_resource(outputs)
+    outputs = [*filter(None, files)]
+    require_free(outputs, force, run and folder_of(run), own)
+    click.get_current_context().with_resource(listed(outputs))
 
 
 as_json = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

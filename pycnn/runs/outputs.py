@@ -51,9 +51,8 @@ def require_free_in(folder: Path | None, names: Iterable[str], force: bool) -> N
 
 
 @contextmanager
-def guarded(files: list[Path], force: bool, run: Path | None, own: str) -> Iterator[None]:
-    """Around the work that writes these files: `require_free` first, and list them afterwards."""
-    require_free(files, force, run, own)
+def listed(files: list[Path]) -> Iterator[None]:
+    """Add those of the files that the block writes to the list of pycnn's own outputs."""
     before = {file: _time_of_change(file) for file in files}
     try:
         yield
