@@ -96,11 +96,6 @@ def shapes_for(layer: Example) -> list[Shape]:
     return [shape for shape in (IMAGE, (12,)) if not error_of(Net, shape, [layer])] or [IMAGE]
 
 
-def outputs_for(shape: Shape) -> int:
-    """How many logits a loss is tried on."""
-    return shape[0] if len(shape) == 1 else 4
-
-
 def _draw_cases(examples: list[Example], shape: Shape, seed: int) -> list[Case]:
     """Random mixtures of the examples' arguments, the cases with the fewest options first."""
     rng = np.random.default_rng(seed)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pycnn.checks import CheckError, describe, error_of
 from pycnn.checks.contracts import check_layer, check_loss, check_trainer, new_trainer
-from pycnn.checks.solution import Example, outputs_for, shapes_for
+from pycnn.checks.solution import Example, shapes_for
 from pycnn.layers import Layer
 from pycnn.layers.nesting import walk
 from pycnn.losses import (
@@ -125,7 +125,7 @@ def check(item: object, shape: Shape) -> str:
         if issubclass(item, Example):
             item = examples_of(item)[0]
     if isinstance(item, Loss):
-        check_loss(item, outputs=outputs_for(shape))
+        check_loss(item, outputs=shape[0] if len(shape) == 1 else 4)
         return str(item)
     if not isinstance(item, Layer):
         raise InputError(

@@ -11,8 +11,7 @@ from pycnn.loops.preparing import bind_to_data
 from pycnn.losses import CrossEntropy, PerPixel, ScaledRegression
 from pycnn.models.pretrained import is_pretrained
 from pycnn.models.unet import ENCODER_RATE, unet
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.net.tracing import survey
 from pycnn.support import InputError, warn
 from pycnn.tasks import TASKS

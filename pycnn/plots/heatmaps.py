@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from pycnn.fast.threads import computing
 from pycnn.loops.prediction import describe_example, image_shape, output_names
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.plots.images import image_grid, with_confidence
 from pycnn.plots.layers import forward_pass
 from pycnn.plots.style import Figure, legible, styled

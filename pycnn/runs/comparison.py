@@ -79,10 +79,11 @@ class Comparison:
         """
         task = self.task
         metric = f"val_{task.main_metric}"
-        rows = [candidate.result(metric) for candidate in self.candidates]
+        rows = []
         jackknives = {}
-        for row, candidate in zip(rows, self.candidates, strict=True):
-            row["interval"] = None
+        for candidate in self.candidates:
+            row: Row = candidate.result(metric) | {"interval": None}
+            rows.append(row)
             if not candidate.diverged:
                 mean = jackknives[id(row)] = np.mean(candidate.jackknives, axis=0)
                 row["interval"] = interval(row[metric], mean, self.examples, task.is_share)

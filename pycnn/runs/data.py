@@ -103,9 +103,8 @@ def _as_the_net_takes_it(options: DataOptions, net: Net, whole: bool) -> DataOpt
     if is_pretrained(net):  # it takes images of any size, and does better on whole ones
         return replace(options, channels=channels)
     size = options.size or (height, width)
-    size = (size, size) if isinstance(size, int) else (size[0], size[1])
     preparation = net.preparation
-    if whole or (preparation == "digit" and size != (28, 28)):
+    if whole or (preparation == "digit" and any(np.resize(size, 2) != 28)):
         preparation = "resize"
     return replace(options, size=size, preparation=preparation, channels=channels)
 

@@ -11,8 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pycnn.datasets import Dataset, Part
-from pycnn.datasets.dataset import classes_of, priorities
+from pycnn.datasets.dataset import Dataset, Part, classes_of, priorities
 from pycnn.loops.evaluation import evaluate
 from pycnn.runs.data import concatenate, with_validation_split
 from pycnn.runs.recipe import Recipe

@@ -20,8 +20,7 @@ from pycnn.models.layerlist import hidden_layers
 from pycnn.models.modelfile import load
 from pycnn.models.sizing import require_modest_net
 from pycnn.models.transfer import output_layer, transfer
-from pycnn.net import Net
-from pycnn.net.net import HasNet, as_net
+from pycnn.net.net import HasNet, Net, as_net
 from pycnn.presets import fitted_to, is_preset
 from pycnn.support import InputError, PathLike, require_number, require_one_of, require_whole
 from pycnn.tasks import TASKS

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.datasets import Dataset
 from pycnn.datasets.catalog import known_name
 from pycnn.datasets.context import DoubtError, LoadContext, LoadOptions, Progress
-from pycnn.datasets.dataset import NO_HASHES
+from pycnn.datasets.dataset import NO_HASHES, Dataset
 from pycnn.datasets.splitting import make_splits
 from pycnn.loops.evaluation import load_for, renumber
 from pycnn.net import Net

@@ -5,7 +5,7 @@ Then `Run.finish` trains it, by calling `fit` in loops/fitting.py.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +91,7 @@ def new_run(
 
     # 1. Refuse what can be seen to be wrong before the data is loaded, which may be slow.
     for name in options:
-        require_one_of("option", name, [*(field.name for field in fields(Recipe)), *DATA_OPTIONS])
+        require_one_of("option", name, [*Recipe.__dataclass_fields__, *DATA_OPTIONS])
     given = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     asked = Recipe(**options)
     asked.require_valid()

@@ -61,8 +61,10 @@ def format_table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [cell + gaps[i] if i < left else gaps[i] + cell for i, cell in enumerate(row)]
+        cells = []
+        for i, cell in enumerate(row):
+            gap = " " * (widths[i] - _width(cell))
+            cells.append(cell + gap if i < left else gap + cell)
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
 
