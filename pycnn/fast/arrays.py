@@ -44,15 +44,8 @@ def to_nhwc(x: Array) -> Array:
     return x.transpose(2, 0, 1, 3)
 
 
-def by_channel(x: Array) -> Array:
-    """x, with each channel of a row of an image in one run. A pixel's three are too short a run."""
-    return x.mT.copy().mT if x.ndim == 4 else x
-
-
 def by_rows(function: Callable[..., Result], *arrays: Array) -> list[Result]:
     """Call `function(*arrays)` in jobs that each get some rows of the arrays."""
-    if arrays[0].size < 2 * ROW_JOB:
-        return [function(*arrays)]
     jobs = split(len(arrays[0]), arrays[0].size // ROW_JOB)
     return each(lambda rows: function(*map(itemgetter(rows), arrays)), jobs)
 
@@ -127,25 +120,20 @@ class Filters(NamedTuple):
     b: Array | None
     stride: int
     pad: int
-    cache: dict[object, Array]  # empty at first; see `cached`
-
-    def cached(self, key: object, compute: Callable[[], Array]) -> Array:
-        """The weights in an algorithm's own form, computed once for all jobs and shards."""
-        if key not in self.cache:  # two shards may both get here, and then compute the same
-            self.cache[key] = compute()
-        return self.cache[key]
+    cache: dict[object, Array]  # empty at first; see `transformed`
 
     def transformed(self, T: Array, *, forward: bool) -> Array:
-        """T @ each k * k window: an (F, C) matrix for each row of T, or a (C, F) if `forward`."""
-        w = self.w
-        F, k, _, C = w.shape
+        """T @ each k * k window: an (F, C) matrix for each row of T, or a (C, F) if `forward`.
+
+        The result is kept, for the backward pass and for the other shards.
+        """
+        F, k, _, C = self.w.shape
         transpose = forward and F * C <= MAX_TRANSPOSED
-
-        def transform() -> Array:
-            taps = w.transpose((1, 2, 3, 0) if transpose else (1, 2, 0, 3))
-            return matmul(T, taps.reshape(k * k, -1)).reshape(-1, *taps.shape[2:])
-
-        U = self.cached((id(T), transpose), transform)  # each algorithm has its own T
+        key = id(T), transpose  # each algorithm has its own T
+        if key not in self.cache:  # two shards may both get here, and then compute the same
+            taps = self.w.transpose((1, 2, 3, 0) if transpose else (1, 2, 0, 3))
+            self.cache[key] = matmul(T, taps.reshape(k * k, -1)).reshape(-1, *taps.shape[2:])
+        U = self.cache[key]
         return U.mT if forward and not transpose else U
 
     def weight_gradient(self, T: Array, dY: Array, X: Array) -> Array:
@@ -157,8 +145,3 @@ class Filters(NamedTuple):
     def bias_gradient(self, dy: Array) -> Gradients:
         """[db], from dy in the HWNC layout; or [] if there are no biases."""
         return [] if self.b is None else [dy.sum(axis=(0, 1)).sum(axis=0)]
-
-
-# A convolution algorithm is called as `convolve(x, filters, ctx)`. It returns y and a backward
-# function as a layer does, but with all the images in the HWNC layout.
-Algorithm = Callable[[Array, Filters, Context], Output]

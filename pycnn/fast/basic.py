@@ -50,7 +50,7 @@ def dense(layer: Layer, x: Array, ctx: Context) -> Output:
             weights.grad[rows] += dy.T[rows] @ flat
 
         most = 1 + w.size // max(ROW_JOB, flat.size)
-        each(accumulate, split(len(w), most if len(x) > 1 else 1))
+        each(accumulate, split(len(w), min(most, len(x))))  # one example is not worth a thread
         return dx, [None, db]
 
     return np.add(times(flat, w.T), biases.value, order="C"), backward
@@ -131,7 +131,7 @@ def _elementwise(function: Callable[..., Array], *arrays: Array) -> Array:
     if first.ndim != 4 or first.size < 2 * ROW_JOB:
         return function(*arrays, None)
     views = [to_hwnc(a, copy=False) for a in arrays]
-    out = np.empty(views[0].shape, first.dtype)
+    out = np.empty_like(views[0], order="C")
     by_rows(function, *views, out)
     return to_nhwc(out)
 

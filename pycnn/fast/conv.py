@@ -1,15 +1,19 @@
 """The kernels of Conv, and which of the four convolution algorithms they use.
 
+An algorithm is called as `convolve(x, filters, ctx)`. It returns y and a backward function as a
+layer does, but with all the images in the HWNC layout.
+
 The choice looks at shapes alone. Timing the algorithms would be more exact, but they round
 differently, and a seed must give bit-identical results on every run.
 """
+
+from typing import Any
 
 import numpy as np
 
 from pycnn.fast import fourier, im2col, winograd
 from pycnn.fast.arrays import (
     ROW_JOB,
-    Algorithm,
     Filters,
     InputGradients,
     Kernel,
@@ -46,7 +50,7 @@ def conv_kernel(conv: Conv, norm: BatchNorm | None) -> Kernel:
 
     def forward(x: Array, ctx: Context) -> Output:
         filters = kept or make_filters()
-        dtype = filters.w.dtype
+        dtype = weights.dtype
         convolve = choose_algorithm(x, filters)
         # Row im2col copies x into a layout of its own.
         x = to_hwnc(x, dtype, copy=convolve is not im2col.convolve_rows)
@@ -61,7 +65,7 @@ def conv_kernel(conv: Conv, norm: BatchNorm | None) -> Kernel:
     return forward
 
 
-def choose_algorithm(x: Array, filters: Filters) -> Algorithm:
+def choose_algorithm(x: Array, filters: Filters) -> Any:
     """The algorithm with the least work, forward and backward, counted in multiplications.
 
     The terms are for mixing the channels, for copying or transforming the images, and for
@@ -125,12 +129,10 @@ def conv_pool_kernel(conv: Conv, pool: MaxPool) -> Kernel:
         def backward(dy: Array) -> InputGradients:
             dy = np.ascontiguousarray(dy.transpose(3, 1, 2, 0), dtype).reshape(F, -1)
             dplanes = unpool(dy[None, None])
-            # BLAS has a quicker way with a small result, so take half of the filters at a time.
-            halves = dplanes.reshape(2, -1, rows, width).transpose(0, 2, 3, 1)
-            dhalves = [matmul(columns, half).sum(axis=0) for half in halves]
-            dwide = np.hstack(dhalves).T.reshape(wide.shape)
+            by_row = matmul(columns, dplanes.reshape(4 * F, rows, width).transpose(1, 2, 0))
+            dwide = by_row.sum(axis=0).T.reshape(wide.shape)
             dparams = [sum(dwide[corner] for corner in corners)]
-            if conv.params[1:]:  # the biases
+            if conv.bias:
                 dparams.append(dy.sum(axis=1))
             if not ctx.needs_dx:
                 return None, dparams

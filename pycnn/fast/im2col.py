@@ -51,7 +51,7 @@ def convolve(x: Array, filters: Filters, ctx: Context) -> Output:
     steps = stride * row, stride * column, example, row, column, channel
     windows = np.lib.stride_tricks.as_strided(x, (Ho, Wo, N, k, k, C), steps)
     w = w.reshape(F, -1)
-    wT = filters.cached("im2col", w.T.copy) if w.size <= MAX_TRANSPOSED else w.T
+    wT = w.T.copy() if w.size <= MAX_TRANSPOSED else w.T
     y = np.empty((Ho, Wo, N, F), x.dtype)
     # Every job reads all the weights, so it should have more windows than there are filters.
     jobs = split(Ho, max(windows.size, y.size) // (2 * max(ROW_JOB, w.size)))
@@ -84,16 +84,12 @@ def convolve_rows(x: Array, filters: Filters, ctx: Context) -> Output:
     H, W, N, C = x.shape
     F, k, _, _ = w.shape
     columns = row_im2col(x, filters)
-
-    def weights_and_biases() -> Array:
-        """A column for each filter, with an entry for each line of a window."""
-        matrix = np.zeros((k, columns.shape[1] // k, F), w.dtype)
-        matrix[:, : k * C] = w.reshape(F, k, -1).transpose(1, 2, 0)
-        if b is not None:
-            matrix[0, -1] = b
-        return matrix.reshape(-1, F)
-
-    y = matmul(columns.mT, filters.cached("row im2col", weights_and_biases))
+    # A column for each filter, with an entry for each line of a window.
+    matrix = np.zeros((k, columns.shape[1] // k, F), w.dtype)
+    matrix[:, : k * C] = w.reshape(F, k, -1).transpose(1, 2, 0)
+    if b is not None:
+        matrix[0, -1] = b
+    y = matmul(columns.mT, matrix.reshape(-1, F))
 
     def backward(dy: Array) -> InputGradients:
         dmatrix = matmul(columns, dy.reshape(y.shape)).sum(axis=0).T.reshape(F, k, -1)

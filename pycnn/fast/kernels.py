@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pycnn.fast.arrays import InputGradients, Kernel, Output, by_channel
+from pycnn.fast.arrays import InputGradients, Kernel, Output
 from pycnn.fast.basic import concat, dense, max_pool, relu, residual, upsample
 from pycnn.fast.batchnorm import batch_norm
 from pycnn.fast.conv import conv_kernel, conv_pool_kernel, fuses_with_pool
@@ -68,8 +68,6 @@ def _take_kernel(layers: list[Any], ctx: Context) -> Kernel:
             return relu
         case "MaxPool":
             return partial(max_pool, layer)
-        case "Normalize":
-            return lambda x, ctx: layer.forward(by_channel(x), ctx)
         case "Dense":
             return partial(dense, layer)
         case "Upsample":
@@ -79,12 +77,13 @@ def _take_kernel(layers: list[Any], ctx: Context) -> Kernel:
         case "Concat":
             # `Chain` asks only a kernel's first layer whether it learns, and would miss the Conv.
             hides_conv = ctx.needs_dparams and not learns(layer, ctx)
-            if Conv in following[:1] and is_skip(layer) and not hides_conv:
+            if following[:1] == [Conv] and is_skip(layer) and not (layers[0].bias or hides_conv):
                 return partial(skip_connection, layer.branches[1], layers.pop(0))
             return partial(concat, [Chain(branch, ctx) for branch in layer.branches])
         case "Frozen":
-            fixed = partial(replace, training=False, needs_dparams=False)
-            return lambda x, ctx: run_kernels(layer.layers, x, fixed(ctx))
+            return lambda x, ctx: run_kernels(
+                layer.layers, x, replace(ctx, training=False, needs_dparams=False)
+            )
     return layer.forward  # type: ignore[no-any-return]
 
 
@@ -97,25 +96,20 @@ def _is_quicker_swapped(first: Layer, second: Any = None) -> bool:
 
 
 def skip_connection(deeper: list[Layer], conv: Conv, x: Array, ctx: Context) -> Output:
-    """Concat([[], deeper]) and the Conv after it, as at each level of a U-Net.
+    """Concat([[], deeper]) and a Conv without biases after it, as at each level of a U-Net.
 
     A convolution sums over the channels. So convolve x and deeper's output apart, each with its own
     channels of the weights, and add the two. Nothing is joined, and a frozen x gets no gradient.
     """
-    weights, *biases = conv.params
-    w_skip, w_deeper = np.split(weights.value, [x.shape[-1]], axis=-1)
-    on_skip = replace(conv, bias=False)
-    on_skip.params = [Param("weights", w_skip)]
-    on_deeper = replace(conv)
-    on_deeper.params = [Param("weights", w_deeper), *biases]
-    y, backward = residual(Chain([on_skip], ctx), Chain([*deeper, on_deeper], ctx), None, x, ctx)
+    parts = [replace(conv), replace(conv)]
+    for part, w in zip(parts, np.split(conv.params[0].value, [x.shape[-1]], -1), strict=True):
+        part.params = [Param("weights", w)]
+    y, backward = residual(Chain(parts[:1], ctx), Chain([*deeper, parts[1]], ctx), None, x, ctx)
 
     def joining_backward(dy: Array) -> InputGradients:
-        dx, (dw_skip, *gradients) = backward(dy)
-        if ctx.needs_dparams:
-            place = -1 - len(biases)  # the list ends with dw_deeper, and then any db
-            gradients[place] = np.concatenate([dw_skip, gradients[place]], axis=-1)
-        return dx, gradients
+        dx, (dw_skip, *gradients, dw_deeper) = backward(dy)
+        dw = np.concatenate([dw_skip, dw_deeper], -1) if ctx.needs_dparams else None
+        return dx, [*gradients, dw]
 
     return y, joining_backward
 
@@ -123,7 +117,7 @@ def skip_connection(deeper: list[Layer], conv: Conv, x: Array, ctx: Context) -> 
 class Chain(Layer):
     """`chain` for kernels. The backward pass stops at the first layer that learns."""
 
-    def __init__(self, layers: list[Layer], ctx: Context) -> None:
+    def __init__(self, layers: list[Any], ctx: Context) -> None:
         self.params = params_of(layers)
         self.steps = []  # each kernel, with the first of the layers that it stands in for
         layers = list(layers)

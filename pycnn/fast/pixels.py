@@ -24,7 +24,7 @@ def on_pixels(function: ForPixels, *images: Array, order: Any = "C") -> list[Arr
 
 def in_pixel_jobs(function: ForPixels, *images: Array) -> list[Array]:
     """The same as `on_pixels`, for a function that treats each pixel on its own."""
-    samples = on_pixels(function, *(a[:1, :1, :1] for a in images))  # for their shapes and types
+    samples = on_pixels(function, *(a[:1, :1] for a in images))  # for their shapes and types
     results = [np.empty(images[0].shape[:3] + a.shape[3:], a.dtype) for a in samples]
 
     def job(*blocks: Array) -> None:  # the same rows of each of the images, and of each result

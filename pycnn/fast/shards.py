@@ -18,12 +18,12 @@ from pycnn.support import Array
 # The size of a shard, in outputs of the first layer with weights.
 MIN_SHARD = 125_000  # fewer are not worth a thread
 MAX_SHARD = 2_000_000  # more do not stay in the cache
-MAX_SHARD_EXAMPLES = 128
+MAX_SHARD_EXAMPLES = 64
 
 
 def shards_of(x: Array, params: list[Param]) -> list[slice]:
     """Few shards, as each costs the same Python calls. Spare threads help within a shard."""
-    filters = len(params[0].value) if params and params[0].value.ndim else 1
+    filters = len(np.atleast_1d(params[0].value)) if params else 1
     outputs = x.size // x.shape[-1] * filters
     needed = math.ceil(max(outputs / MAX_SHARD, len(x) / MAX_SHARD_EXAMPLES))
     # `split` rounds down to a power of two, so this gives the first one that is enough.

@@ -13,11 +13,10 @@ from pycnn.datasets.augmentation import Augment, warn_if_labels_stay
 from pycnn.datasets.splitting import TOO_FEW, hold_out
 from pycnn.fast.features import Features, stages
 from pycnn.fast.threads import computing
-from pycnn.layers import Context
 from pycnn.loops.evaluation import leave_out_seen
 from pycnn.loops.prediction import output_count
 from pycnn.net import Net
-from pycnn.net.tracing import survey
+from pycnn.net.tracing import outside_training, survey
 from pycnn.support import Array, InputError, require_whole, warn
 from pycnn.support.progress import progress_bar
 from pycnn.tasks import TASKS
@@ -140,11 +139,9 @@ def with_features(net: Net, data: Dataset, splits: Container[str], progress: boo
     every epoch, on a copy of the images that the Features hold.
     """
     frozen = stages(net.layers)
-    if not frozen or len(net.layers) == 1:
-        return data
     images = data.train.images
-    shapes = [visit.y.shape[1:] for visit in survey(frozen, net.input_shape) if visit.depth == 0]
-    fields = [(str(i), net.dtype, shape) for i, shape in enumerate(shapes, 1)]
+    outputs = [visit.y for visit in survey(frozen, net.input_shape) if visit.depth == 0]
+    fields = [(str(i), net.dtype, y.shape[1:]) for i, y in enumerate(outputs, 1)]
     while len(images) * np.dtype(fields).itemsize > max(MAX_FEATURE_BYTES, images.nbytes):
         del fields[0]
     if not fields:
@@ -161,7 +158,7 @@ def with_features(net: Net, data: Dataset, splits: Container[str], progress: boo
 def _features(net: Net, images: Array, fields: list[Any], progress: bool) -> Features:
     """Take the images through the net's frozen stages, and keep the outputs that have fields."""
     features = Features(len(images), fields)
-    ctx = Context(False, np.random.default_rng(net.seed), False, False, updates={})
+    ctx = outside_training(net.seed)
     size = 2 * net.capacity  # nothing is kept for a backward pass, so more examples fit
     with progress_bar(progress, "frozen layers", total=len(images)) as bar, computing():
         for start in range(0, len(images), size):

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from pycnn.layers import BatchNorm, Context, Layer, chain, nesting
-from pycnn.net.tracing import watch
+from pycnn.net.tracing import outside_training, watch
 from pycnn.support import Array, InputError, Shape
 
 MAX_NUMBERS = 36_000_000  # the activations of one micro-batch
@@ -56,9 +56,8 @@ class Footprint:
         if training:
             return True
         # Does the last layer give the same for two examples together as for each one alone?
-        rng = np.random.default_rng(0)
-        x = rng.random((2, *self._input_shape), np.float32)
-        ctx = Context(False, rng, False, False, updates={})
+        ctx = outside_training(0)
+        x = ctx.rng.random((2, *self._input_shape), np.float32)
         together, *alone = (chain(self._layers, batch, ctx)[0] for batch in (x, x[:1], x[1:]))
         return not np.allclose(together, np.concatenate(alone), rtol=1e-3, atol=1e-4)
 

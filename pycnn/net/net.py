@@ -20,7 +20,7 @@ from pycnn.layers.base import INIT, INITS, Backward, Buffer, Context, Layer, Par
 from pycnn.layers.chain import chain, params_of
 from pycnn.losses import Loss, PerPixel, Regression, Softmax
 from pycnn.net.microbatches import Footprint
-from pycnn.net.tracing import Visit, survey, watch
+from pycnn.net.tracing import Visit, outside_training, survey, watch
 from pycnn.support import (
     Array,
     DivergedError,
@@ -182,9 +182,7 @@ class Net:
     def predict(self, x: ArrayLike) -> Array:
         """The number of the largest output of each example, or under PerPixel of each pixel."""
         logits = self.scores(x)
-        loss = self.loss.inner if type(self.loss) is PerPixel else self.loss
-        # Softmax keeps the order of the logits, so it need not be computed.
-        outputs = logits if type(loss) is Softmax else self.loss.outputs(logits)
+        outputs = self.loss.outputs(logits)
         if np.ndim(outputs) == 1:  # a user's loss may give one number for each example
             outputs = logits
         return np.asarray(outputs.argmax(axis=-1))
@@ -199,8 +197,7 @@ class Net:
         self, batch: Array, needs_dx: bool
     ) -> Iterator[tuple[slice, Array, Backward]]:
         """Run the layers outside training. Yields which examples, their output, and `backward`."""
-        rng = np.random.default_rng(self.seed)
-        ctx = Context(False, rng, needs_dx, needs_dparams=False, updates={})
+        ctx = outside_training(self.seed, needs_dx)
         size = self.footprint.micro_batch_size(len(batch), training=False)
         for start in range(0, len(batch), size):
             some = slice(start, start + size)

@@ -25,6 +25,11 @@ class Visit:
     given_dy: Array | None = None  # if set, the backward pass goes on from this gradient instead
 
 
+def outside_training(seed: int, needs_dx: bool = False) -> Context:
+    """The context of a pass that changes no buffer, and finds no gradient for any Param."""
+    return Context(False, np.random.default_rng(seed), needs_dx, needs_dparams=False, updates={})
+
+
 def watch(
     layers: Sequence[Layer], x: Array, ctx: Context | None = None, *, needs_dx: bool = False
 ) -> tuple[list[Visit], Backward]:
@@ -33,7 +38,7 @@ def watch(
     Unless `ctx` says otherwise, the pass is outside training and finds no gradient for any Param.
     """
     visits: list[Visit] = []
-    ctx = ctx or Context(False, np.random.default_rng(0), needs_dx, False, updates={})
+    ctx = ctx or outside_training(0, needs_dx)
     with computing():
         _, backward = chain([_watched(layer, 0, visits) for layer in layers], x, ctx)
     return visits, backward

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from pycnn.fast.arrays import by_rows
 from pycnn.layers import Param
 from pycnn.support import Array
 
@@ -36,7 +35,7 @@ class TrainResult:
         self.cost_loss += loss * len(targets) / count
         *rows, classes = np.shape(outputs)
         if targets.dtype.kind in "iu" and targets.shape == tuple(rows) and classes > 1:
-            correct = sum(by_rows(_count_correct, outputs, targets))  # on threads, for masks
+            correct = int(np.count_nonzero(outputs.argmax(axis=-1) == targets))
             labelled = int(np.count_nonzero(targets >= 0))  # in a mask, -1 is an unlabelled pixel
             self.accuracy += correct / max(1, labelled) * len(targets) / count
         else:
@@ -62,7 +61,3 @@ class TrainResult:
         start = perf_counter()
         yield
         vars(self)[name] += perf_counter() - start
-
-
-def _count_correct(outputs: Array, targets: Array) -> int:
-    return int(np.count_nonzero(outputs.argmax(axis=-1) == targets))
