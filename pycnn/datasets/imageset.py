@@ -80,7 +80,7 @@ class Survey:
         self.extremes = []  # the darkest and the brightest value of each image of over 8 bits
 
         def read(row: Row) -> Any:
-            """What is kept of one file, or else why it cannot be read."""
+            """A tuple of what is kept of one file; or, as text, why it cannot be read."""
             try:
                 with imagefile.opened(row.file) as stored:
                     content = stored.fp.getvalue()

@@ -65,7 +65,7 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     columns = b.shape[-1]
     work = rows * inner * columns
     if work <= SMALL_PRODUCT and a.size * columns + b.size * rows < 2 * PRODUCT_JOB:
-        return np.matmul(a, b, out=out)
+        return np.matmul(a, b, out=out)  # too small to divide, for BLAS or for threads
     longest = max(rows, columns)
     count = 1
     while count * SMALL_PRODUCT < work <= longest * THIN and longest % (2 * count) == 0:

@@ -57,7 +57,7 @@ def conv_kernel(conv: Conv, norm: BatchNorm | None) -> Kernel:
         y, conv_backward = convolve(x, filters, ctx)
 
         def backward(dy: Array) -> InputGradients:
-            dx, dparams = conv_backward(to_hwnc(dy, dtype))
+            dx, dparams = conv_backward(to_hwnc(dy, dtype))  # some give a db even without biases
             return to_nhwc(dx) if ctx.needs_dx else None, dparams[: len(conv.params)]
 
         return to_nhwc(y), backward

@@ -46,6 +46,8 @@ def convolve(x: Array, filters: Filters, ctx: Context) -> Output:
         if ctx.needs_dx:
             dX = matmul(dY, filters.transformed(taps, forward=False))
             dx = _from_spectrum(rows.T, columns.T, dX)
+        if not ctx.needs_dparams:
+            return dx, []
         return dx, [filters.weight_gradient(taps, dY, X), area * dY[0].sum(axis=0)]
 
     return _from_spectrum(rows_back, columns_back, Y), backward

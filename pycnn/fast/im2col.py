@@ -71,6 +71,8 @@ def convolve(x: Array, filters: Filters, ctx: Context) -> Output:
             return matmul(dy[rows].reshape(-1, F).T, windows[rows].reshape(-1, k * k * C))
 
         dx = col2im(dy, filters, H, W) if ctx.needs_dx else None
+        if not ctx.needs_dparams:
+            return dx, []
         dw = reduce(np.add, each(dw_of, jobs)).reshape(F, k, k, C)
         return dx, [dw, *filters.bias_gradient(dy)]
 
@@ -92,8 +94,11 @@ def convolve_rows(x: Array, filters: Filters, ctx: Context) -> Output:
     y = matmul(columns.mT, matrix.reshape(-1, F))
 
     def backward(dy: Array) -> InputGradients:
-        dmatrix = matmul(columns, dy.reshape(y.shape)).sum(axis=0).T.reshape(F, k, -1)
         dx = col2im(dy, filters, H, W) if ctx.needs_dx else None
+        if not ctx.needs_dparams:
+            return dx, []
+        # One product gives both dw and db.
+        dmatrix = matmul(columns, dy.reshape(y.shape)).sum(axis=0).T.reshape(F, k, -1)
         return dx, [dmatrix[..., : k * C].reshape(w.shape), dmatrix[:, 0, -1]]
 
     return y.reshape(len(y), -1, N, F), backward

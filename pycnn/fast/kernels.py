@@ -1,7 +1,6 @@
 """Which fast kernel stands in for which layers, and running the kernels in a row.
 
-The choice is made anew for each pass, so it follows any change to a net's layers. That is no slower
-than checking that an earlier choice still holds.
+The choice is made anew for each pass, so it follows any change to a net's layers.
 """
 
 from dataclasses import replace
@@ -35,7 +34,7 @@ from pycnn.support import Array
 def run_kernels(layers: list[Layer], x: Array, ctx: Context) -> Output:
     """The same as `chain(layers, x, ctx)`, but faster."""
     shards = shards_of(x, params_of(layers))
-    front = list(takewhile(partial(can_shard, ctx), layers)) if shards[1:] else []
+    front = list(takewhile(partial(can_shard, ctx), layers)) if len(shards) > 1 else []
     # Unless the front layers shrink the images, joining the shards costs more than they gain.
     if any(getattr(layer, "stride", 1) > 1 for layer in front):
         layers = [DataParallel(Chain(front, ctx), shards), *layers[len(front) :]]
